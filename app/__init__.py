@@ -1,0 +1,1 @@
+"""forecastd: a self-hosted forecasting service."""

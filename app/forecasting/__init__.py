@@ -1,0 +1,1 @@
+"""Series, models and forecasts. Nothing here does I/O."""

@@ -1,0 +1,37 @@
+"""The array types of the package, and how pydantic reads and documents them."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
+
+
+def as_floats(numbers: Any) -> NDArray[np.float64]:
+    """The one array form that kernels are compiled for. `None` becomes NaN."""
+    return np.array(numbers, dtype=np.float64, order="C")
+
+
+Floats = Annotated[
+    NDArray[np.float64],
+    GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_after_validator_function(
+            as_floats, handler(list[float | None])
+        )
+    ),
+]
+"""Contiguous, writable float64. NaN stands for a missing number, and is `null` in JSON."""
+
+Number = Annotated[
+    float,
+    GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_after_validator_function(
+            lambda number: np.nan if number is None else number, handler(float | None)
+        )
+    ),
+]
+"""A float that may be NaN, which is `null` in JSON."""
+
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]

@@ -1,0 +1,72 @@
+"""What a model expects at each step ahead."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.forecasting.arrays import Floats
+from app.forecasting.transforms import Transform
+
+# Normal scores and their weights, for integrating over a distribution.
+_SCORES = np.linspace(-5, 5, 41)[:, np.newaxis]
+_WEIGHTS = np.exp(-(_SCORES[:, 0] ** 2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
+
+
+class Distribution(ABC):
+    """One distribution for each step."""
+
+    @abstractmethod
+    def median(self) -> Floats: ...
+
+    @abstractmethod
+    def at(self, scores: Floats) -> Floats:
+        """The quantiles at standard normal scores: one row of scores gives one row of outcomes.
+
+        A row holds one score for all steps, or one for each. NaN means that the spread is unknown.
+        """
+
+    def mean(self) -> Floats:
+        median = self.median()
+        return np.asarray(median + np.nan_to_num(_WEIGHTS @ (self.at(_SCORES) - median)))
+
+
+@dataclass(frozen=True, slots=True)
+class Normal(Distribution):
+    centre: Floats
+    deviation: Floats
+
+    def median(self) -> Floats:
+        return self.centre
+
+    def at(self, scores: Floats) -> Floats:
+        return self.centre + scores * self.deviation
+
+    def mean(self) -> Floats:
+        return self.centre
+
+
+@dataclass(frozen=True, slots=True)
+class Restored(Distribution):
+    """A distribution taken back from a transform's scale, and held within bounds."""
+
+    transformed: Distribution
+    transform: Transform
+    floor: float | None = None
+    ceiling: float | None = None
+
+    def restore(self, values: Floats) -> Floats:
+        values = self.transform.invert(values)
+        values = values if self.floor is None else np.maximum(values, self.floor)
+        return values if self.ceiling is None else np.minimum(values, self.ceiling)
+
+    def median(self) -> Floats:
+        return self.restore(self.transformed.median())
+
+    def at(self, scores: Floats) -> Floats:
+        return self.restore(self.transformed.at(scores))
+
+    def mean(self) -> Floats:
+        if self.transform.name == "none" and self.floor is None and self.ceiling is None:
+            return self.transformed.mean()
+        return Distribution.mean(self)

@@ -1,0 +1,145 @@
+"""From a series and a spec to a fitted model: the steps that all families share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import orjson
+from pydantic import TypeAdapter
+
+from app.errors import InvalidInput
+from app.forecasting.budget import Budget
+from app.forecasting.models.base import (
+    NO_REGRESSORS,
+    AnyModel,
+    History,
+    Prediction,
+    RegressionSpec,
+    Spec,
+)
+from app.forecasting.results import Candidate, Notice, notice
+from app.forecasting.seasons import season_lengths
+from app.forecasting.series import Series, padded, quoted
+from app.forecasting.transforms import Transform, choose_transform
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation:
+    """How a series becomes the history that its model sees."""
+
+    transform: Transform
+    seasons: tuple[float, ...]
+    regressors: tuple[str, ...]
+
+    def history(self, series: Series, budget: Budget, horizon: int = 0) -> History:
+        values, regressors = self.transform.apply(series.values), NO_REGRESSORS
+        if self.regressors:
+            n = len(values)
+            regressors = _regressor_rows(series, self.regressors, horizon)
+            values = np.where(np.isnan(regressors[:, :n]).any(axis=0), np.nan, values)
+            regressors = np.nan_to_num(regressors)
+        if not len(values) or np.isnan(np.fmax.reduce(values)):
+            raise InvalidInput(
+                "Expected at least one number in the series"
+                f"{' where all regressors are known' if self.regressors else ''}, but found none.",
+                code="no_values",
+            )
+        has_zero = self.transform.keeps_zero
+        return History(
+            values, budget, self.seasons, series.timeline, self.regressors, regressors, has_zero
+        )
+
+
+def _regressor_rows(series: Series, names: tuple[str, ...], horizon: int) -> np.ndarray:
+    n, nothing = len(series.values), np.empty(0)
+    rows = np.array([padded(series.regressors.get(name, nothing), n + horizon) for name in names])
+    if lacking := [name for name, row in zip(names, rows, strict=True) if np.isnan(row[n:]).any()]:
+        raise InvalidInput(
+            f"Expected future values of {quoted(lacking)} for all {horizon} steps of the horizon. "
+            "Give them in future_regressors, or shorten the horizon.",
+            code="missing_future_regressors",
+        )
+    return rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedModel:
+    """Everything estimated from a series. With that series, or a longer one, it gives forecasts."""
+
+    version: Literal[1] = 1
+    type: str
+    preparation: Preparation
+    model: AnyModel
+    floor: float | None
+    ceiling: float | None
+    warnings: list[Notice]
+    is_fallback: bool
+    selected_at: int  # The series' length when the form was chosen,
+    estimated_at: int  # and when the coefficients were last estimated.
+
+    def predict(self, series: Series, horizon: int, budget: Budget) -> tuple[History, Prediction]:
+        """Filter the series with the estimates held fixed. Both are on the transform's scale."""
+        history = self.preparation.history(series, budget, horizon)
+        prediction = self.model.predict(history, horizon)
+        budget.check()
+        return history, prediction
+
+    def refit(self, series: Series, budget: Budget) -> "FittedModel":
+        model = self.model.refit(self.preparation.history(series, budget))
+        budget.check()
+        return replace(self, model=model, estimated_at=len(series.values))
+
+    def to_record(self) -> bytes:
+        return orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    @staticmethod
+    def from_record(record: bytes) -> "FittedModel":
+        return _RECORD.validate_python(orjson.loads(record))
+
+
+_RECORD = TypeAdapter(FittedModel)
+
+
+def fit(
+    spec: Spec, series: Series, budget: Budget, horizon: int = 0
+) -> tuple[FittedModel, Callable[[], list[Candidate]]]:
+    """The fitted model, and a function that lists the candidates tried on the way.
+
+    The fit does not depend on `horizon`, which serves to refuse missing regressors early.
+    """
+    budget.check()
+    if series.regressors and not isinstance(spec, RegressionSpec):
+        raise InvalidInput(
+            f"A model of type {spec.type} cannot use the regressors "
+            f"{quoted(list(series.regressors))}. Leave them out, or use auto or sarimax.",
+            code="regressors_not_supported",
+        )
+    seasons = season_lengths(series, spec.season_length)
+    transform = choose_transform(spec.transform, series.values, round(min(seasons, default=1)))
+    preparation = Preparation(
+        transform=transform, seasons=seasons, regressors=tuple(series.regressors)
+    )
+    history = preparation.history(series, budget, horizon)
+    outcome = spec.fit(history)
+    budget.check()
+    fitted = FittedModel(
+        type=spec.type,
+        preparation=preparation,
+        model=outcome.model,
+        floor=spec.floor,
+        ceiling=spec.ceiling,
+        warnings=_regressor_gaps(series, history) + outcome.warnings,
+        is_fallback=outcome.is_fallback,
+        selected_at=len(series.values),
+        estimated_at=len(series.values),
+    )
+    return fitted, outcome.candidates
+
+
+def _regressor_gaps(series: Series, history: History) -> list[Notice]:
+    if not series.regressors:
+        return []
+    lost = int(np.isnan(history.values).sum() - np.isnan(series.values).sum())
+    message = f"{lost} values lack a regressor, so they were treated as gaps."
+    return [notice("regressor_gaps", message)] if lost else []

@@ -1,0 +1,177 @@
+"""Finding a series' timeline from its timestamps, its frequency, or both."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Integers
+from app.forecasting.timeline import (
+    FIRST_BUSINESS_DAY,
+    LAST_BUSINESS_DAY,
+    MONTH_END,
+    MONTHS,
+    WEEKDAYS,
+    Timeline,
+    Unit,
+    count_units,
+    day_in_month,
+    months_of,
+    weekday,
+)
+from app.forecasting.times import DAY, HOUR, MINUTE, SECOND, Times, parse_times
+
+
+@dataclass(frozen=True, slots=True)
+class Frequency:
+    unit: Unit
+    step: int
+    anchor: int = 0  # Zero leaves it to the data.
+    phase: int | None = None  # The weekday or month that the alias names.
+
+
+_ALIASES: dict[str, Frequency] = {
+    alias: Frequency(cast(Unit, unit), step, anchor)
+    for aliases, unit, step, anchor in (
+        ("us", "elapsed", 1, 0),
+        ("ms", "elapsed", 1000, 0),
+        ("s S", "elapsed", SECOND, 0),
+        ("min T", "elapsed", MINUTE, 0),
+        ("h H", "elapsed", HOUR, 0),
+        ("D d", "day", 1, 0),
+        ("W w", "day", 7, 0),
+        ("B b", "business_day", 1, 0),
+        ("SMS", "half_month", 1, 15),
+        ("SME SM", "half_month", 1, MONTH_END),
+        ("A", "month", 12, 0),
+        ("AS", "month", 12, 1),
+    )
+    for alias in aliases.split()
+} | {
+    form.format(letter): Frequency("month", step, anchor)
+    for letter, step in (("M", 1), ("Q", 3), ("Y", 12))
+    for form, anchor in (
+        ("{}", 0),
+        ("{}S", 1),
+        ("{}E", MONTH_END),
+        ("B{}S", FIRST_BUSINESS_DAY),
+        ("B{}E", LAST_BUSINESS_DAY),
+    )
+}
+
+
+@lru_cache(maxsize=256)
+def parse_frequency(alias: str) -> Frequency:
+    parts = re.fullmatch(r"([1-9][0-9]{0,4})?([A-Za-z]+)(?:-([A-Z]{3}|16))?", alias)
+    if parts and (base := _ALIASES.get(parts[2])):
+        step, suffix = base.step * int(parts[1] or 1), parts[3]
+        names = {("day", 7): WEEKDAYS, ("month", 3): MONTHS, ("month", 12): MONTHS}
+        if suffix in (known := names.get((base.unit, base.step), ())):
+            return Frequency(base.unit, step, base.anchor, known.index(suffix))
+        if suffix == "16" and parts[2] == "SMS":
+            return Frequency(base.unit, step, 16)
+        if suffix is None:
+            return Frequency(base.unit, step, base.anchor)
+    raise InvalidInput(
+        "Expected a pandas frequency alias such as 15min, h, D, B, W, W-MON, SMS, MS, ME, QS or "
+        f"YS, but got {alias!r}.",
+        code="invalid_frequency",
+    )
+
+
+@lru_cache(maxsize=4096)
+def timeline_from_start(start: str, alias: str, zone: str | None) -> Timeline:
+    """As in pandas, an alias that names a weekday or an end moves the start forward to it."""
+    times, frequency = parse_times([start], zone), parse_frequency(alias)
+    unit, step, anchor = frequency.unit, frequency.step, frequency.anchor
+    day = times.clock // DAY
+    if unit == "day" and frequency.phase is not None:
+        return Timeline(unit, step, int((day + (frequency.phase - weekday(day)) % 7)[0]), 0, zone)
+    if unit == "business_day" and weekday(day)[0] > 4:
+        times = Times((day + 7 - weekday(day)) * DAY, None, times.zone)
+    if unit == "month" and anchor in (MONTH_END, FIRST_BUSINESS_DAY, LAST_BUSINESS_DAY):
+        month, size = int(months_of(day)[0]), 12 if "Y" in alias else 3 if "Q" in alias else 1
+        if anchor != FIRST_BUSINESS_DAY:
+            month += ((11 if frequency.phase is None else frequency.phase) - month) % size
+        return Timeline(unit, step, month, anchor, times.zone)
+    return timeline_from_times(times, alias)
+
+
+def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
+    """The timeline that starts at the earliest of `times`. Its anchor comes from the data."""
+    frequency = parse_frequency(alias) if alias else _infer_frequency(times)
+    unit, anchor = frequency.unit, frequency.anchor
+    if unit == "month":
+        days = times.clock // DAY
+        anchor = _month_anchor(days, anchor) or int(np.median(_days_of_month(days)))
+    elif unit == "elapsed" and _follows_the_clock(times, frequency.step):
+        unit = "clock"
+    origin = int(count_units(unit, anchor, times).min())
+    return Timeline(unit, frequency.step, origin, anchor, times.zone)
+
+
+def _follows_the_clock(times: Times, step: int) -> bool:
+    """Readings at 0:00, 6:00 and so on keep to those hours when the clocks change."""
+    return bool(times.zone) and step > HOUR and not ((times.clock - times.clock[0]) % step).any()
+
+
+def _days_of_month(days: Integers) -> Integers:
+    return days - day_in_month(months_of(days), 1) + 1
+
+
+def _month_anchor(days: Integers, preferred: int = 0) -> int:
+    """The anchor that gives exactly these days, or zero."""
+    months, latest = months_of(days), int(_days_of_month(days).max())
+    for anchor in (preferred or 1, MONTH_END, latest, LAST_BUSINESS_DAY, FIRST_BUSINESS_DAY):
+        if (day_in_month(months, anchor) == days).all():
+            return anchor
+    return 0
+
+
+def _infer_frequency(times: Times) -> Frequency:
+    clock: Integers = np.unique(times.clock)
+    if len(clock) < 2:
+        raise InvalidInput(
+            f"The frequency cannot be inferred from the one timestamp {times.label(0)}. "
+            "Give `frequency`.",
+            code="unknown_frequency",
+        )
+    # A day is 23 hours long when the clocks go forward and the timestamps are in UTC.
+    if np.diff(clock).min() >= 23 * HOUR:
+        return _infer_from_days(clock // DAY)
+    step = _commonest(np.diff(clock))
+    if not _follows_the_clock(times, step):
+        elapsed: Integers = np.unique(times.elapsed())
+        step = _commonest(np.diff(elapsed))
+    return Frequency("elapsed", step)
+
+
+def _infer_from_days(days: Integers) -> Frequency:
+    gaps = np.diff(days)
+    months, in_month = months_of(days), _days_of_month(days)
+    if gaps.min() >= 22 and np.diff(months).min() > 0:
+        is_weekly = not (gaps % 7).any() and gaps.min() == gaps.max()
+        is_anchored = _month_anchor(days) != 0 and (len(days) > 2 or gaps[0] != 28)
+        if is_anchored or (np.ptp(in_month) <= 6 and not is_weekly) or (in_month == 1).all():
+            return Frequency("month", _commonest(np.diff(months)))
+    if gaps.min() >= 13 and len(days) > 3:
+        for anchor in (15, 16, MONTH_END):
+            early = day_in_month(months, 15 if anchor == MONTH_END else 1)
+            if ((days == early) | (days == day_in_month(months, anchor))).all():
+                return Frequency("half_month", 1, anchor)
+    step = _commonest(gaps)
+    skips_a_weekend = (days[-1] + 3) // 7 > (days[0] + 3) // 7
+    if step in (1, 3) and gaps.min() == 1 and skips_a_weekend and weekday(days).max() < 5:
+        return Frequency("business_day", 1)
+    if step == 3 and len(days) == 2 and weekday(days)[0] == 4:
+        return Frequency("business_day", 1)
+    return Frequency("day", step)
+
+
+def _commonest(gaps: Integers) -> int:
+    """The step: the smallest gap if it is frequent, so that one stray timestamp cannot set it."""
+    sizes, counts = np.unique(gaps, return_counts=True)
+    return int(sizes[0] if counts[0] >= len(gaps) / 5 else sizes[counts.argmax()])

@@ -1,0 +1,358 @@
+"""Regression with ARIMA errors: exact likelihood, estimation and forecasts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.forecasting.arrays import Flags, Floats
+from app.forecasting.kernels import lanes
+from app.forecasting.kernels.arma import (
+    Arma,
+    Orders,
+    chandrasekhar,
+    new_arma,
+    partials_to_coefficients,
+    set_coefficients,
+    step_down,
+)
+from app.forecasting.kernels.differencing import (
+    bridge_gaps,
+    difference,
+    integrate,
+    integration_weights,
+)
+from app.forecasting.kernels.jit import brief, inner, kernel
+from app.forecasting.kernels.kalman import OBSERVED, Gaps, find_gaps, kalman
+from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
+from app.forecasting.kernels.linear import add_scaled, copy_into, regress, root_mean_square
+from app.forecasting.kernels.optimiser import (
+    concentrated_log_likelihood,
+    errors_of,
+    minimise,
+    standard_errors,
+)
+
+MAX_PARTIAL = 0.9999
+POLISH_TOLERANCE = 1e-7
+
+
+class Sample(NamedTuple):
+    """A series made ready for fitting, so that results do not depend on its units.
+
+    It is differenced (unless it has gaps), rid of its least-squares fit and scaled to unit size.
+    """
+
+    values: Floats
+    columns: Floats  # One row for each trend term and regressor, also of unit size.
+    gaps: Gaps
+    observations: int  # Those that count in the likelihood.
+    scale: float  # Zero if least squares leaves nothing to explain.
+    column_scales: Floats
+    least_squares: Floats
+    kept: Flags
+
+
+class Likelihood(NamedTuple):
+    sample: Sample
+    arma: Arma
+    by_partials: bool
+    adjusted: LaneArray
+    variances: LaneArray
+    gains: Floats
+    deadline: Floats
+
+
+class Estimate(NamedTuple):
+    coefficients: Floats  # ARMA, then trend terms, then regressors.
+    std_errors: Floats
+    kept: Flags  # For each trend term and regressor: whether the others left it anything to tell.
+
+
+@inner
+def design(
+    regressors: Floats, constant: bool, slope: bool, integration: Floats, length: int
+) -> Floats:
+    """The trend terms, as the columns whose differences are 1 and t, and then the regressors."""
+    reach, terms = len(integration) - 1, int(constant) + int(slope)
+    columns = np.zeros((terms + len(regressors), length))
+    # After one seasonal difference, a drift is still given per time step.
+    ramp = 0.0
+    for lag in range(reach + 1):
+        ramp += lag * integration[lag]
+    for term in range(terms):
+        for t in range(reach, length):
+            columns[term, t] = max(ramp, 1.0) if constant and term == 0 else t - reach + 1
+        integrate(columns[term], integration, 0)
+    for i in range(len(regressors)):
+        copy_into(columns[terms + i], regressors[i, :length])
+    return columns
+
+
+@inner
+def _gaps_of(values: Floats, known: int, integration: Floats) -> Gaps:
+    for t in range(known):
+        if np.isnan(values[t]):
+            return find_gaps(values, integration)
+    return Gaps(np.empty(0, np.int64), np.empty((0, 0)), integration)
+
+
+@inner
+def prepare(values: Floats, columns: Floats, integration: Floats) -> Sample:
+    gaps, bridged = _gaps_of(values, len(values), integration), bridge_gaps(values)
+    target = difference(bridged, integration)
+    differenced, scales = np.zeros((len(columns), len(target))), np.zeros(len(columns))
+    for i in range(len(columns)):
+        column = difference(columns[i], integration)
+        scales[i] = root_mean_square(column)
+        if scales[i] > 1e-14 * root_mean_square(columns[i]):
+            add_scaled(differenced[i], 1 / scales[i], column)
+    least_squares, rest, kept = regress(target, differenced)
+    count = len(target)
+    scale = root_mean_square(rest)
+    if len(gaps.steps):
+        rest, differenced, count = values.copy(), np.zeros((len(columns), len(values))), 0
+        for i in range(len(columns)):
+            if kept[i]:
+                add_scaled(differenced[i], 1 / scales[i], columns[i])
+                add_scaled(rest, -least_squares[i], differenced[i])
+        level = bridge_gaps(rest)[0] if len(integration) > 1 else 0.0
+        for t in range(len(values)):
+            rest[t] -= level
+            count += gaps.steps[t] == OBSERVED
+    scale = scale if scale > 1e-14 * root_mean_square(bridged) else 0.0
+    for t in range(len(rest)):
+        rest[t] = rest[t] / scale if scale else 0.0
+    for i in range(len(columns)):
+        if not kept[i]:
+            add_scaled(differenced[i], -1.0, differenced[i])
+    return Sample(rest, differenced, gaps, count, scale, scales, least_squares, kept)
+
+
+@inner
+def new_likelihood(
+    sample: Sample, orders: Orders, by_partials: bool, deadline: Floats
+) -> Likelihood:
+    length = len(sample.values)
+    room = lanes.zeros(2 * length)
+    arma, no_gains = new_arma(orders), np.empty((0, 0))
+    return Likelihood(sample, arma, by_partials, room[:length], room[length:], no_gains, deadline)
+
+
+@errors_of(Likelihood)
+def _innovations(problem: Likelihood, point: LaneArray, out: LaneArray) -> Lanes:
+    sample, arma, adjusted = problem.sample, problem.arma, problem.adjusted
+    values, columns = sample.values, sample.columns
+    if problem.by_partials:
+        partials_to_coefficients(arma.orders, point)
+    set_coefficients(arma, point)
+    for t in range(len(values)):
+        adjusted[t] = splat(values[t])
+    for i in range(len(columns)):
+        weight = point[len(point) - len(columns) + i]
+        for t in range(len(values)):
+            adjusted[t] -= weight * columns[i, t]
+    if len(sample.gaps.steps):
+        log_det = kalman(arma, sample.gaps, adjusted, out, problem.variances, problem.deadline)
+    else:
+        log_det = chandrasekhar(arma, adjusted, len(values), out, problem.variances, problem.gains)
+    return lanes.exp(log_det / (2.0 * sample.observations))
+
+
+@inner
+def arma_size(orders: Orders) -> int:
+    return orders.p + orders.q + orders.P + orders.Q
+
+
+@inner
+def maximise(
+    sample: Sample, orders: Orders, point: Floats, tolerance: float, deadline: Floats
+) -> float:
+    """Climb from `point` (partial autocorrelations, regression) and return the peak's height."""
+    if sample.scale == 0:
+        return np.inf
+    bounds = np.empty((2, len(point)))
+    for i in range(len(point)):
+        bounds[1, i] = MAX_PARTIAL if i < arma_size(orders) else np.inf
+        bounds[0, i] = -bounds[1, i]
+    problem = new_likelihood(sample, orders, True, deadline)
+    squares = minimise(problem, point, bounds, len(sample.values), tolerance, deadline)
+    height = concentrated_log_likelihood(
+        squares, sample.observations
+    ) - sample.observations * np.log(sample.scale)
+    return -np.inf if np.isnan(height) else float(height)
+
+
+@inner
+def coefficients_at(orders: Orders, point: Floats) -> Floats:
+    converted, result = lanes.zeros(len(point)), np.empty(len(point))
+    for i in range(len(point)):
+        converted[i] = splat(point[i])
+    partials_to_coefficients(orders, converted)
+    for i in range(len(point)):
+        result[i] = lane(converted[i], 0)
+    return result
+
+
+@inner
+def conclude(sample: Sample, orders: Orders, point: Floats, deadline: Floats) -> Estimate:
+    """The coefficients at a peak and their standard errors, in the series' own units."""
+    coefficients = coefficients_at(orders, point)
+    problem = new_likelihood(sample, orders, False, deadline)
+    errors = standard_errors(problem, coefficients, len(sample.values), sample.observations)
+    for i in range(len(sample.columns)):
+        j, per_unit = arma_size(orders) + i, 1 / sample.column_scales[i] if sample.kept[i] else 0.0
+        coefficients[j] = (sample.least_squares[i] + coefficients[j] * sample.scale) * per_unit
+        errors[j] *= sample.scale * per_unit
+    return Estimate(coefficients, errors, sample.kept)
+
+
+@inner
+def _starting_point(orders: Orders, size: int, attempt: int) -> Floats:
+    """White noise first. Then near-cancelling AR and MA roots, where the other peaks lie."""
+    point, start = np.zeros(size), 0
+    for part in range(4):
+        for j in range(orders[part] if attempt else 0):
+            if attempt <= 2:
+                point[start + j] = (0.9 if attempt == 1 else -0.7) if j == 0 else 0.0
+            else:  # An additive recurrence spreads the remaining starts evenly over the cube.
+                shared = j + 1 + 4 * (part // 2) + (start if attempt % 2 else 0)
+                point[start + j] = 1.8 * ((attempt * np.sqrt(shared * 4.0 - 2)) % 1) - 0.9
+        start += orders[part]
+    return point
+
+
+@kernel
+def estimate(
+    values: Floats,
+    regressors: Floats,
+    order: tuple[int, int, int, int, int, int, int],
+    trend: tuple[bool, bool],
+    warm_start: Floats,
+    starts: int,
+    deadline: Floats,
+) -> Estimate:
+    """Maximum likelihood for order = (p, d, q, P, D, Q, season) and trend = (constant, slope).
+
+    ARMA likelihoods have several peaks, so this keeps the best of `starts` climbs, the first of
+    them from the partial autocorrelations in `warm_start`.
+    """
+    p, d, q, P, D, Q, season = order
+    orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
+    columns = design(regressors, trend[0], trend[1], integration, len(values))
+    sample = prepare(values, columns, integration)
+    size = arma_size(orders) + len(columns)
+    best, height = np.zeros(size), -np.inf
+    for attempt in range(starts):
+        point = _starting_point(orders, size, attempt)
+        copy_into(point, warm_start[: len(warm_start) if attempt == 0 else 0])
+        reached = maximise(sample, orders, point, 1e-4, deadline)
+        if reached > height + 1e-3:
+            best, height = point, reached
+    maximise(sample, orders, best, POLISH_TOLERANCE, deadline)
+    return conclude(sample, orders, best, deadline)
+
+
+@inner
+def _response(arma: Arma, gains: Floats, integration: Floats, length: int) -> Floats:
+    """How one innovation moves the series over `length` steps, given its first effects."""
+    response = np.zeros(length)
+    for i in range(length):
+        if i <= len(gains):
+            response[i] = gains[i - 1] if i else 1.0
+        else:
+            for lag in arma.ar_lags:
+                response[i] += lane(arma.ar[lag], 0) * response[i - lag]
+    integrate(response, integration, 0)
+    return response
+
+
+@inner
+def _impulse(arma: Arma, integration: Floats, length: int) -> Floats:
+    weights = np.zeros(max(len(arma.ar), len(arma.ma)))
+    for i in range(len(weights)):
+        weights[i] = lane(arma.ma[i], 0) if i < len(arma.ma) else 0.0
+        for lag in arma.ar_lags:
+            if lag <= i:
+                weights[i] += lane(arma.ar[lag], 0) * weights[i - lag]
+    return _response(arma, weights[1:], integration, length)
+
+
+@kernel
+def predict(
+    values: Floats,
+    regressors: Floats,
+    order: tuple[int, int, int, int, int, int, int],
+    trend: tuple[bool, bool],
+    coefficients: Floats,
+    horizon: int,
+    deadline: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """One-step predictions followed by forecasts, their variances for unit noise, and ψ weights."""
+    p, d, q, P, D, Q, season = order
+    orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
+    n, reach, length = len(values), len(integration) - 1, len(values) + horizon
+    arma, point = new_arma(orders), lanes.zeros(arma_size(orders))
+    for i in range(len(point)):
+        point[i] = splat(coefficients[i])
+    set_coefficients(arma, point)
+    columns, effect = design(regressors, trend[0], trend[1], integration, length), np.zeros(length)
+    for i in range(len(columns)):
+        add_scaled(effect, coefficients[len(point) + i], columns[i])
+    rest = np.full(length, np.nan)
+    copy_into(rest, values)
+    add_scaled(rest, -1.0, effect)
+    gaps, variances = _gaps_of(rest, n, integration), np.full(length, np.nan)
+    level = bridge_gaps(rest)[0] if reach and len(gaps.steps) else 0.0
+    skipped = 0 if len(gaps.steps) else reach
+    source = rest if len(gaps.steps) else difference(rest, integration)
+    series, out, spread = lanes.zeros(len(source)), lanes.zeros(length), lanes.zeros(length)
+    for t in range(len(source)):
+        series[t] = splat(source[t] - level)
+    gains = np.empty((0 if len(gaps.steps) else horizon, max(p + P * season, q + Q * season, 1)))
+    if len(gaps.steps):
+        kalman(arma, gaps, series, out, spread, deadline)
+    else:
+        chandrasekhar(arma, series, n - reach, out, spread, gains)
+    for t in range(skipped, length):
+        variances[t] = lane(spread[t - skipped], 0)
+        if np.isnan(rest[t]):
+            rest[t] = lane(series[t - skipped], 0) + level
+    if not len(gaps.steps):
+        integrate(rest, integration, n)
+        _accumulate_variances(arma, gains, integration, variances[n:])
+    for t in range(length):
+        if t >= n:
+            effect[t] += rest[t]
+        elif t >= skipped:
+            effect[t] += rest[t] - lane(out[t - skipped], 0) * np.sqrt(variances[t])
+        else:
+            effect[t] = np.nan
+    return effect, variances, _impulse(arma, integration, horizon)
+
+
+@inner
+def _accumulate_variances(
+    arma: Arma, gains: Floats, integration: Floats, variances: Floats
+) -> None:
+    """Turn the variances of future innovations into those of the forecasts, in place."""
+    horizon, innovations = len(variances), variances.copy()
+    squared = np.zeros(0)
+    for step in range(horizon):
+        variances[step] = 0.0
+    for step in range(horizon):
+        # Once the filter has settled, every innovation has the same response.
+        if step == 0 or abs(innovations[step - 1] - 1) > 1e-13:
+            squared = _response(arma, gains[step], integration, horizon - step)
+            for i in range(len(squared)):
+                squared[i] *= squared[i]
+        add_scaled(variances[step:], innovations[step], squared)
+
+
+@brief
+def partial_autocorrelations(ar: Floats) -> Floats:
+    """Those of an AR polynomial, kept inside the optimiser's bounds."""
+    partials = ar.copy()
+    step_down(partials)
+    for j in range(len(partials)):
+        partials[j] = min(max(partials[j], -MAX_PARTIAL), MAX_PARTIAL)
+    return partials

@@ -1,0 +1,78 @@
+"""How kernels are compiled and cached, and the clock that lets them stop on time."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import caching
+
+from app.forecasting.arrays import Floats
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba checks only a function's own file for changes, so it would keep a kernel whose callee has
+# changed. Stamping every kernel with all of their sources makes an upgrade recompile them.
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()[:16]
+
+
+class _StampedBySources:
+    def get_source_stamp(self) -> str:
+        return _SOURCES
+
+
+class _ChosenFolder(_StampedBySources, caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    @classmethod
+    def get_suitable_cache_subpath(cls, _source_file: str) -> str:
+        """Installations with the same kernels share what is in NUMBA_CACHE_DIR."""
+        return f"forecastd-{_SOURCES}"
+
+
+class _BesideSources(_StampedBySources, caching.InTreeCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class _UserFolder(_StampedBySources, caching.UserWideCacheLocator):  # type: ignore[misc]
+    pass
+
+
+numba.config.CACHE_LOCATOR_CLASSES = ",".join(
+    f"{__name__}.{locator.__name__}" for locator in (_ChosenFolder, _BesideSources, _UserFolder)
+)
+
+# No flag here assumes that NaN and infinity are absent: NaN marks gaps and failed evaluations.
+OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls and that releases the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+
+
+def brief(function: Function) -> Function:
+    """Compile a function so quick that handing the GIL over would cost more than it saves."""
+    return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only other kernels call."""
+    return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
+
+
+_clock_gettime = numba.types.ExternalFunction(
+    "clock_gettime", numba.int32(numba.int32, numba.types.voidptr)
+)
+_MONOTONIC = time.CLOCK_MONOTONIC
+
+
+@inner
+def is_past(deadline: Floats) -> bool:
+    """Whether `time.monotonic()` has passed `deadline[0]`, which another thread may lower."""
+    now = np.empty(2, np.int64)
+    _clock_gettime(_MONOTONIC, now.ctypes)
+    return bool(now[0] + 1e-9 * now[1] > deadline[0])

@@ -1,0 +1,178 @@
+"""The exact filter of an ARIMA series with gaps.
+
+Gaps break the time invariance that the Chandrasekhar recursions need, and differencing would
+spread them. So this Kalman filter works on the undifferenced series and skips what is missing.
+Its state is the last values that differencing reaches, then the next predictions of the
+differenced series. The values before the start are diffuse (Koopman 1997), so that without gaps
+the likelihood is that of the differenced series.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.forecasting.arrays import Floats, Integers
+from app.forecasting.kernels import lanes
+from app.forecasting.kernels.arma import Arma
+from app.forecasting.kernels.jit import inner, is_past
+from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, largest, splat
+
+# What each time step is to the filter. From zero up, it is the row of a diffuse step's gain.
+OBSERVED, MISSING, UNKNOWABLE = -1, -2, -3
+
+
+class Gaps(NamedTuple):
+    """What the pattern of gaps decides, whatever the coefficients are."""
+
+    steps: Integers  # Empty for a series without gaps.
+    diffuse_gains: Floats
+    integration: Floats  # yₜ = wₜ + Σ integration[j]·yₜ₋ⱼ, for j from 1.
+
+
+@inner
+def find_gaps(values: Floats, integration: Floats) -> Gaps:
+    """Find the observations that are used up in pinning down the values before the start."""
+    reach = len(integration) - 1
+    steps, gains = np.empty(len(values), np.int64), np.zeros((reach, reach + 1))
+    diffuse, used, started = np.zeros((reach + 1, reach + 1)), 0, False
+    for i in range(reach):
+        diffuse[i, i] = 1.0
+    for t in range(len(values)):
+        missing = np.isnan(values[t])
+        steps[t] = MISSING if missing else OBSERVED
+        started = started or not missing
+        if used == reach:
+            continue
+        if not started:
+            steps[t] = UNKNOWABLE
+            continue
+        for i in range(reach + 1):
+            total = 0.0
+            for lag in range(1, reach + 1):
+                if integration[lag]:
+                    total += integration[lag] * diffuse[i, reach - lag]
+            diffuse[i, reach] = diffuse[reach, i] = total
+        variance = diffuse[reach, reach]
+        gain = np.zeros(reach + 1)
+        if variance > 1e-7 and missing:
+            steps[t] = UNKNOWABLE
+        elif variance > 1e-7:
+            gain = gains[used]
+            for i in range(reach + 1):
+                gain[i] = diffuse[i, reach] / variance
+            steps[t] = used
+            used += 1
+        for i in range(reach):
+            for j in range(reach):
+                diffuse[i, j] = diffuse[i + 1, j + 1] - gain[i + 1] * gain[j + 1] * variance
+    return Gaps(steps, gains, integration)
+
+
+@inner
+def _at(i: Any, j: Any) -> np.uint64:
+    """Where a symmetric matrix, packed by its lower rows, keeps the entry (i, j)."""
+    return np.uint64(max(i, j) * (max(i, j) + 1) // 2 + min(i, j))
+
+
+@inner
+def _start(arma: Arma, reach: int, size: int) -> tuple[LaneArray, LaneArray]:
+    """How one shock moves the state, and the stationary covariance of the predictions."""
+    shock, covariance = lanes.zeros(size), lanes.zeros(size * (size + 1) // 2)
+    for i in range(size - reach):
+        total = arma.ma[i] if i < len(arma.ma) else splat(0.0)
+        for lag in arma.ar_lags:
+            if lag <= i:
+                total += arma.ar[lag] * shock[reach + i - lag]
+        shock[reach + i] = total
+        covariance[_at(reach + i, reach)] = arma.gamma[i]
+    for i in range(reach + 1, size):
+        for j in range(reach + 1, i + 1):
+            covariance[_at(i, j)] = covariance[_at(i - 1, j - 1)] - shock[i - 1] * shock[j - 1]
+    return shock, covariance
+
+
+@inner
+def _advance_covariance(
+    arma: Arma, covariance: LaneArray, gain: LaneArray, half: LaneArray, shock: LaneArray, low: int
+) -> None:
+    """P ← T·(P − gain·halfᵀ − half·gainᵀ)·Tᵀ + shock·shockᵀ, for the rows from `low` on."""
+    last = len(shock) - 1
+    for i in range(low, last):
+        row, below = _at(i, 0), _at(i + 1, 1)
+        own_gain, own_half, own_shock = gain[i + 1], half[i + 1], shock[i]
+        for j in range(np.uint64(low), np.uint64(i + 1)):
+            after = j + np.uint64(1)
+            learned = own_gain * half[after] + own_half * gain[after]
+            covariance[row + j] = covariance[below + j] - learned + own_shock * shock[j]
+    for j in range(low, last + 1):
+        total = splat(0.0)
+        for lag in arma.ar_lags:
+            total += arma.ar[lag] * covariance[_at(last - lag, j)]
+        covariance[_at(last, j)] = total
+
+
+@inner
+def kalman(
+    arma: Arma, gaps: Gaps, values: LaneArray, out: LaneArray, variances: LaneArray, end: Floats
+) -> Lanes:
+    """Write standardised innovations and their variances, and return the log-determinant.
+
+    Missing values are replaced by their predictions. The variance is NaN where the earlier
+    observations say nothing about a value.
+    """
+    steps, integration = gaps.steps, gaps.integration
+    now = len(integration) - 1  # The present value's place in the state.
+    size = now + max(len(arma.ar), len(arma.ma) + 1)
+    shock, covariance = _start(arma, now, size)
+    state, gain, half = lanes.zeros(size), lanes.zeros(size), lanes.zeros(size)
+    lags = np.nonzero(integration)[0]
+    log_total, product = splat(0.0), splat(1.0)
+    first = 0
+    while steps[first] == UNKNOWABLE:
+        out[first], variances[first] = splat(0.0), splat(np.nan)
+        first += 1
+    low, calm = 0, 0  # Rows above `low` are observed values, which have no variance.
+    for t in range(first, len(values)):
+        if t % 256 == 255 and is_past(end):
+            return splat(np.nan)
+        step = steps[t]
+        for lag in lags:
+            state[now] += integration[lag] * state[now - lag]
+        calm = calm if step == OBSERVED else 0
+        is_settled = calm > size
+        variance = splat(1.0)
+        if not is_settled:
+            for i in range(low, size):
+                half[i] = covariance[_at(i, now)]
+                for lag in lags:
+                    if now - lag >= low:
+                        half[i] += integration[lag] * covariance[_at(i, now - lag)]
+            for lag in lags:
+                if now - lag >= low:
+                    half[now] += integration[lag] * half[now - lag]
+            variance = half[now]
+            precision = 1.0 / variance if step == OBSERVED else splat(0.0)
+            for i in range(low, size):
+                covariance[_at(i, now)] = half[i]
+                is_diffuse = step >= 0 and i <= now
+                gain[i] = splat(gaps.diffuse_gains[step, i]) if is_diffuse else half[i] * precision
+                half[i] -= 0.5 * gain[i] * variance
+        if step < OBSERVED:
+            values[t] = state[now]
+        error = values[t] - state[now]
+        out[t] = error / lanes.sqrt(variance) if step == OBSERVED else splat(0.0)
+        variances[t] = variance if step in (OBSERVED, MISSING) else splat(np.nan)
+        if step == OBSERVED:
+            log_total, product = add_log(log_total, product, variance)
+        for i in range(size - 1):
+            state[i] = state[i + 1] + gain[i + 1] * error if i + 1 >= low else state[i + 1]
+        state[size - 1] = splat(0.0)
+        for lag in arma.ar_lags:
+            state[size - 1] += arma.ar[lag] * state[size - 1 - lag]
+        if not is_settled:
+            low = max(low - 1, 0)
+            while low < now and t + 1 - now + low >= first and steps[t + 1 - now + low] >= OBSERVED:
+                low += 1
+            _advance_covariance(arma, covariance, gain, half, shock, low)
+            calm = calm + 1 if largest(lanes.magnitude(variance - 1.0)) < 1e-13 else 0
+    return log_total + lanes.log(product)

@@ -1,0 +1,99 @@
+"""Small dense linear algebra. At these sizes, loops beat a call to LAPACK."""
+
+import numpy as np
+
+from app.forecasting.arrays import Flags, Floats
+from app.forecasting.kernels.jit import inner, kernel
+
+
+@inner
+def cholesky(matrix: Floats) -> bool:
+    """Overwrite the lower triangle with its Cholesky factor. False if not positive definite."""
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= matrix[i, k] * matrix[j, k]
+            if i > j:
+                matrix[i, j] = rest / matrix[j, j]
+            elif rest > 0:
+                matrix[i, i] = np.sqrt(rest)
+            else:
+                return False
+    return True
+
+
+@inner
+def cholesky_solve(factor: Floats, vector: Floats) -> None:
+    """Overwrite `vector` with the solution of factor · factorᵀ · x = vector."""
+    size = len(vector)
+    for i in range(size):
+        for k in range(i):
+            vector[i] -= factor[i, k] * vector[k]
+        vector[i] /= factor[i, i]
+    for i in range(size - 1, -1, -1):
+        for k in range(i + 1, size):
+            vector[i] -= factor[k, i] * vector[k]
+        vector[i] /= factor[i, i]
+
+
+@inner
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@inner
+def add_scaled(target: Floats, weight: float, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += weight * source[i]
+
+
+@inner
+def copy_into(target: Floats, source: Floats) -> None:
+    """`target[:] = source`, without the seconds that Numba takes to compile that."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@inner
+def root_mean_square(values: Floats) -> float:
+    """Without overflow or underflow, whatever the units. Gaps count as zeros."""
+    peak = 0.0
+    for value in values:
+        if abs(value) > peak:
+            peak = abs(value)
+    total = 0.0
+    for value in values:
+        if abs(value) > 0:
+            total += (value / peak) ** 2
+    return float(peak * np.sqrt(total / max(len(values), 1)))
+
+
+@kernel
+def regress(values: Floats, columns: Floats) -> tuple[Floats, Floats, Flags]:
+    """Least squares by modified Gram-Schmidt. `columns` has one row for each regressor.
+
+    Returns the coefficients, the residuals, and which regressors were kept. One that the earlier
+    ones already span gets the coefficient zero.
+    """
+    count = len(columns)
+    basis, residuals = columns.copy(), values.copy()
+    triangle, coefficients = np.zeros((count, count)), np.zeros(count)
+    kept = np.zeros(count, np.bool_)
+    for i in range(count):
+        for j in range(i):
+            if kept[j]:
+                triangle[j, i] = dot(basis[j], basis[i]) / triangle[j, j]
+                add_scaled(basis[i], -triangle[j, i], basis[j])
+        triangle[i, i] = dot(basis[i], basis[i])
+        kept[i] = triangle[i, i] > 1e-20 * dot(columns[i], columns[i])
+        if kept[i]:
+            coefficients[i] = dot(basis[i], residuals) / triangle[i, i]
+            add_scaled(residuals, -coefficients[i], basis[i])
+    for i in range(count - 1, -1, -1):
+        for j in range(i + 1, count):
+            coefficients[i] -= triangle[i, j] * coefficients[j]
+    return coefficients, residuals, kept

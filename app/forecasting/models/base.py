@@ -1,0 +1,193 @@
+"""What every model family provides: a spec that fits, and a model that predicts.
+
+A model holds estimates only, and predicts by filtering the history that it is given. Advancing
+over new points is therefore the same call on a longer history.
+"""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, TypeAdapter, model_validator
+from pydantic_core import core_schema
+
+from app.forecasting.arrays import Floats
+from app.forecasting.budget import Budget
+from app.forecasting.distributions import Distribution
+from app.forecasting.kernels.criteria import criteria
+from app.forecasting.results import Anomaly, Candidate, Coefficient, ModelSummary, Notice
+from app.forecasting.timeline import Timeline
+from app.forecasting.transforms import TransformName
+
+NO_REGRESSORS = np.empty((0, 0))
+
+
+class History(NamedTuple):
+    """What a family sees of a series."""
+
+    values: Floats  # Transformed. NaN is a gap.
+    budget: Budget
+    seasons: tuple[float, ...] = ()
+    timeline: Timeline | None = None
+    names: tuple[str, ...] = ()  # Of the regressors, holidays among them.
+    regressors: Floats = NO_REGRESSORS  # A row each, without gaps, through the horizon.
+    has_zero: bool = True  # False on a scale, such as logs, whose zero depends on the units.
+
+    @property
+    def season(self) -> int:
+        """The shortest season, in whole steps. 1 if there is none."""
+        return round(self.seasons[0]) if self.seasons else 1
+
+
+class Likelihood(NamedTuple):
+    log_likelihood: float = math.nan
+    sigma: float = math.nan
+    observations: int = 0
+    parameters: int = 0  # The variance among them.
+
+    def candidate(self, name: str, rejected: str | None = None) -> Candidate:
+        aic, aicc, bic, hqic = criteria(self.log_likelihood, self.parameters, self.observations)
+        return {
+            "name": name,
+            "log_likelihood": self.log_likelihood,
+            "aic": aic,
+            "aicc": aicc,
+            "bic": bic,
+            "hqic": hqic,
+            "rejected": rejected,
+        }
+
+
+class Prediction(NamedTuple):
+    fitted: Floats  # One-step predictions of the history. NaN where there is none.
+    deviations: Floats  # Their standard deviations.
+    future: Distribution
+    impulse: Floats  # How an error carries over to each later step, from 1 at its own.
+    likelihood: Likelihood = Likelihood()
+
+
+class LagPolynomials(NamedTuple):
+    """A model's stationary part, as 1 + c₁B + c₂B² + …, and how many numbers were estimated."""
+
+    ar: Floats = np.ones(1)
+    ma: Floats = np.ones(1)
+    parameters: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(ABC):
+    """Plain numbers that are stored as JSON. A subclass sets `kind` to a name of its own."""
+
+    kind: str
+    _classes: ClassVar[dict[str, type["Model"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Model._classes[vars(cls)["kind"]] = cls
+
+    @abstractmethod
+    def predict(self, history: History, horizon: int) -> Prediction: ...
+
+    @abstractmethod
+    def refit(self, history: History) -> "Model":
+        """Estimate the same form again, starting from these estimates."""
+
+    @abstractmethod
+    def describe(self) -> ModelSummary: ...
+
+    def regressor_effects(self) -> dict[str, float]:
+        """What one unit of each regressor adds, on the history's scale."""
+        return {}
+
+    def lag_polynomials(self) -> LagPolynomials:
+        return LagPolynomials()
+
+    def anomalies(self, history: History) -> list[Anomaly] | None:
+        """What the model set aside when it was fitted, or None if it does not look."""
+        return None
+
+
+@cache
+def _reader(kind: str) -> TypeAdapter[Model]:
+    return TypeAdapter(Model._classes[kind])
+
+
+AnyModel = Annotated[
+    Model,
+    GetPydanticSchema(
+        lambda *_: core_schema.no_info_plain_validator_function(
+            lambda record: _reader(record["kind"]).validate_python(record)
+        )
+    ),
+]
+"""A model of whichever kind its stored record names."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    model: Model
+    warnings: list[Notice] = dataclasses.field(default_factory=list)
+    is_fallback: bool = False
+    candidates: Callable[[], list[Candidate]] = list  # Built only for those who ask.
+
+
+SeasonLength = Annotated[float, Field(ge=1, le=1_000_000)]
+Bound = Annotated[float, Field(ge=-1e100, le=1e100)]
+
+
+class Spec(BaseModel, ABC):
+    """The options that every type of model takes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    type: Any
+    season_length: SeasonLength | Annotated[list[SeasonLength], Field(max_length=4)] | None = Field(
+        default=None,
+        description="Steps in a season, or in each of several; 1 for none. If omitted, it comes "
+        "from the frequency, else from the data.",
+    )
+    transform: TransformName = "none"
+    floor: Bound | None = Field(default=None, description="No forecast or bound is lower.")
+    ceiling: Bound | None = Field(default=None, description="No forecast or bound is higher.")
+
+    @model_validator(mode="after")
+    def _bounds_are_in_order(self) -> Self:
+        if self.floor is not None and self.ceiling is not None and self.floor > self.ceiling:
+            raise ValueError(f"floor ({self.floor:g}) is above ceiling ({self.ceiling:g})")
+        return self
+
+    @abstractmethod
+    def fit(self, history: History) -> Fit: ...
+
+
+class RegressionSpec(Spec):
+    """The options of the types that take regressors."""
+
+    holidays: str | None = Field(
+        default=None,
+        pattern=r"^[A-Z]{2,3}(-[A-Za-z0-9 ]{1,30})?$",
+        description="A country or region whose public holidays become regressors: US, DE-BY.",
+    )
+
+
+def coefficient_table(
+    names: Sequence[str], values: Sequence[float], std_errors: Sequence[float] | None = None
+) -> list[Coefficient]:
+    return [
+        {
+            "name": name,
+            "value": value,
+            "std_error": error,
+            "p_value": math.erfc(abs(value / error) / math.sqrt(2)) if error > 0 else math.nan,
+        }
+        for name, value, error in zip(
+            names,
+            values,
+            [math.nan] * len(names) if std_errors is None else std_errors,
+            strict=True,
+        )
+    ]

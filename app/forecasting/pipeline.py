@@ -1,0 +1,148 @@
+"""From a fitted model to a result. One call, a stored run and the command line all end here."""
+
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from statistics import NormalDist
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.errors import ForecastdError
+from app.forecasting.arrays import Floats
+from app.forecasting.budget import Budget
+from app.forecasting.diagnostics import diagnose_residuals
+from app.forecasting.distributions import Restored
+from app.forecasting.fitting import FittedModel, fit
+from app.forecasting.kernels.criteria import criteria, error_measures, naive_error
+from app.forecasting.models.base import History, Prediction, Spec
+from app.forecasting.results import (
+    Candidate,
+    Forecast,
+    Metrics,
+    ModelSummary,
+    Result,
+    failed,
+    notice,
+)
+from app.forecasting.series import Series
+
+Part = Literal["candidates", "fitted", "diagnostics", "anomalies", "components", "total"]
+
+
+class Outlook(NamedTuple):
+    """What a caller wants to know of the future."""
+
+    horizon: int
+    levels: tuple[float, ...] = (80.0, 95.0)
+    include: Collection[Part] = ()
+
+
+def forecast(spec: Spec, series: Series, outlook: Outlook, budget: Budget) -> Result:
+    """Fit and forecast one series. What goes wrong with it goes into its result."""
+    try:
+        fitted, candidates = fit(spec, series, budget, outlook.horizon)
+        return report(fitted, series, outlook, budget, candidates)
+    except ForecastdError as error:
+        return failed(series.id, error)
+
+
+def report(
+    fitted: FittedModel,
+    series: Series,
+    outlook: Outlook,
+    budget: Budget,
+    candidates: Callable[[], list[Candidate]] = list,
+) -> Result:
+    """The result of a fitted model on `series`, which may have grown since the fit."""
+    history, prediction = fitted.predict(series, outlook.horizon, budget)
+    future = Restored(prediction.future, fitted.preparation.transform, fitted.floor, fitted.ceiling)
+    one_step = future.restore(prediction.fitted)
+    result: Result = {
+        "id": series.id,
+        "status": "fallback" if fitted.is_fallback else "ok",
+        "model": _summary(fitted),
+        "metrics": _metrics(series, history, prediction, one_step),
+        "forecast": _forecast(series, future, outlook),
+        "warnings": fitted.warnings,
+    }
+    if (intervals := result["forecast"]["intervals"]) and np.isnan(intervals[0]["lower"].max()):
+        message = "The data is too sparse to give a variance, so bounds are null."
+        result["warnings"] = [*fitted.warnings, notice("no_intervals", message)]
+    if names := fitted.preparation.regressors:
+        ahead = history.regressors[:, len(series.values) :]
+        result["future_regressors"] = dict(zip(names, ahead, strict=False))
+    if "candidates" in outlook.include:
+        result["candidates"] = candidates()
+    if "fitted" in outlook.include:
+        result["fitted"] = {
+            "timestamps": series.timestamps(0, len(one_step)),
+            "values": one_step,
+            "residuals": series.values - one_step,
+        }
+    if "diagnostics" in outlook.include:
+        ar, ma, parameters = fitted.model.lag_polynomials()
+        result["diagnostics"] = diagnose_residuals(
+            standardised_residuals(history, prediction),
+            season=history.season,
+            arma_parameters=parameters,
+            ar=ar,
+            ma=ma,
+        )
+    return result
+
+
+def standardised_residuals(history: History, prediction: Prediction) -> Floats:
+    """One-step errors in standard deviations. NaN at gaps, and throughout an exact fit."""
+    deviations = np.where(prediction.deviations > 0, prediction.deviations, np.nan)
+    return (history.values - prediction.fitted) / deviations
+
+
+@lru_cache(maxsize=64)
+def interval_scores(levels: tuple[float, ...]) -> Floats:
+    """A column of normal scores: the lower and the upper one of each level in turn."""
+    lower = [NormalDist().inv_cdf((100 - level) / 200) for level in levels]
+    return np.array([(score, -score) for score in lower]).reshape(-1, 1)
+
+
+def _forecast(series: Series, future: Restored, outlook: Outlook) -> Forecast:
+    bounds = future.at(interval_scores(outlook.levels))
+    return {
+        "timestamps": series.timestamps(len(series.values), outlook.horizon),
+        "point": future.median(),
+        "mean": future.mean(),
+        "intervals": [
+            {"level": level, "lower": bounds[2 * i], "upper": bounds[2 * i + 1]}
+            for i, level in enumerate(outlook.levels)
+        ],
+    }
+
+
+def _summary(fitted: FittedModel) -> ModelSummary:
+    summary, transform = fitted.model.describe(), fitted.preparation.transform
+    summary["type"] = summary["type"] if fitted.is_fallback else fitted.type
+    summary["season_length"], summary["transform"] = fitted.preparation.seasons, transform.name
+    if transform.name == "boxcox":
+        summary["boxcox_lambda"] = transform.power
+    return summary
+
+
+def _metrics(series: Series, history: History, prediction: Prediction, one_step: Floats) -> Metrics:
+    height, sigma, count, parameters = prediction.likelihood
+    aic, aicc, bic, hqic = criteria(height, parameters, count)
+    scale = naive_error(series.values, history.season)
+    mae, mse, rmse, mape, smape, mase, bias = error_measures(series.values, one_step, scale)
+    return {
+        "log_likelihood": height,
+        "aic": aic,
+        "aicc": aicc,
+        "bic": bic,
+        "hqic": hqic,
+        "sigma2": sigma * sigma,
+        "mae": mae,
+        "mse": mse,
+        "rmse": rmse,
+        "mape": mape,
+        "smape": smape,
+        "mase": mase,
+        "bias": bias,
+    }

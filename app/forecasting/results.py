@@ -1,0 +1,199 @@
+"""The shape of a result. Plain dictionaries, since building one must cost microseconds."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from app.errors import ForecastdError
+from app.forecasting.arrays import Floats, Number
+from app.forecasting.diagnostics import Diagnostics
+
+Status = Literal["ok", "fallback", "failed"]
+Action = Literal["select", "advance", "refit", "reselect"]
+
+
+class Notice(TypedDict):
+    """A warning or an error about one series."""
+
+    code: str
+    message: str
+
+
+class Coefficient(TypedDict):
+    name: str
+    value: Number
+    std_error: Number
+    p_value: Number
+
+
+class Member(TypedDict):
+    """One model in a combination."""
+
+    type: str
+    name: str
+    weight: float
+
+
+class Root(TypedDict):
+    real: float
+    imaginary: float
+    modulus: float
+
+
+class ModelSummary(TypedDict):
+    """The model that was fitted."""
+
+    type: str
+    name: str
+    coefficients: list[Coefficient]
+    order: NotRequired[Sequence[int]]
+    seasonal_order: NotRequired[Sequence[int]]
+    trend: NotRequired[str]
+    lags: NotRequired[Sequence[int]]
+    roots: NotRequired[list[Root]]
+    members: NotRequired[list[Member]]
+    season_length: NotRequired[Sequence[float]]
+    transform: NotRequired[str]
+    boxcox_lambda: NotRequired[float]
+
+
+class Metrics(TypedDict):
+    """How well the model fits the history. Errors are one step ahead, in the series' units."""
+
+    log_likelihood: Number
+    aic: Number
+    aicc: Number
+    bic: Number
+    hqic: Number
+    sigma2: Number
+    mae: Number
+    mse: Number
+    rmse: Number
+    mape: Number
+    smape: Number
+    mase: Number
+    bias: Number
+
+
+class Interval(TypedDict):
+    level: float
+    lower: Floats
+    upper: Floats
+
+
+class Forecast(TypedDict):
+    timestamps: Sequence[str] | None
+    point: Annotated[Floats, Field(description="The median, which minimises absolute error.")]
+    mean: Annotated[Floats, Field(description="The expected value: the one to add up.")]
+    intervals: list[Interval]
+
+
+class Candidate(TypedDict):
+    """A model that a search tried."""
+
+    name: str
+    order: NotRequired[Sequence[int]]
+    seasonal_order: NotRequired[Sequence[int]]
+    trend: NotRequired[str]
+    log_likelihood: Number
+    aic: Number
+    aicc: Number
+    bic: Number
+    hqic: Number
+    rejected: Annotated[str | None, Field(description="Why it could not be chosen.")]
+    ljung_box_p_value: NotRequired[Number]
+    jarque_bera_p_value: NotRequired[Number]
+    heteroskedasticity_p_value: NotRequired[Number]
+    stationary: NotRequired[bool]
+    invertible: NotRequired[bool]
+
+
+class FittedValues(TypedDict):
+    """One-step predictions of the history."""
+
+    timestamps: Sequence[str] | None
+    values: Floats
+    residuals: Floats
+
+
+class Anomaly(TypedDict):
+    kind: Literal["spike", "level_shift"]
+    position: int
+    timestamp: str | None
+    value: Number
+    size: Annotated[Number, Field(description="How far it lies from what was expected.")]
+
+
+class Components(TypedDict):
+    """Parts that add up to the point forecast."""
+
+    trend: Floats
+    seasons: Annotated[dict[str, Floats], Field(description="By season length.")]
+    holidays: dict[str, Floats]
+    regressors: dict[str, Floats]
+    adjustment: Annotated[Floats, Field(description="What transforms and bounds add.")]
+
+
+class TotalInterval(TypedDict):
+    level: float
+    lower: Number
+    upper: Number
+
+
+class Total(TypedDict):
+    """The sum over the horizon."""
+
+    point: Number
+    mean: Number
+    intervals: list[TotalInterval]
+
+
+class Surprise(TypedDict):
+    """A new point that fell outside the widest interval issued for it."""
+
+    position: int
+    timestamp: str | None
+    value: Number
+    level: float
+    lower: Number
+    upper: Number
+
+
+class Refresh(TypedDict):
+    """What a run did with a series, and why."""
+
+    action: Action
+    reason: str
+    new_points: int
+    outside_interval: list[Surprise]
+
+
+class Result(TypedDict):
+    """The outcome for one series."""
+
+    id: str
+    status: Status
+    warnings: list[Notice]
+    error: NotRequired[Notice]
+    model: NotRequired[ModelSummary]
+    metrics: NotRequired[Metrics]
+    forecast: NotRequired[Forecast]
+    refresh: NotRequired[Refresh]
+    future_regressors: NotRequired[dict[str, Floats]]
+    candidates: NotRequired[list[Candidate]]
+    fitted: NotRequired[FittedValues]
+    diagnostics: NotRequired[Diagnostics]
+    anomalies: NotRequired[list[Anomaly]]
+    components: NotRequired[Components]
+    total: NotRequired[Total]
+
+
+def notice(code: str, message: str) -> Notice:
+    return {"code": code, "message": message}
+
+
+def failed(series_id: str, error: ForecastdError) -> Result:
+    cause = notice(error.code, error.message)
+    return {"id": series_id, "status": "failed", "warnings": [], "error": cause}

@@ -1,0 +1,116 @@
+"""Timestamps as callers give them: on a local clock, and in UTC where that is known."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Integers
+
+SECOND = 1_000_000
+MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND
+
+_WITHOUT_OFFSET = re.compile(r"(?:\d{4}(?:-\d\d(?:-\d\d(?:[T ]\d\d:\d\d[:.\d]*+)?+)?+)?+\n)++")
+_FIXED_OFFSET = re.compile(r"[+-]\d\d:\d\d")
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Times:
+    """Microseconds since 1970."""
+
+    clock: Integers
+    utc: Integers | None = None  # Known if the timestamps came with offsets.
+    zone: str | None = None  # An IANA name, or a fixed offset such as +02:00.
+
+    def label(self, index: int) -> str:
+        moment = np.datetime64(int(self.clock[index]), "us")
+        return str(np.datetime_as_string(moment, "D" if self.clock[index] % DAY == 0 else "auto"))
+
+    def in_zone(self, zone: str | None) -> "Times":
+        """The same moments on the clock of `zone`. Those without an offset are already on it."""
+        if zone is None or zone == self.zone:
+            return self
+        return Times(self.clock if self.utc is None else to_clock(self.utc, zone), self.utc, zone)
+
+    def elapsed(self) -> Integers:
+        """UTC if there is a zone. Of a repeated clock time, the one listed earlier comes first."""
+        if self.zone is None or self.utc is not None:
+            return self.clock if self.utc is None else self.utc
+        index = pd.DatetimeIndex(self.clock.view("M8[us]"))
+        is_first = ~index.duplicated("first" if self.clock[0] <= self.clock[-1] else "last")
+        placed = index.tz_localize(find_zone(self.zone), ambiguous=is_first, nonexistent="NaT")
+        if placed.hasnans:
+            raise InvalidInput(
+                f"{self.label(int(placed.isna().argmax()))} does not exist in {self.zone}: the "
+                "clocks skip it. Correct the timestamp or the timezone.",
+                code="invalid_timestamp",
+            )
+        return np.asarray(placed.asi8)
+
+
+@lru_cache(maxsize=256)
+def find_zone(name: str) -> tzinfo:
+    try:
+        if _FIXED_OFFSET.fullmatch(name):
+            return timezone(datetime.strptime(name, "%z").utcoffset() or timedelta())
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise InvalidInput(
+            f"Expected an IANA time zone such as 'Europe/Berlin', but got {name!r}.",
+            code="invalid_timezone",
+        ) from error
+
+
+def to_clock(utc: Integers, zone: str) -> Integers:
+    index = pd.DatetimeIndex(utc.view("M8[us]"), tz="UTC")
+    return np.asarray(index.tz_convert(find_zone(zone)).tz_localize(None).asi8)
+
+
+def to_utc(clock: Integers, zone: str) -> Integers:
+    """A skipped clock time moves forward, and a repeated one is taken the first time round."""
+    index = pd.DatetimeIndex(clock.view("M8[us]"))
+    first = np.ones(len(clock), bool)
+    return np.asarray(index.tz_localize(find_zone(zone), first, "shift_forward").asi8)
+
+
+def offset_label(microseconds: int) -> str:
+    hours, minutes = divmod(abs(microseconds) // MINUTE, 60)
+    return f"{'-' if microseconds < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def parse_times(texts: Sequence[str], zone: str | None = None) -> Times:
+    """Read ISO 8601 dates or date-times. A bare year or month means its first day."""
+    if zone is not None:
+        find_zone(zone)
+    try:
+        if _WITHOUT_OFFSET.fullmatch("\n".join(texts) + "\n"):
+            return Times(np.array(texts, "M8[us]").view(np.int64), None, zone)
+        moments = [datetime.fromisoformat(text) for text in texts]
+    except ValueError as error:
+        raise InvalidInput(
+            f"Expected ISO 8601 timestamps such as 2024-01-31 or 2024-01-31T09:30:00: {error}.",
+            code="invalid_timestamp",
+        ) from error
+    clock = np.array([(moment.replace(tzinfo=None) - _EPOCH) // _MICROSECOND for moment in moments])
+    offsets = [offset // _MICROSECOND for m in moments if (offset := m.utcoffset()) is not None]
+    if not offsets:
+        return Times(clock, None, zone)
+    if len(offsets) < len(moments):
+        raise InvalidInput(
+            "Some timestamps have a UTC offset and some have none. Give all or none an offset.",
+            code="invalid_timestamp",
+        )
+    return with_offsets(clock, np.array(offsets)).in_zone(zone)
+
+
+def with_offsets(clock: Integers, offsets: Integers) -> Times:
+    """Without a named zone, the latest timestamp's offset is the best guess for the future."""
+    utc = clock - offsets
+    return Times(clock, utc, offset_label(int(offsets[utc.argmax()])))
