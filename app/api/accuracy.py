@@ -1,0 +1,5 @@
+"""How good the issued forecasts turned out to be."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1")

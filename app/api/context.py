@@ -1,0 +1,44 @@
+"""What routes need: the service's parts, and the parameters that many of them share."""
+
+import threading
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from app.schemas.common import NAME_PATTERN, Label
+from app.services.runs import JobQueue
+from app.settings import Settings
+from app.store.database import Database
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Settings
+    database: Database
+    queue: JobQueue
+    kernels_ready: threading.Event
+
+
+async def _parts(request: Request) -> Parts:
+    parts: Parts = request.app.state.parts
+    return parts
+
+
+Service = Annotated[Parts, Depends(_parts)]
+Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"demo": {"value": "demo"}})]
+RunNumber = Annotated[int, Path(ge=1, lt=2**31, openapi_examples={"first": {"value": 1}})]
+SeriesIds = Annotated[
+    list[Label] | None, Query(alias="id", max_length=1000, description="Only these series.")
+]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
+DEFAULT_LIMIT = 100
+NameCursor = Annotated[str | None, Query(pattern=NAME_PATTERN, description="A page's `next`.")]
+NumberCursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="A page's `next`.")]
+
+
+def page_of_positions(cursor: str | None, limit: int, total: int) -> tuple[range, str | None]:
+    """The positions on a page of series, and the next page's cursor."""
+    first = int(cursor or 0)
+    end = min(first + limit, total)
+    return range(first, end), str(end) if end < total else None

@@ -1,0 +1,5 @@
+"""Forecasts and datasets from files."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1")

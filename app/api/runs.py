@@ -1,0 +1,94 @@
+"""The runs of a stored model."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.api.context import DEFAULT_LIMIT, Limit, Name, NumberCursor, Parts, RunNumber, Service
+from app.schemas.common import Page
+from app.schemas.runs import UNFINISHED, Run, RunKind, RunRequest
+from app.services.runs import describe_run, request_run
+from app.store import runs as stored
+from app.store.models import get_model
+
+router = APIRouter(prefix="/v1/models/{name}/runs", tags=["Runs"])
+
+DEFAULT_WAIT, MAX_WAIT = 30.0, 120.0
+Wait = Annotated[
+    float,
+    Query(ge=0, allow_inf_nan=False, description="Seconds to wait for the run, at most 120."),
+]
+
+
+def read_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
+    with service.database.read() as connection:
+        run = stored.get_run(connection, get_model(connection, name), kind, number)
+    return describe_run(run, name)
+
+
+async def wait_for_run(
+    request: Request, response: Response, name: str, kind: RunKind, number: int, wait: float
+) -> Run:
+    """Wait for a run to end. The status is 201 if it did, and 202 if it goes on."""
+    started = time.monotonic()
+    while True:
+        run = await run_in_threadpool(read_run, request.app.state.parts, name, kind, number)
+        waited = time.monotonic() - started
+        if run.status not in UNFINISHED or waited >= min(wait, MAX_WAIT):
+            break
+        await asyncio.sleep(min(0.005 + waited / 10, 0.25))
+    collection = "runs" if kind == "forecast" else "backtests"
+    prefix = request.scope.get("root_path", "")
+    response.headers["Location"] = f"{prefix}/v1/models/{name}/{collection}/{number}"
+    response.status_code = 202 if run.status in UNFINISHED else 201
+    return run
+
+
+@router.post("", status_code=201, responses={202: {"model": Run}})
+async def start_run(
+    name: Name,
+    request: Request,
+    response: Response,
+    service: Service,
+    body: RunRequest | None = None,
+    wait: Wait = DEFAULT_WAIT,
+    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+) -> Run:
+    """Refresh a model's forecasts from its dataset as it is now."""
+
+    def start() -> int:
+        with service.database.write() as connection:
+            model, mode = get_model(connection, name, lock=True), (body or RunRequest()).mode
+            return request_run(
+                connection, service.queue, model, mode=mode, idempotency_key=idempotency_key
+            )
+
+    number = await run_in_threadpool(start)
+    return await wait_for_run(request, response, name, "forecast", number, wait)
+
+
+def page_of_runs(
+    service: Parts, name: str, kind: RunKind, cursor: str | None, limit: int
+) -> Page[Run]:
+    with service.database.read() as connection:
+        model = get_model(connection, name)
+        rows = stored.runs_before(connection, model.id, kind, int(cursor or 0), limit + 1)
+    items = [describe_run(row, name) for row in rows[:limit]]
+    return Page(items=items, next=str(items[-1].number) if len(rows) > limit else None)
+
+
+@router.get("")
+def list_runs(
+    name: Name, service: Service, limit: Limit = DEFAULT_LIMIT, cursor: NumberCursor = None
+) -> Page[Run]:
+    """List a model's runs, newest first."""
+    return page_of_runs(service, name, "forecast", cursor, limit)
+
+
+@router.get("/{number}")
+def get_run(name: Name, number: RunNumber, service: Service) -> Run:
+    """Read a run's status and progress."""
+    return read_run(service, name, "forecast", number)

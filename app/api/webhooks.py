@@ -1,0 +1,5 @@
+"""Telling the caller when a run ends."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1")

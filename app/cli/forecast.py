@@ -1,0 +1,5 @@
+"""Forecasting a file without a server."""
+
+import typer
+
+commands = typer.Typer()

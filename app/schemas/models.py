@@ -1,0 +1,27 @@
+"""Stored models."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from app.forecasting.models import DEFAULT_SPEC, ModelSpec
+from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Body, Horizon, Levels
+from app.schemas.runs import Run
+
+
+class ModelRequest(Body):
+    dataset: Annotated[str, Field(pattern=NAME_PATTERN)]
+    model: ModelSpec = DEFAULT_SPEC
+    horizon: Horizon
+    levels: Levels = DEFAULT_LEVELS
+    keep_runs: int | None = Field(
+        default=None, ge=1, lt=2**31, description="How many runs to keep. By default, all."
+    )
+
+
+class StoredModel(ModelRequest):
+    name: str
+    latest_run: Run | None
+    created_at: datetime
+    updated_at: datetime

@@ -1,0 +1,40 @@
+"""The runs of a stored model."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.forecasting.results import Notice
+from app.schemas.common import Body
+
+RunKind = Literal["forecast", "backtest"]
+RunStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Trigger = Literal["request", "schedule"]
+Mode = Literal["auto", "advance", "refit", "reselect"]
+
+UNFINISHED = ("queued", "running")
+
+
+class RunRequest(Body):
+    mode: Mode = "auto"
+
+
+class Progress(BaseModel):
+    done: int
+    total: int
+
+
+class Run(BaseModel):
+    model: str
+    number: int
+    status: RunStatus
+    trigger: Trigger
+    mode: Mode
+    progress: Progress
+    counts: dict[str, int] = Field(description="Finished series, by the status of their result.")
+    actions: dict[str, int] = Field(description="Finished series, by what was done with them.")
+    error: Notice | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None

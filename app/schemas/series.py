@@ -1,0 +1,112 @@
+"""A series as JSON."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats
+from app.forecasting.frequency import timeline_from_start, timeline_from_times
+from app.forecasting.series import Series, check_numbers, distinct_positions, padded, spread
+from app.forecasting.times import parse_times
+from app.schemas.common import Body, Label
+from app.settings import Limits
+
+Regressors = Annotated[dict[Label, Floats], Field(max_length=500)]
+
+
+class SeriesInput(Body):
+    """Only `values` is required. Time is `start` with `frequency`, or `timestamps`, or absent."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Label | None = Field(default=None, description="By default, the position in the request.")
+    values: Floats = Field(description="null is a gap.")
+    timestamps: list[str] | None = Field(default=None, description="ISO 8601, in any order.")
+    start: str | None = Field(default=None, max_length=64)
+    frequency: str | None = Field(default=None, max_length=16, description="A pandas alias.")
+    timezone: str | None = Field(default=None, max_length=64, description="An IANA name.")
+    regressors: Regressors | None = Field(default=None, description="A number for each value.")
+    future_regressors: Regressors | None = Field(
+        default=None, description="A number for each step after the last value."
+    )
+
+    def check(self, limits: Limits) -> None:
+        """Refuse columns that do not fit together."""
+        n = len(self.values)
+        limits.enforce("max_points", n, "The number of points in the series")
+        check_numbers(self.values, "The series")
+        for name, column in (self.regressors or {}).items():
+            _check_length(f"The regressor {name!r}", len(column), n)
+            check_numbers(column, f"The regressor {name!r}")
+        if self.timestamps is not None:
+            _check_length("timestamps", len(self.timestamps), n)
+        if self.timestamps is not None and self.start is not None:
+            raise InvalidInput("Give either timestamps or start, not both.")
+
+    def to_series(self, limits: Limits) -> Series:
+        self.check(limits)
+        values, regressors, timeline = self.values, self.regressors or {}, None
+        if self.timestamps:
+            times = parse_times(self.timestamps, self.timezone)
+            timeline = timeline_from_times(times, self.frequency)
+            positions = distinct_positions(timeline, times, limits)
+            values = spread(values, positions)
+            regressors = {name: spread(column, positions) for name, column in regressors.items()}
+        elif self.start is not None and self.frequency is not None:
+            timeline = timeline_from_start(self.start, self.frequency, self.timezone)
+            timeline.check_length(len(values))
+        elif len(values) and (self.start or self.frequency or self.timezone):
+            raise InvalidInput(
+                "Time is start together with frequency, or timestamps. Give one of the two, or "
+                "leave time out and set the model's season_length."
+            )
+        series = Series(self.id or "", values, timeline, regressors)
+        return series.with_future(self.future_regressors) if self.future_regressors else series
+
+
+def _check_length(subject: str, length: int, expected: int) -> None:
+    if length != expected:
+        raise InvalidInput(
+            f"{subject} has {length} entries, but there are {expected} values. Give one for each.",
+            code="length_mismatch",
+        )
+
+
+def with_unique_ids(inputs: list[SeriesInput]) -> list[SeriesInput]:
+    for position, series in enumerate(inputs):
+        if series.id is None:
+            series.id = str(position)
+    if len({series.id for series in inputs}) < len(inputs):
+        ((repeated, _),) = Counter(series.id for series in inputs).most_common(1)
+        raise ValueError(f"ids must be unique, but {repeated!r} comes more than once")
+    return inputs
+
+
+SeriesList = Annotated[list[SeriesInput], Field(min_length=1), AfterValidator(with_unique_ids)]
+
+
+class StoredSeries(TypedDict):
+    id: str
+    values: Floats
+    timestamps: Sequence[str] | None
+    frequency: str | None
+    timezone: str | None
+    regressors: dict[str, Floats]
+    future_regressors: dict[str, Floats]
+
+
+def stored_series(series: Series) -> StoredSeries:
+    n, timeline, regressors = len(series.values), series.timeline, series.regressors.items()
+    return {
+        "id": series.id,
+        "values": series.values,
+        "timestamps": series.timestamps(0, n),
+        "frequency": timeline.frequency if timeline else None,
+        "timezone": timeline.zone if timeline else None,
+        "regressors": {name: padded(column, n) for name, column in regressors},
+        "future_regressors": {name: column[n:] for name, column in regressors},
+    }

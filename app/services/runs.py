@@ -1,0 +1,133 @@
+"""The life of a run: queued, running, finished. One model's runs of a kind never overlap."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import orjson
+from sqlalchemy import Connection, Row, insert
+
+from app.forecasting.results import Notice, notice
+from app.schemas.runs import UNFINISHED, Mode, Progress, Run, RunKind, RunStatus, Trigger
+from app.store.datasets import get_dataset
+from app.store.models import lock_model
+from app.store.results import ResultRow, add_results, finished_positions, results_at
+from app.store.runs import find_run, latest_run, runs_of, update_run
+from app.store.tables import now, runs
+
+MAX_CHUNK, MIN_CHUNKS = 1_000, 8
+
+
+class Chunk(NamedTuple):
+    """The series of a run from position `first` up to but not including `end`."""
+
+    run_id: int
+    first: int
+    end: int
+    turn: int  # Lower goes first, so that a new run's first chunks pass an old run's later ones.
+
+
+class JobQueue(Protocol):
+    def enqueue_chunk(self, connection: Connection, chunk: Chunk) -> None:
+        """Have the chunk worked on once the transaction commits."""
+
+
+def describe_run(run: Row[Any], model_name: str) -> Run:
+    progress = Progress(done=run.done, total=run.total)
+    return Run.model_validate({**run._mapping, "model": model_name, "progress": progress})
+
+
+def request_run(
+    connection: Connection,
+    queue: JobQueue,
+    model: Row[Any],
+    *,
+    kind: RunKind = "forecast",
+    mode: Mode = "auto",
+    trigger: Trigger = "request",
+    options: dict[str, Any] | None = None,
+    idempotency_key: str | None = None,
+) -> int:
+    """Queue a run of a model that the caller has locked, and return its number."""
+    if idempotency_key is not None:
+        query = runs_of(model.id, kind).where(runs.c.idempotency_key == idempotency_key)
+        if repeated := connection.execute(query).first():
+            return int(repeated.number)
+    latest = latest_run(connection, model.id, kind)
+    number = latest.number + 1 if latest else 1
+    connection.execute(
+        insert(runs).values(
+            model_id=model.id,
+            kind=kind,
+            number=number,
+            status="queued",
+            trigger=trigger,
+            mode=mode,
+            definition=model.definition,
+            options=options,
+            idempotency_key=idempotency_key,
+            total=get_dataset(connection, model.dataset).series_count,
+            done=0,
+            counts={"ok": 0, "fallback": 0, "failed": 0},
+            actions={},
+            created_at=now(),
+        )
+    )
+    _start_next(connection, queue, model, kind)
+    return int(number)
+
+
+def _start_next(connection: Connection, queue: JobQueue, model: Row[Any], kind: RunKind) -> None:
+    waiting = runs_of(model.id, kind).where(runs.c.status.in_(UNFINISHED)).order_by(runs.c.number)
+    run = connection.execute(waiting.limit(1)).first()
+    if run is None or run.edition_id is not None:
+        return
+    dataset = get_dataset(connection, model.dataset, lock=True)
+    total = dataset.series_count
+    update_run(connection, run.id, edition_id=dataset.edition_id, total=total)
+    size = min(MAX_CHUNK, -(-total // MIN_CHUNKS))
+    for turn, first in enumerate(range(0, total, size), 1):
+        queue.enqueue_chunk(connection, Chunk(run.id, first, min(first + size, total), turn))
+
+
+def lock_unfinished(connection: Connection, run: Row[Any]) -> tuple[Row[Any], Row[Any]] | None:
+    """The run's model, locked, and the run as it is now; None if it has ended or is gone."""
+    model, current = lock_model(connection, run.model_id), find_run(connection, run.id)
+    return (model, current) if model and current and current.status in UNFINISHED else None
+
+
+def record_results(
+    connection: Connection, queue: JobQueue, run: Row[Any], chunk: Chunk, rows: Sequence[ResultRow]
+) -> None:
+    """Keep the results of a chunk's first series, and queue the rest. Safe to repeat."""
+    if (locked := lock_unfinished(connection, run)) is None:
+        return
+    model, run = locked
+    finished = finished_positions(connection, run.id, chunk.first, chunk.end)
+    if not (rows := [row for row in rows if row.position not in finished]):
+        return
+    add_results(connection, run.id, rows)
+    counts, actions = Counter(run.counts), Counter(run.actions)
+    counts.update(row.status for row in rows)
+    actions.update(row.action for row in rows if row.action)
+    run = update_run(connection, run.id, done=run.done + len(rows), counts=counts, actions=actions)
+    if (rest := rows[-1].position + 1) < chunk.end:
+        queue.enqueue_chunk(connection, Chunk(run.id, rest, chunk.end, chunk.turn + MIN_CHUNKS))
+    if run.done == run.total == counts["failed"]:
+        cause = orjson.loads(results_at(connection, run.id, [0])[0].body)["error"]
+        error = notice(cause["code"], f"Every series failed. The first: {cause['message']}")
+        finish_run(connection, queue, model, run, "failed", error)
+    elif run.done == run.total:
+        finish_run(connection, queue, model, run, "succeeded")
+
+
+def finish_run(
+    connection: Connection,
+    queue: JobQueue,
+    model: Row[Any],
+    run: Row[Any],
+    status: RunStatus,
+    error: Notice | None = None,
+) -> None:
+    update_run(connection, run.id, status=status, error=error, finished_at=now())
+    _start_next(connection, queue, model, run.kind)

@@ -1,0 +1,36 @@
+"""Bringing a database up to this version's tables."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select
+
+from app.errors import CannotStart
+from app.store.database import Database
+
+MIGRATIONS = Path(__file__).parents[2] / "migrations"
+_LOCK = 0x666F7265  # Any number that all processes agree on.
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def migrate(database: Database) -> None:
+    with database.write() as connection:
+        if not database.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+        config = alembic_config(connection)
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        current = MigrationContext.configure(connection).get_current_revision()
+        if current is not None and current not in known:
+            raise CannotStart(
+                f"The database is at revision {current}, which a newer forecastd wrote. "
+                "Upgrade forecastd, or restore a backup from before the upgrade."
+            )
+        command.upgrade(config, "head")

@@ -1,0 +1,35 @@
+"""Stored models."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from app.errors import NotFound
+from app.store.tables import models
+
+
+def find_model(connection: Connection, name: str, *, lock: bool = False) -> Row[Any] | None:
+    """Whoever changes a model or its runs locks it first, which puts such changes in a line."""
+    query = select(models).where(models.c.name == name)
+    return connection.execute(query.with_for_update() if lock else query).first()
+
+
+def get_model(connection: Connection, name: str, *, lock: bool = False) -> Row[Any]:
+    if (row := find_model(connection, name, lock=lock)) is None:
+        raise NotFound(f"There is no model named {name!r}. GET /v1/models lists them.")
+    return row
+
+
+def lock_model(connection: Connection, model_id: int) -> Row[Any] | None:
+    query = select(models).where(models.c.id == model_id).with_for_update()
+    return connection.execute(query).first()
+
+
+def models_after(connection: Connection, name: str, limit: int) -> list[Row[Any]]:
+    query = select(models).where(models.c.name > name).order_by(models.c.name)
+    return list(connection.execute(query.limit(limit)))
+
+
+def models_using(connection: Connection, dataset: str) -> list[str]:
+    query = select(models.c.name).where(models.c.dataset == dataset).order_by(models.c.name)
+    return list(connection.scalars(query.limit(10)))

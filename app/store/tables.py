@@ -1,0 +1,163 @@
+"""The tables. Every change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+        "ix": "%(table_name)s_%(column_0_N_name)s_ix",
+    }
+)
+
+# SQLite numbers rows by itself only in a column of type INTEGER.
+Key = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no zone, so none is stored on either database."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _required(name: str, *arguments: Any, **options: Any) -> Column[Any]:
+    return Column(name, *arguments, nullable=False, **options)
+
+
+def _owner(name: str, key: str, **options: Any) -> Column[Any]:
+    return _required(name, Key, ForeignKey(key, ondelete="CASCADE"), **options)
+
+
+def _contents() -> list[Column[Any]]:
+    return [
+        _required("length", Integer),
+        Column("timeline", Text),
+        _required("regressor_names", Text),
+        _required("values", LargeBinary),  # Little-endian float64.
+        _required("regressors", LargeBinary),  # The same, one after the other, all equally long.
+    ]
+
+
+# The series of a dataset from one upload until it is replaced. Runs keep an edition alive.
+editions = Table(
+    "editions", metadata, Column("id", Key, primary_key=True), sqlite_autoincrement=True
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("edition_id", Key, ForeignKey("editions.id")),
+    _required("series_count", Integer),
+    Column("digest", Text),  # Of the upload, until observations change the contents.
+    Column("reading", JSON(none_as_null=True)),
+    _required("created_at", Moment),
+    _required("updated_at", Moment),
+)
+
+# Appending leaves the earlier points as they were, so a revision and a length identify exactly
+# what a run saw. Only a change to the past makes a new revision.
+series = Table(
+    "series",
+    metadata,
+    _owner("edition_id", "editions.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("id", Text),
+    _required("revision", Integer),
+    *_contents(),
+    UniqueConstraint("edition_id", "id"),
+)
+
+superseded_series = Table(
+    "superseded_series",
+    metadata,
+    _owner("edition_id", "editions.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    _required("id", Text),
+    *_contents(),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _required("name", Text, unique=True),
+    _required("dataset", Text, ForeignKey("datasets.name"), index=True),
+    _required("definition", JSON),  # The body of the request that made it.
+    _required("created_at", Moment),
+    _required("updated_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _owner("model_id", "models.id"),
+    _required("kind", Text),
+    _required("number", Integer),
+    _required("status", Text),
+    _required("trigger", Text),
+    _required("mode", Text),
+    _required("definition", JSON),  # The model's, when the run was asked for.
+    Column("options", JSON(none_as_null=True)),  # A backtest's own.
+    Column("idempotency_key", Text),
+    Column("edition_id", Key, ForeignKey("editions.id"), index=True),  # Set when it starts.
+    _required("total", Integer),
+    _required("done", Integer),
+    _required("counts", JSON),
+    _required("actions", JSON),
+    Column("error", JSON(none_as_null=True)),
+    _required("created_at", Moment),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    UniqueConstraint("model_id", "kind", "number"),
+    UniqueConstraint("model_id", "kind", "idempotency_key"),
+    Index(None, "model_id", "kind", "status", "number"),
+    sqlite_autoincrement=True,
+)
+
+# One row for each series of a run. It never changes.
+results = Table(
+    "results",
+    metadata,
+    _owner("run_id", "runs.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("revision", Integer),
+    _required("length", Integer),
+    _required("status", Text),
+    Column("action", Text),
+    Column("model", LargeBinary),  # The fitted model's record.
+    _required("body", LargeBinary),  # The result as it was issued, in JSON.
+)

@@ -1,0 +1,1 @@
+"""Timings and accuracy, measured on a running server. See docs/benchmarks.md."""

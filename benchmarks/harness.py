@@ -1,0 +1,42 @@
+"""What the benchmarks share: a server, a stopwatch and a table."""
+
+import tempfile
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import psutil
+
+from tests.servers import ROOT, Server
+
+OUTSIDE_DATA = ROOT.parent / "shared" / "data"
+
+
+@contextmanager
+def serving(**settings):
+    with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
+        yield server
+
+
+def cpu_seconds(process):
+    times = psutil.Process(process.pid).cpu_times()
+    return times.user + times.system
+
+
+@contextmanager
+def stopwatch(server):
+    """Afterwards, `.wall` and `.cpu` hold the seconds that passed and those the server used."""
+    spent, cpu, wall = SimpleNamespace(), cpu_seconds(server.process), time.perf_counter()
+    yield spent
+    spent.wall, spent.cpu = time.perf_counter() - wall, cpu_seconds(server.process) - cpu
+
+
+def print_table(header, rows):
+    def cell(value):
+        if isinstance(value, float):
+            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return str(value)
+
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(cell, row)) + " |", flush=True)
+    print()
