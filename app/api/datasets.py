@@ -1,6 +1,9 @@
 """Datasets."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from typing_extensions import TypedDict
 
 from app.api.context import (
     DEFAULT_LIMIT,
@@ -15,12 +18,12 @@ from app.api.context import (
 from app.api.replies import json_reply
 from app.errors import NotFound
 from app.forecasting.series import quoted
-from app.schemas.common import Page
+from app.schemas.common import Label, Page
 from app.schemas.datasets import Dataset, DatasetRequest
 from app.schemas.series import StoredSeries, stored_series
 from app.services import datasets
 from app.store import datasets as stored
-from app.store.series import positions_of, series_between
+from app.store.series import ids_from, positions_of, series_between, series_named
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
 
@@ -66,15 +69,44 @@ def list_series(
     """Read a dataset's series."""
     with service.database.read() as connection:
         dataset = stored.get_dataset(connection, name)
-        page, following = page_of_positions(cursor, limit, dataset.series_count)
-        spans = [(page.start, page.stop)]
         if ids:
             found = positions_of(connection, dataset.edition_id, ids)
             if unknown := [series_id for series_id in ids if series_id not in found]:
                 raise NotFound(f"The dataset {name!r} has no series {quoted(unknown[:10])}.")
-            spans, following = [(at, at + 1) for at in sorted(found.values())], None
-        rows = [r for span in spans for r in series_between(connection, dataset.edition_id, *span)]
+            page, following = page_of_positions(cursor, limit, len(found))
+            chosen = list(dict.fromkeys(ids))[page.start : page.stop]
+            named = series_named(connection, dataset.edition_id, chosen)
+            rows = [named[series_id] for series_id in chosen if series_id in named]
+        else:
+            page, following = page_of_positions(cursor, limit, dataset.series_count)
+            rows = series_between(connection, dataset.edition_id, page.start, page.stop)
+    numbers = sum(datasets.size_of(row.series) for row in rows) // 8
+    service.settings.enforce(
+        "max_reply_numbers", numbers, "The count of numbers on the page", "limit"
+    )
     return json_reply({"items": [stored_series(row.series) for row in rows], "next": following})
+
+
+class SeriesEntry(TypedDict):
+    id: str
+    length: int
+
+
+@router.get("/{name}/ids", response_model=Page[SeriesEntry])
+def list_series_ids(
+    name: Name,
+    service: Service,
+    search: Annotated[Label, Query(description="Only ids that hold this text.")] = "",
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: NumberCursor = None,
+) -> Response:
+    """List a dataset's series by id and length, without their values."""
+    with service.database.read() as connection:
+        edition_id = stored.get_dataset(connection, name).edition_id
+        rows = ids_from(connection, edition_id, int(cursor or 0), limit + 1, search)
+    items = [SeriesEntry(id=row.id, length=row.length) for row in rows[:limit]]
+    following = str(rows[limit].position) if len(rows) > limit else None
+    return json_reply({"items": items, "next": following})
 
 
 @router.delete("/{name}", status_code=204)

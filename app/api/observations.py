@@ -2,4 +2,20 @@
 
 from fastapi import APIRouter
 
-router = APIRouter(prefix="/v1")
+from app.api.context import Name, Service
+from app.schemas.observations import ObservationsReply, ObservationsRequest
+from app.services import observations
+from app.services.datasets import blaming
+
+router = APIRouter(prefix="/v1", tags=["Datasets"])
+
+
+@router.post("/datasets/{name}/observations")
+def add_observations(name: Name, body: ObservationsRequest, service: Service) -> ObservationsReply:
+    """Add or correct points by timestamp, and add new series: all of them or none."""
+    points = []
+    for position, item in enumerate(body.series):
+        with blaming(item.id, position):
+            points.append(item.to_observations(service.settings))
+    with service.database.write() as connection:
+        return observations.add_observations(connection, name, points, service.settings)

@@ -1,10 +1,12 @@
 """Storing and deleting datasets."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, update
+import orjson
+from sqlalchemy import Connection, Row, delete, insert, update
 
 from app.errors import Conflict, InvalidInput
 from app.forecasting.series import Series, quoted
@@ -12,31 +14,53 @@ from app.schemas.datasets import Dataset
 from app.schemas.series import SeriesInput
 from app.settings import Limits
 from app.store.datasets import add_edition, delete_unused_editions, find_dataset, get_dataset
+from app.store.locks import lock_name
 from app.store.models import models_using
-from app.store.series import add_series, encode
+from app.store.series import Contents, add_series, encode, stored_contents
 from app.store.tables import datasets, now
+
+# A few timestamps far apart make a long series, so a small body can ask for much memory.
+SIZE_SUBJECT = "The size in bytes of the series, counting their gaps,"
+
+
+@contextmanager
+def blaming(series_id: str | None, position: int) -> Iterator[None]:
+    """Have bad input name the series that it came in."""
+    try:
+        yield
+    except InvalidInput as error:
+        message = f"Series {series_id!r}: {error.message}"
+        raise type(error)(message, code=error.code, location=f"series.{position}") from error
+
+
+def size_of(series: Series) -> int:
+    longest = max(map(len, series.regressors.values()), default=0)
+    return 8 * (len(series.values) + longest * len(series.regressors))
 
 
 def to_series(inputs: Sequence[SeriesInput], limits: Limits) -> list[Series]:
     """All of the series, or an error that names the first bad one."""
     limits.enforce("max_series_per_dataset", len(inputs), "The number of series", "series")
-    converted = []
+    converted, size = [], 0
     for position, item in enumerate(inputs):
-        try:
+        with blaming(item.id, position):
             converted.append(item.to_series(limits))
-        except InvalidInput as error:
-            message = f"Series {item.id!r}: {error.message}"
-            raise type(error)(message, code=error.code, location=f"series.{position}") from error
+        size += size_of(converted[-1])
+        limits.enforce("max_unpacked_bytes", size, SIZE_SUBJECT, "series")
     return converted
 
 
-def _digest(series: Sequence[Series]) -> str:
+def _digest(contents: Iterable[Contents]) -> str:
     digest = hashlib.sha256()
-    for item in series:
-        fields = encode(item)
-        numbers = fields.pop("values") + fields.pop("regressors")
-        digest.update(f"{fields} {len(numbers)}".encode() + numbers)
+    for *description, values, regressors in contents:
+        digest.update(orjson.dumps([*description, len(regressors)]) + values + regressors)
     return digest.hexdigest()
+
+
+def _holds(connection: Connection, dataset: Row[Any], count: int, digest: str) -> bool:
+    if dataset.digest is None and dataset.series_count == count:
+        return _digest(stored_contents(connection, dataset.edition_id)) == digest
+    return bool(dataset.digest == digest)
 
 
 def put_dataset(
@@ -48,8 +72,10 @@ def put_dataset(
     reading: dict[str, Any] | None = None,
 ) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
-    digest, existing = _digest(series), find_dataset(connection, name, lock=True)
-    if existing and existing.digest == digest:
+    contents = [encode(item) for item in series]
+    lock_name(connection, datasets, name)
+    digest, existing = _digest(contents), find_dataset(connection, name, lock=True)
+    if existing and _holds(connection, existing, len(series), digest):
         return Dataset.model_validate(existing._mapping), False
     if existing and not replace:
         raise Conflict(
@@ -58,7 +84,7 @@ def put_dataset(
             code="dataset_exists",
         )
     edition_id, moment = add_edition(connection), now()
-    add_series(connection, edition_id, series)
+    add_series(connection, edition_id, contents)
     fields = {
         "edition_id": edition_id,
         "series_count": len(series),

@@ -10,6 +10,7 @@ from app.services.calls import check_outlook
 from app.services.runs import JobQueue, describe_run, request_run
 from app.settings import Limits
 from app.store.datasets import delete_unused_editions, get_dataset
+from app.store.locks import lock_name
 from app.store.models import find_model, get_model
 from app.store.runs import latest_run
 from app.store.tables import models, now
@@ -31,6 +32,7 @@ def put_model(
 ) -> bool:
     """Store the definition. True if that started a run, as any change to the forecast does."""
     check_outlook(Outlook(request.horizon, tuple(request.levels)), limits)
+    lock_name(connection, models, name)
     existing = find_model(connection, name, lock=True)
     get_dataset(connection, request.dataset, lock=True)
     definition, moment = request.model_dump(mode="json"), now()

@@ -31,4 +31,6 @@ def add_edition(connection: Connection) -> int:
 def delete_unused_editions(connection: Connection) -> None:
     in_dataset = exists().where(datasets.c.edition_id == editions.c.id)
     in_run = exists().where(runs.c.edition_id == editions.c.id)
-    connection.execute(delete(editions).where(~in_dataset, ~in_run))
+    # One that is locked is being dealt with by another transaction, and waiting could deadlock.
+    unused = select(editions.c.id).where(~in_dataset, ~in_run).with_for_update(skip_locked=True)
+    connection.execute(delete(editions).where(editions.c.id.in_(unused)))

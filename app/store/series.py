@@ -1,12 +1,13 @@
 """Series as rows."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Row, insert, select, tuple_
+from sqlalchemy import Connection, Row, Select, Table, bindparam, insert, select, tuple_, update
 
 from app.forecasting.series import Series, padded
 from app.forecasting.timeline import Timeline
@@ -21,70 +22,161 @@ class SeriesRow(NamedTuple):
     series: Series
 
 
-def encode(item: Series) -> dict[str, Any]:
-    longest = max(map(len, item.regressors.values()), default=0)
-    columns = (padded(column, longest) for column in item.regressors.values())
-    return {
-        "id": item.id,
-        "length": len(item.values),
-        "timeline": item.timeline and orjson.dumps(item.timeline).decode(),
-        "regressor_names": orjson.dumps(list(item.regressors)).decode(),
-        "values": item.values.astype("<f8", copy=False).tobytes(),
-        "regressors": b"".join(column.astype("<f8", copy=False).tobytes() for column in columns),
-    }
+class Contents(NamedTuple):
+    """The columns that hold a series."""
+
+    id: str
+    length: int
+    timeline: str | None
+    regressor_names: str
+    values: bytes
+    regressors: bytes
 
 
-def decode(row: Row[Any]) -> SeriesRow:
-    fields = row._mapping
-    values = np.frombuffer(fields["values"], "<f8").astype(np.float64)
-    timeline = Timeline(**orjson.loads(row.timeline)) if row.timeline else None
-    regressors = {}
-    if names := orjson.loads(row.regressor_names):
-        columns = np.frombuffer(row.regressors, "<f8").astype(np.float64)
-        regressors = dict(zip(names, np.split(columns, len(names)), strict=True))
-    return SeriesRow(row.position, row.revision, Series(row.id, values, timeline, regressors))
+def _rows_of(table: Table) -> Select[*tuple[Any, ...]]:
+    columns = (table.c[name] for name in ("position", "revision", *Contents._fields))
+    return select(*columns).where(table.c.edition_id == bindparam("edition"))
+
+
+# Statements are built once: building one costs more than SQLite takes to run it.
+_BETWEEN = (
+    _rows_of(series)
+    .where(series.c.position >= bindparam("first"), series.c.position < bindparam("end"))
+    .order_by(series.c.position)
+)
+_IS_NAMED = series.c.id.in_(bindparam("ids", expanding=True))
+_NAMED = _rows_of(series).where(_IS_NAMED)
+_POSITIONS = select(series.c.id, series.c.position).where(
+    series.c.edition_id == bindparam("edition"), _IS_NAMED
+)
+_AT = _rows_of(series).where(series.c.position.in_(bindparam("positions", expanding=True)))
+_UPDATE = update(series).where(
+    series.c.edition_id == bindparam("edition"), series.c.position == bindparam("at")
+)
+
+
+def encode(item: Series) -> Contents:
+    names, regressors = "[]", b""
+    if item.regressors:
+        longest = max(map(len, item.regressors.values()))
+        columns = [padded(column, longest) for column in item.regressors.values()]
+        names = orjson.dumps(list(item.regressors)).decode()
+        regressors = np.array(columns, "<f8").tobytes()
+    timeline = orjson.dumps(item.timeline).decode() if item.timeline else None
+    values = item.values.astype("<f8", copy=False).tobytes()
+    return Contents(item.id, len(item.values), timeline, names, values, regressors)
+
+
+@lru_cache(maxsize=4096)
+def _timeline(text: str | None) -> Timeline | None:
+    return Timeline(**orjson.loads(text)) if text else None
+
+
+def _decode(row: Sequence[Any]) -> SeriesRow:
+    position, revision, series_id, _, timeline, names, numbers, columns = row
+    values, regressors = np.frombuffer(numbers, "<f8").astype(np.float64), {}
+    if names := orjson.loads(names):
+        table = np.frombuffer(columns, "<f8").astype(np.float64)
+        regressors = dict(zip(names, np.split(table, len(names)), strict=True))
+    return SeriesRow(position, revision, Series(series_id, values, _timeline(timeline), regressors))
 
 
 def add_series(
-    connection: Connection, edition_id: int, items: Iterable[Series], first_position: int = 0
+    connection: Connection, edition_id: int, contents: Iterable[Contents], first_position: int = 0
 ) -> None:
     rows = (
-        encode(item) | {"edition_id": edition_id, "position": position, "revision": 1}
-        for position, item in enumerate(items, first_position)
+        dict(
+            zip(Contents._fields, item, strict=True),
+            edition_id=edition_id,
+            position=position,
+            revision=1,
+        )
+        for position, item in enumerate(contents, first_position)
     )
     while batch := list(islice(rows, BATCH)):
         connection.execute(insert(series), batch)
 
 
+def update_series(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
+    changes = [
+        dict(
+            zip(Contents._fields[1:], encode(row.series)[1:], strict=True),
+            revision=row.revision,
+            edition=edition_id,
+            at=row.position,
+        )
+        for row in rows
+    ]
+    if changes:
+        connection.execute(_UPDATE, changes)
+
+
+def supersede(connection: Connection, edition_id: int, positions: Sequence[int]) -> None:
+    """Keep up to `BATCH` series as they are now, for the results that saw them so."""
+    if positions:
+        current = select(series).where(
+            series.c.edition_id == edition_id, series.c.position.in_(positions)
+        )
+        connection.execute(insert(superseded_series).from_select(series.c.keys(), current))
+
+
+def stored_contents(connection: Connection, edition_id: int) -> Iterator[Contents]:
+    for first in count(0, BATCH):
+        span = {"edition": edition_id, "first": first, "end": first + BATCH}
+        if not (rows := connection.execute(_BETWEEN, span).all()):
+            return
+        yield from (Contents._make(row[2:]) for row in rows)
+
+
 def series_between(
     connection: Connection, edition_id: int, first: int, end: int
 ) -> list[SeriesRow]:
-    query = select(series).where(
-        series.c.edition_id == edition_id, series.c.position >= first, series.c.position < end
-    )
-    return [decode(row) for row in connection.execute(query.order_by(series.c.position))]
+    rows = connection.execute(_BETWEEN, {"edition": edition_id, "first": first, "end": end})
+    return [_decode(row) for row in rows.all()]
+
+
+def series_named(
+    connection: Connection, edition_id: int, ids: Sequence[str]
+) -> dict[str, SeriesRow]:
+    """By id, those of up to `BATCH` ids that the edition has."""
+    rows = connection.execute(_NAMED, {"edition": edition_id, "ids": ids})
+    return {row.series.id: row for row in map(_decode, rows.all())}
 
 
 def positions_of(connection: Connection, edition_id: int, ids: Sequence[str]) -> dict[str, int]:
-    query = select(series.c.id, series.c.position).where(series.c.edition_id == edition_id)
     found: dict[str, int] = {}
     for start in range(0, len(ids), BATCH):
-        batch = query.where(series.c.id.in_(ids[start : start + BATCH]))
-        found.update((row.id, row.position) for row in connection.execute(batch))
+        batch = {"edition": edition_id, "ids": ids[start : start + BATCH]}
+        found.update(connection.execute(_POSITIONS, batch).all())
     return found
+
+
+def ids_from(
+    connection: Connection, edition_id: int, first: int, limit: int, search: str = ""
+) -> Sequence[Row[Any, Any, Any]]:
+    """The position, id and length of the series from `first` on whose id holds `search`."""
+    query = select(series.c.position, series.c.id, series.c.length).where(
+        series.c.edition_id == edition_id, series.c.position >= first
+    )
+    if search:
+        query = query.where(series.c.id.icontains(search, autoescape=True))
+    return connection.execute(query.order_by(series.c.position).limit(limit)).all()
 
 
 def series_as_of(
     connection: Connection, edition_id: int, revisions: Sequence[tuple[int, int]]
 ) -> dict[int, Series]:
     """By position, the series at up to `BATCH` (position, revision) pairs."""
-    found: dict[int, Series] = {}
-    for table in (series, superseded_series):
-        if wanted := [pair for pair in revisions if pair[0] not in found]:
-            query = select(table).where(
-                table.c.edition_id == edition_id,
-                table.c.position.in_([position for position, _ in wanted]),
-                tuple_(table.c.position, table.c.revision).in_(wanted),
-            )
-            found.update((row.position, decode(row).series) for row in connection.execute(query))
+    # The current rows are read first, since a correction in between moves them to the others.
+    wanted = dict(revisions)
+    rows = connection.execute(_AT, {"edition": edition_id, "positions": list(wanted)})
+    current = map(_decode, rows.all())
+    found = {row.position: row.series for row in current if row.revision == wanted[row.position]}
+    if older := [pair for pair in revisions if pair[0] not in found]:
+        position, revision = superseded_series.c.position, superseded_series.c.revision
+        query = _rows_of(superseded_series).where(
+            position.in_([at for at, _ in older]), tuple_(position, revision).in_(older)
+        )
+        rows = connection.execute(query, {"edition": edition_id})
+        found.update((row.position, row.series) for row in map(_decode, rows.all()))
     return found

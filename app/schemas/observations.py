@@ -1,0 +1,75 @@
+"""Points to add to a dataset."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, ConfigDict, Field
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats
+from app.forecasting.frequency import timeline_from_start
+from app.forecasting.merging import Observations
+from app.forecasting.series import padded
+from app.forecasting.times import Times, parse_times
+from app.schemas.common import Body
+from app.schemas.datasets import Dataset
+from app.schemas.series import SeriesInput, with_unique_ids
+from app.settings import Limits
+
+
+class ObservationsInput(SeriesInput):
+    """Points of one series, placed by `timestamps`, `start` or `offset`."""
+
+    values: Floats = Field(
+        default_factory=lambda: np.empty(0),
+        description="null makes the point a gap. Omit them to send future regressors alone.",
+    )
+    offset: int | None = Field(
+        default=None,
+        ge=0,
+        lt=2**31,
+        description="For a series without time: the position of the first value, from 0.",
+    )
+
+    def to_observations(self, limits: Limits) -> Observations:
+        self.check(limits)
+        times, regressors = self._times(), dict(self.regressors or {})
+        if times is not None and self.offset is not None:
+            raise InvalidInput("Give either times or an offset, not both.")
+        for name, future in (self.future_regressors or {}).items():
+            past = padded(regressors.get(name, future[:0]), len(self.values))
+            regressors[name] = np.concatenate([past, future])
+        return Observations(
+            self.id or "", times, self.offset, self.values, regressors, self.frequency
+        )
+
+    def _times(self) -> Times | None:
+        if self.timestamps:
+            return parse_times(self.timestamps, self.timezone)
+        if self.start is None:
+            return None
+        if self.frequency is None:
+            return parse_times([self.start], self.timezone)
+        # A frequency can move the start, as it does in an upload.
+        timeline = timeline_from_start(self.start, self.frequency, self.timezone)
+        return parse_times(timeline.labels(0, 1), timeline.zone)
+
+
+class ObservationsRequest(Body):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"series": [{"id": "sku-1", "start": "2024-01-01", "values": [148, 151, 170]}]}
+            ]
+        }
+    )
+
+    series: Annotated[list[ObservationsInput], Field(min_length=1), AfterValidator(with_unique_ids)]
+
+
+class ObservationsReply(Dataset):
+    """The dataset as it is now, and what changed."""
+
+    series_added: int
+    points_added: int
+    points_corrected: int

@@ -1,0 +1,74 @@
+"""Adding to a dataset: later points, corrections and new series."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, update
+
+from app.forecasting.merging import Observations, empty_series, merge
+from app.forecasting.series import Series
+from app.schemas.observations import ObservationsReply
+from app.services.datasets import SIZE_SUBJECT, blaming, size_of
+from app.settings import Limits
+from app.store.datasets import get_dataset
+from app.store.series import (
+    BATCH,
+    SeriesRow,
+    add_series,
+    encode,
+    series_between,
+    series_named,
+    supersede,
+    update_series,
+)
+from app.store.tables import datasets, now
+
+__all__ = ["Observations", "add_observations"]
+
+
+def add_observations(
+    connection: Connection, name: str, observations: Sequence[Observations], limits: Limits
+) -> ObservationsReply:
+    """Write observations, whose ids all differ, into the dataset. An error must roll back."""
+    # The lock puts concurrent appends in a line, so that none overwrites another's points.
+    dataset = get_dataset(connection, name, lock=True)
+    edition_id, count, growth = dataset.edition_id, dataset.series_count, 0
+    usual = series_between(connection, edition_id, 0, 1)[0].series.timeline
+    tally, has_changed = Counter[str](), False
+    for first in range(0, len(observations), BATCH):
+        batch = observations[first : first + BATCH]
+        stored = series_named(connection, edition_id, [new.id for new in batch])
+        total = count + len(batch) - len(stored)
+        limits.enforce("max_series_per_dataset", total, "The number of series", "series")
+        added: list[Series] = []
+        changed: list[SeriesRow] = []
+        corrected: list[int] = []
+        for index, new in enumerate(batch, first):
+            row = stored.get(new.id)
+            with blaming(new.id, index):
+                before = row.series if row else empty_series(new, usual)
+                merged = merge(before, new, limits)
+            growth += size_of(merged.series) - size_of(before)
+            limits.enforce("max_unpacked_bytes", growth, SIZE_SUBJECT, "series")
+            tally["added"] += merged.added
+            tally["corrected"] += merged.corrected
+            if row is None:
+                added.append(merged.series)
+            elif merged.changes_anything:
+                revision = row.revision + merged.changes_past
+                changed.append(SeriesRow(row.position, revision, merged.series))
+                if merged.changes_past:
+                    corrected.append(row.position)
+        supersede(connection, edition_id, corrected)
+        update_series(connection, edition_id, changed)
+        add_series(connection, edition_id, map(encode, added), count)
+        count, has_changed = total, has_changed or bool(added or changed)
+    if has_changed:
+        changes = {"series_count": count, "digest": None, "updated_at": now()}
+        connection.execute(update(datasets).where(datasets.c.name == name).values(changes))
+    return ObservationsReply(
+        **get_dataset(connection, name)._asdict(),
+        series_added=count - dataset.series_count,
+        points_added=tally["added"],
+        points_corrected=tally["corrected"],
+    )
