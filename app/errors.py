@@ -57,5 +57,9 @@ class Unavailable(ForecastdError):
     code = "unavailable"
 
 
+class Overloaded(Unavailable):
+    code = "overloaded"
+
+
 class CannotStart(ForecastdError):
     code = "cannot_start"

@@ -1,13 +1,17 @@
 """Builds the application. This is the only place that wires the parts together."""
 
+import gc
+import sys
 import threading
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
-from fastapi.concurrency import contextmanager_in_threadpool
-from fastapi_offline import FastAPIOffline
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.middleware.gzip import GZipMiddleware
+from sqlalchemy.exc import ArgumentError, DBAPIError
 from threadpoolctl import threadpool_limits
 
 from app.api import (
@@ -25,13 +29,18 @@ from app.api import (
     schedules,
     webhooks,
 )
+from app.api.computing import Computations
 from app.api.context import Parts
+from app.api.document import DESCRIPTION, complete
+from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
+from app.errors import CannotStart
 from app.forecasting.warm_up import warm_up
 from app.jobs.engine import JobEngine
 from app.settings import Settings
 from app.store.database import Database
 from app.store.migrate import migrate
+from app.web.pages import add_pages
 
 ROUTES = (
     forecasts,
@@ -51,41 +60,87 @@ ROUTES = (
 
 
 @contextmanager
+def migrated_database(settings: Settings) -> Iterator[Database]:
+    with ExitStack() as stack:
+        try:
+            database = Database(settings)
+            stack.callback(database.close)
+            migrate(database)
+        except (ArgumentError, ModuleNotFoundError, ValueError) as error:
+            raise CannotStart(
+                "FORECASTD_DATABASE_URL: expected postgresql://user:password@host/database or "
+                "sqlite:///path."
+            ) from error
+        except DBAPIError as error:
+            reason = str(error.orig).partition("\n")[0]
+            raise CannotStart(f"The database cannot be used: {reason}.") from error
+        except OSError as error:
+            raise CannotStart(
+                f"The data folder {settings.data_dir} cannot be used: {error.strerror}. "
+                "Set FORECASTD_DATA_DIR to a folder that this user may write."
+            ) from error
+        yield database
+
+
+@contextmanager
 def running(settings: Settings) -> Iterator[Parts]:
     """The database and the job engine, started: all that a worker is."""
     threadpool_limits(1)  # The cores are shared out by series, so BLAS must not claim them too.
-    database, kernels_ready = Database(settings), threading.Event()
-    migrate(database)
-    engine = JobEngine(settings, database)
+    # A quick request needs the GIL a dozen times, and by default waits 5 ms for it each time.
+    sys.setswitchinterval(0.001)
+    kernels_ready = threading.Event()
 
     def compile_kernels() -> None:
         warm_up()
+        gc.freeze()  # Otherwise each full collection stops every thread to walk the libraries.
         kernels_ready.set()
 
-    threading.Thread(target=compile_kernels, daemon=True).start()
-    engine.start()
-    try:
-        yield Parts(settings, database, engine, kernels_ready)
-    finally:
-        engine.stop()
-        database.close()
+    with migrated_database(settings) as database:
+        engine = JobEngine(settings, database)
+        threading.Thread(target=compile_kernels, daemon=True).start()
+        engine.start()
+        try:
+            yield Parts(settings, database, engine, kernels_ready)
+        finally:
+            engine.stop()
 
 
-def create_app(settings: Settings) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with contextmanager_in_threadpool(running(settings)) as app.state.parts:
-            yield
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            complete(super().openapi(), has_keys=self.state.parts.settings.has_keys)
+        return super().openapi()
 
-    app = FastAPIOffline(
+
+def create_app(parts: Parts) -> FastAPI:
+    settings = parts.settings
+    app = _Application(
         title="forecastd",
         version=version("forecastd"),
+        description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},
-        max_body_size=settings.max_body_bytes,
-        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        # Left on, variables in the environment could make FastAPI export requests elsewhere.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
+    app.state.parts, app.state.computations = parts, Computations(settings)
     add_problem_handlers(app)
     for module in ROUTES:
         app.include_router(module.router)
+    add_pages(app)
+
+    # From the inside out. Higher levels of gzip cost several times as much and save a tenth more.
+    app.add_middleware(GZipMiddleware, minimum_size=1_400, compresslevel=1)
+    app.add_middleware(Gate, settings)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
+            allow_headers=["Authorization", "Idempotency-Key", "X-Request-ID"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+        )
+    app.add_middleware(Envelope, settings.path_prefix)
     return app

@@ -1,13 +1,25 @@
 """The settings, each read from the environment variable FORECASTD_<NAME>."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from app.errors import LimitExceeded
+from app.errors import CannotStart, LimitExceeded
+
+MIN_KEY_LENGTH = 16
 
 
 def _split_on_commas(text: object) -> object:
@@ -17,6 +29,31 @@ def _split_on_commas(text: object) -> object:
 
 
 CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split_on_commas)]
+
+
+def _are_strong(keys: list[str]) -> list[str]:
+    if not all(len(key) >= MIN_KEY_LENGTH and re.fullmatch(r"[!-~]+", key) for key in keys):
+        raise ValueError(
+            f"each key needs at least {MIN_KEY_LENGTH} ASCII characters and no space. "
+            "Make one with `openssl rand -hex 24`"
+        )
+    return keys
+
+
+def _are_origins(origins: list[str]) -> list[str]:
+    for origin in origins:
+        if not re.fullmatch(r"\*|https?://[^/\s*]+/?", origin):
+            raise ValueError(f"expected an origin such as https://app.example.com, got {origin!r}")
+    return [origin.rstrip("/").lower() for origin in origins]
+
+
+def _is_a_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"(/[A-Za-z0-9._~-]+)*/?", prefix):
+        raise ValueError(f"expected a path such as /forecasting, got {prefix!r}")
+    return prefix.rstrip("/")
+
+
+Keys = Annotated[CommaSeparated, AfterValidator(_are_strong)]
 
 
 def _usable_cores() -> int:
@@ -55,11 +92,45 @@ class Settings(Limits):
     data_dir: Path = Path("data")
     database_url: str | None = Field(default=None, repr=False)
     threads: NonNegativeInt = Field(default_factory=_usable_cores)
-    api_keys: CommaSeparated = Field(default=[], repr=False)
-    read_keys: CommaSeparated = Field(default=[], repr=False)
+    api_keys: Keys = Field(default=[], repr=False)
+    read_keys: Keys = Field(default=[], repr=False)
     webhook_allow: CommaSeparated = []
+    cors_origins: Annotated[CommaSeparated, AfterValidator(_are_origins)] = []
+    path_prefix: Annotated[str, AfterValidator(_is_a_prefix)] = ""
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "info"
+    max_running_calls: PositiveInt = Field(default_factory=lambda: max(8, 2 * _usable_cores()))
+    max_waiting_calls: NonNegativeInt = 128
+    max_open_requests: PositiveInt = 1_000
+    max_open_body_bytes: PositiveInt = 400_000_000
+
+    @model_validator(mode="after")
+    def _access_is_unambiguous(self) -> Self:
+        if set(self.api_keys) & set(self.read_keys):
+            raise ValueError("A key is in both FORECASTD_API_KEYS and FORECASTD_READ_KEYS")
+        if "*" in self.cors_origins and not self.has_keys:
+            raise ValueError(
+                "FORECASTD_CORS_ORIGINS=* would let every web page use this service. "
+                "Name the origins, or set FORECASTD_API_KEYS"
+            )
+        return self
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.read_keys)
 
     @property
     def call_threads(self) -> int:
         """Threads for one-call requests, which a server answers even with no share in runs."""
         return self.threads or _usable_cores()
+
+
+def read_settings() -> Settings:
+    """The settings, or a sentence on what is wrong that repeats no key or password."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        variable = f"FORECASTD_{str(fault['loc'][0]).upper()}: " if fault["loc"] else ""
+        raise CannotStart(f"{variable}{fault['msg'].removeprefix('Value error, ')}.") from None

@@ -1,26 +1,50 @@
 """Turning errors into RFC 9457 problem details, in one place."""
 
+import errno
+import sqlite3
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 
+import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from sqlalchemy import exc as sql
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app import errors
 from app.schemas.common import Cause, Problem
+from app.schemas.validation import invalid_input
 
 MEDIA_TYPE = "application/problem+json"
-MAX_CAUSES = 100
+CALLER_LEFT = 499  # As nginx logs it. Nobody receives this status.
 
 _STATUSES = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.Overloaded: 429,
     errors.Unavailable: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_RETRY = {"Retry-After": "1"}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
+_POSTGRESQL_DISK_FULL = "53100"
+
+_log = structlog.get_logger()
+
+
+class Refusal(HTTPException):
+    """Raised while a body is read, where FastAPI would turn any other error into a bare 400."""
+
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(status, detail)
+        self.code = code
+
+
+def _writable(text: str) -> str:
+    """JSON can bring in half a surrogate pair, which UTF-8 cannot take out again."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def problem(
@@ -30,35 +54,69 @@ def problem(
     causes: Sequence[tuple[str, str]] = (),
     headers: Mapping[str, str] | None = None,
 ) -> Response:
+    structlog.contextvars.bind_contextvars(code=code)
     body = Problem(
         title=HTTPStatus(status).phrase,
         status=status,
-        detail=detail,
+        detail=_writable(detail),
         code=code,
-        errors=[Cause(location=location, message=message) for location, message in causes],
+        errors=[Cause(location=_writable(at), message=_writable(text)) for at, text in causes],
     )
     return Response(body.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
-def problem_of(error: errors.ForecastdError) -> Response:
-    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422)
-    return problem(status, error.code, error.message, error.causes)
+def _is_disk_full(error: BaseException | None) -> bool:
+    return error is not None and (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        or _is_disk_full(error.__cause__)
+    )
+
+
+def _http_problem(error: HTTPException) -> Response:
+    status = error.status_code
+    if isinstance(error, Refusal):
+        return problem(status, error.code, error.detail)
+    detail = {
+        400: f"The body could not be read: {error.detail.rstrip('.')}. Send a file as "
+        "multipart/form-data, as `curl -F file=@sales.csv` does.",
+        404: "There is no such path. /docs lists the paths.",
+        405: "This path does not take that method. The Allow header and /docs say what it takes.",
+    }.get(status, error.detail)
+    return problem(status, HTTPStatus(status).name.lower(), detail, headers=error.headers)
+
+
+def problem_of(error: Exception) -> Response:
+    """The reply to any error. One that is not the caller's doing is logged too."""
+    if isinstance(error, RequestValidationError):
+        # A location starts with "body" or "query", which the caller's own names do not.
+        error = invalid_input([{**c, "loc": c["loc"][1:] or c["loc"]} for c in error.errors()])
+    if isinstance(error, errors.ForecastdError):
+        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422)
+        return problem(status, error.code, error.message, error.causes)
+    if isinstance(error, ClientDisconnect) or isinstance(error.__cause__, ClientDisconnect):
+        return Response(status_code=CALLER_LEFT)
+    if _is_disk_full(error):
+        _log.error("disk_full")
+        detail = "The service's disk is full, so nothing was stored. Free some space and retry."
+        return problem(507, "disk_full", detail)
+    if isinstance(error, HTTPException):
+        return _http_problem(error)
+    if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
+        _log.error("database_unavailable", exc_info=error)
+        detail = "The database did not answer. Try again shortly."
+        return problem(503, "database_unavailable", detail)
+    _log.error("request_crashed", exc_info=error)
+    detail = "The service failed unexpectedly. Its log has the cause under this X-Request-ID."
+    return problem(500, "internal_error", detail)
 
 
 def add_problem_handlers(app: FastAPI) -> None:
-    @app.exception_handler(errors.ForecastdError)
-    async def ours(_request: Request, error: errors.ForecastdError) -> Response:
+    """Replace FastAPI's own handlers. All other errors rise to the gate, which answers them."""
+
+    async def answer(_request: Request, error: Exception) -> Response:
         return problem_of(error)
 
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_request: Request, error: RequestValidationError) -> Response:
-        causes = [
-            (".".join(map(str, cause["loc"][1:] or cause["loc"])), cause["msg"])
-            for cause in error.errors()[:MAX_CAUSES]
-        ]
-        return problem(422, "invalid_input", "{}: {}".format(*causes[0]), causes)
-
-    @app.exception_handler(HTTPException)
-    async def http(_request: Request, error: HTTPException) -> Response:
-        code = HTTPStatus(error.status_code).name.lower()
-        return problem(error.status_code, code, error.detail, headers=error.headers)
+    for kind in (errors.ForecastdError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, answer)

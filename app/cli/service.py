@@ -1,45 +1,105 @@
 """The commands that run the service."""
 
+import signal
+import socket
+import sys
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+
+from app.errors import CannotStart
+
+if TYPE_CHECKING:
+    from app.settings import Settings
 
 commands = typer.Typer()
 
 
+def _prepare() -> "Settings":
+    from app.settings import read_settings
+    from app.telemetry import configure_logs
+
+    settings = read_settings()
+    configure_logs(settings.log_level)
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, lambda *_: sys.exit(0))  # Unwinds, so that every part stops.
+    return settings
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise CannotStart(
+            f"Cannot listen on {host} port {port}: {reason}. Choose another --port or --host."
+        ) from error
+
+
 @commands.command()
-def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
-    """Serve the API, and work on stored runs."""
+def serve(
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs keys.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+) -> None:
+    """Serve the API and the console, and work on stored runs."""
+    import structlog
     import uvicorn
 
-    from app.server import create_app
-    from app.settings import Settings
+    from app.api.access import is_loopback
 
-    uvicorn.run(create_app(Settings()), host=host, port=port, access_log=False)
+    settings = _prepare()
+    if not (settings.has_keys or is_loopback(host)):
+        raise CannotStart(
+            f"Without keys, anyone who reaches {host} could read and change everything. "
+            "Set FORECASTD_API_KEYS, or leave --host at 127.0.0.1."
+        )
+    listener = _listen(host, port)
+
+    from app.server import create_app, running
+
+    with listener, running(settings) as parts:
+        config = uvicorn.Config(
+            create_app(parts),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            # Longer than clients and proxies keep an idle connection, so that they close it first.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=10,
+        )
+        address = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        structlog.get_logger().info("serving", url=f"http://{address}{settings.path_prefix}/")
+        uvicorn.Server(config).run([listener])
 
 
 @commands.command()
 def worker() -> None:
     """Work on stored runs without serving the API."""
-    import signal
-    import threading
+    import structlog
+
+    settings = _prepare()
+    if not settings.threads:
+        raise CannotStart("A worker with FORECASTD_THREADS=0 would do nothing. Give it threads.")
 
     from app.server import running
-    from app.settings import Settings
 
-    stopping = threading.Event()
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, lambda *_: stopping.set())
-    with running(Settings()):
-        stopping.wait()
+    with running(settings):
+        structlog.get_logger().info("working", threads=settings.threads)
+        while True:
+            signal.pause()
 
 
 @commands.command()
 def migrate() -> None:
     """Bring the database up to date. Serving does this too."""
-    from app.settings import Settings
-    from app.store.database import Database
-    from app.store.migrate import migrate
+    from app.server import migrated_database
 
-    migrate(Database(Settings()))
+    with migrated_database(_prepare()):
+        typer.echo("The database is up to date.")
 
 
 @commands.command("compile")

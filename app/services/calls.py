@@ -1,5 +1,6 @@
 """Work that is done in one call and stores nothing."""
 
+import contextvars
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from app.forecasting.results import Result, failed
 from app.forecasting.series import Series
 from app.schemas.series import SeriesInput
 from app.settings import Limits
+from app.telemetry import count_fits
 
 Outcome = TypeVar("Outcome", bound=Mapping[str, Any])
 
@@ -47,9 +49,13 @@ def for_each_series(
         series = item if isinstance(item, Series) else item.to_series(limits)
         return work(series, budget.for_one_series())
 
+    context = contextvars.copy_context()  # So that every thread logs the request's id.
     outcomes = map_on_threads(
-        lambda item: guarded(item.id or "", lambda: attempt(item)), inputs, threads
+        lambda item: context.copy().run(guarded, item.id or "", lambda: attempt(item)),
+        inputs,
+        threads,
     )
+    count_fits("call", (outcome.get("status", "ok") for outcome in outcomes))
     errors = [outcome.get("error") for outcome in outcomes]
     if all(errors) and (first := errors[0]):
         causes = [

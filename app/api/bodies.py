@@ -1,0 +1,109 @@
+"""Reading JSON bodies. FastAPI would do it on the event loop, where a large one stops everyone."""
+
+import json
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response, params
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+
+from app.api.computing import compute
+from app.api.problems import Refusal
+from app.errors import InvalidInput, LimitExceeded
+from app.settings import Limits
+
+# Below this, reading takes about as long as handing it to a thread.
+SMALL_BODY = 50_000
+_STRIDE = 1 << 18
+
+
+class _ReadRequest(Request):
+    """A request whose body is a validated model already, which FastAPI then accepts as it is."""
+
+    def __init__(self, request: Request, content: object) -> None:
+        super().__init__(request.scope, request.receive)
+        self._content = content
+
+    async def body(self) -> bytes:
+        return b"" if self._content is None else b"read"
+
+    async def json(self) -> Any:
+        return self._content
+
+
+class JsonRoute(APIRoute):
+    """The `route_class` of every router that takes JSON."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, field = super().get_route_handler(), self.body_field
+        if field is None or isinstance(field.field_info, params.Form):
+            return handle
+        is_stored = self.path.startswith("/v1/datasets")
+        series_limit = "max_series_per_dataset" if is_stored else "max_series_per_call"
+
+        def read(body: bytearray, limits: Limits) -> object:
+            document = _parse(body, limits)
+            if isinstance(document, dict) and isinstance(series := document.get("series"), list):
+                limits.enforce(series_limit, len(series), "The number of series", "series")
+            content, complaints = field.validate(document, loc=("body",))
+            if complaints:
+                raise RequestValidationError(complaints)
+            return content
+
+        async def read_and_handle(request: Request) -> Response:
+            body, limits, content = bytearray(), request.app.state.parts.settings, None
+            async for piece in request.stream():
+                body += piece
+            if body:
+                _check_media_type(request.headers.get("content-type", ""))
+            if len(body) > SMALL_BODY:
+                content = await compute(request, lambda _: read(body, limits))
+            elif body:
+                content = read(body, limits)
+            body.clear()
+            return await handle(_ReadRequest(request, content))
+
+        return read_and_handle
+
+
+def _check_media_type(header: str) -> None:
+    media_type = header.partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise Refusal(
+            415,
+            "unsupported_media_type",
+            f"Expected the Content-Type application/json, got {media_type[:100] or 'none'}. "
+            "With curl, use --json in place of -d. Files go to the paths that end in /file.",
+        )
+
+
+def _parse(body: bytearray, limits: Limits) -> object:
+    _refuse_endless_lists(body, limits)
+    try:
+        # The parser holds the GIL throughout, except while it calls a hook written in Python.
+        return json.loads(body, object_hook=lambda fields: fields)
+    except RecursionError:
+        raise LimitExceeded(
+            "The JSON is nested too deeply: the limit is about 900 levels, and no request needs "
+            "more than 6.",
+            location="body",
+        ) from None
+    except json.JSONDecodeError as error:
+        reason = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+    except UnicodeDecodeError as error:
+        reason = f"byte {error.start} is not UTF-8"
+    except ValueError:
+        reason = "a number has too many digits"
+    raise InvalidInput(
+        f"The body is not valid JSON: {reason}.", code="invalid_json", location="body"
+    )
+
+
+def _refuse_endless_lists(body: bytearray, limits: Limits) -> None:
+    """Parsed, a list takes up to 16 times its text, so one far past the limit never is."""
+    commas = 0
+    for start in range(0, len(body) - _STRIDE, _STRIDE):
+        end = start + _STRIDE
+        commas = 0 if body.find(b"[", start, end) >= 0 else commas + body.count(b",", start, end)
+        limits.enforce("max_points", commas, "The number of points read so far in one list", "body")

@@ -1,0 +1,58 @@
+"""The OpenAPI document: what FastAPI cannot tell from the routes themselves."""
+
+from typing import Any
+
+from app.api.access import needs_key
+from app.api.problems import MEDIA_TYPE
+from app.schemas.common import Problem
+
+DESCRIPTION = """\
+There are two ways in. **One call** does a job and stores nothing. **Named resources** keep data,
+fitted models and every forecast issued.
+
+The sections are in the order of use, and their examples form one tour on the dataset `demo` and
+the model `demo`: press *Execute* on each from the top, and leave the deletes for last.
+"""
+
+TAGS = {
+    "One call": "Forecast, backtest or diagnose series. Nothing is stored.",
+    "Datasets": "Series kept under a name, and the observations that arrive later.",
+    "Models": "A spec fitted to every series of a dataset, and its forecasts.",
+    "Runs": "Each refresh of a model is a numbered run.",
+    "Backtests": "How a model would have done on its dataset's past.",
+    "Accuracy": "Issued forecasts, scored against the actuals that came later.",
+    "Schedules": "Runs that start by themselves.",
+    "Webhooks": "A signed call to you when a run ends.",
+    "Plots": "Pictures of one series.",
+    "Operations": "Health checks and metrics.",
+}
+
+_SCHEMAS = "#/components/schemas/"
+_PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}}
+_ERRORS = {
+    "4XX": {"description": "The request was refused. `detail` says why.", "content": _PROBLEM},
+    "503": {"description": "Try again after `Retry-After` seconds.", "content": _PROBLEM},
+    "507": {"description": "The service's disk is full.", "content": _PROBLEM},
+}
+
+
+def complete(document: dict[str, Any], *, has_keys: bool) -> None:
+    """Describe errors and keys as the service really handles them."""
+    components = document["components"]
+    problem = Problem.model_json_schema(ref_template=_SCHEMAS + "{model}", mode="serialization")
+    schemas = components["schemas"] | problem.pop("$defs") | {"Problem": problem}
+    unused = ("HTTPValidationError", "ValidationError")
+    components["schemas"] = {name: schemas[name] for name in sorted(schemas) if name not in unused}
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    used = set()
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            responses = operation["responses"]
+            responses.pop("422", None)
+            responses.update(_ERRORS)
+            if method == "get":
+                del responses["507"]
+            if needs_key(path):
+                operation["security"] = [{"key": []}] if has_keys else [{"key": []}, {}]
+            used.update(operation["tags"])
+    document["tags"] = [{"name": tag, "description": TAGS[tag]} for tag in TAGS if tag in used]
