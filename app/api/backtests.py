@@ -1,5 +1,134 @@
 """Backtests, in one call and stored."""
 
-from fastapi import APIRouter
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.api.computing import compute
+from app.api.context import (
+    DEFAULT_LIMIT,
+    Limit,
+    Name,
+    NumberCursor,
+    Parts,
+    RunNumber,
+    SeriesIds,
+    Service,
+    page_of_positions,
+)
+from app.api.replies import json_reply
+from app.api.runs import DEFAULT_WAIT, Wait, page_of_runs, wait_for_run
+from app.schemas.backtests import (
+    BacktestReply,
+    BacktestRequest,
+    StoredBacktest,
+    StoredBacktestRequest,
+)
+from app.schemas.common import Page
+from app.schemas.runs import UNFINISHED, Run
+from app.services.backtests import Backtest, backtest_all
+from app.services.forecasts import positions_in
+from app.services.runs import describe_run, request_run
+from app.store.backtests import scorecards
+from app.store.models import get_model
+from app.store.results import results_at
+from app.store.runs import get_run
 
 router = APIRouter(prefix="/v1")
+STORED = "/models/{name}/backtests"
+
+
+@router.post("/backtest", response_model=BacktestReply, tags=["One call"])
+async def backtest(body: BacktestRequest, request: Request, service: Service) -> Response:
+    """Score models on each series' own past, beside the seasonal naive, and store nothing."""
+    threads = service.settings.call_threads
+    return await compute(request, lambda budget: json_reply(backtest_all(body, budget, threads)))
+
+
+def _page(
+    service: Parts,
+    name: str,
+    number: int,
+    ids: Sequence[str] | None = None,
+    cursor: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+) -> dict[str, Any]:
+    with service.database.read() as connection:
+        run = get_run(connection, get_model(connection, name), "backtest", number)
+        reply = describe_run(run, name).model_dump()
+        reply |= {"options": run.options, "overall": None, "results": [], "next": None}
+        if run.done < run.total:
+            return reply
+        done = Backtest.of_run(run)
+        fitting = max(service.settings.max_reply_numbers // done.numbers_per_series, 1)
+        chosen = positions_in(connection, run, ids) if ids else range(run.total)
+        page, reply["next"] = page_of_positions(cursor, min(limit, fitting), len(chosen))
+        rows = results_at(connection, run.id, chosen[page.start : page.stop])
+        reply["results"] = [orjson.Fragment(row.body) for row in rows]
+        if not ids and page.start == 0:
+            reply["overall"] = done.standings(scorecards(connection, run.id))
+    return reply
+
+
+@router.post(
+    STORED,
+    status_code=201,
+    response_model=StoredBacktest,
+    responses={202: {"model": StoredBacktest}},
+    tags=["Backtests"],
+)
+async def start_backtest(
+    name: Name,
+    request: Request,
+    response: Response,
+    service: Service,
+    body: StoredBacktestRequest | None = None,
+    wait: Wait = DEFAULT_WAIT,
+    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+) -> Response:
+    """Backtest a model on every series of its dataset, and keep the results."""
+    options = body or StoredBacktestRequest()
+
+    def start() -> int:
+        with service.database.write() as connection:
+            model = get_model(connection, name, lock=True)
+            Backtest.of_model(model.definition, options).check(service.settings)
+            return request_run(
+                connection,
+                service.queue,
+                model,
+                kind="backtest",
+                options=options.model_dump(mode="json"),
+                idempotency_key=idempotency_key,
+            )
+
+    number = await run_in_threadpool(start)
+    await wait_for_run(request, response, name, "backtest", number, wait)
+    page = await run_in_threadpool(_page, service, name, number)
+    reply = json_reply(page, 202 if page["status"] in UNFINISHED else 201)
+    reply.headers["Location"] = response.headers["Location"]
+    return reply
+
+
+@router.get(STORED, tags=["Backtests"])
+def list_backtests(
+    name: Name, service: Service, limit: Limit = DEFAULT_LIMIT, cursor: NumberCursor = None
+) -> Page[Run]:
+    """List a model's backtests, newest first."""
+    return page_of_runs(service, name, "backtest", cursor, limit)
+
+
+@router.get(STORED + "/{number}", response_model=StoredBacktest, tags=["Backtests"])
+def get_backtest(
+    name: Name,
+    number: RunNumber,
+    service: Service,
+    ids: SeriesIds = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: NumberCursor = None,
+) -> Response:
+    """Read a backtest's status and progress, and its results once it has finished."""
+    return json_reply(_page(service, name, number, ids, cursor, limit))

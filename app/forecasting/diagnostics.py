@@ -174,11 +174,14 @@ def residual_p_values(
     return white, _jarque_bera(sample)[1], _variance_break(sample)[1]
 
 
+def p_value_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
 def conclude(p_value: float, *, rejected: str, accepted: str) -> str:
     if math.isnan(p_value):
         return "There are too few values, or they vary too little, for this test."
-    evidence = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-    return f"{rejected if p_value < SIGNIFICANCE else accepted} ({evidence})."
+    return f"{rejected if p_value < SIGNIFICANCE else accepted} ({p_value_text(p_value)})."
 
 
 def ljung_box(sample: Sample, acf: Floats, subject: str, parameters: int = 0) -> LjungBox:

@@ -1,16 +1,121 @@
-"""What a stored backtest does with each series."""
+"""Backtests, in one call and over a stored dataset."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import Connection, Row
 
+from app.errors import TimeLimit
+from app.forecasting.backtest import (
+    Contender,
+    ModelBacktest,
+    SeriesBacktest,
+    Trial,
+    compare,
+    contenders,
+    failed_model,
+)
 from app.forecasting.budget import Budget
+from app.forecasting.folds import USUAL_WINDOWS, Design, split
+from app.forecasting.series import Series
+from app.forecasting.standings import Standing, scorecard, standings
+from app.schemas.backtests import BacktestRequest, StoredBacktestRequest
+from app.schemas.encoding import to_json
+from app.schemas.models import ModelRequest
+from app.services.calls import for_each_series, guarded
+from app.settings import Limits
 from app.store.results import ResultRow
 from app.store.series import SeriesRow
+
+
+class Backtest(NamedTuple):
+    """What is done with each series."""
+
+    contenders: list[Contender]
+    design: Design
+
+    @staticmethod
+    def of_model(definition: Mapping[str, Any], options: StoredBacktestRequest) -> "Backtest":
+        model = ModelRequest.model_validate(definition)
+        specs = [model.model, *options.models]
+        levels = model.levels if options.levels is None else options.levels
+        design = options.design(specs, options.horizon or model.horizon, levels)
+        return Backtest(contenders(specs), design)
+
+    @staticmethod
+    def of_run(run: Row[Any]) -> "Backtest":
+        return Backtest.of_model(run.definition, StoredBacktestRequest.model_validate(run.options))
+
+    @property
+    def numbers_per_series(self) -> int:
+        folds, horizon = self.design.windows or USUAL_WINDOWS, self.design.horizon
+        bounds = 2 * len(self.design.levels)
+        forecasts, scores = folds * horizon * (3 + bounds), (folds + horizon + 1) * (11 + bounds)
+        return len(self.contenders) * (forecasts + scores)
+
+    def check(self, limits: Limits, series: int = 1) -> None:
+        """Refuse, before any work, a horizon or a reply that would be too large."""
+        limits.enforce("max_horizon", self.design.horizon, "The horizon", "horizon")
+        numbers = series * self.numbers_per_series
+        limits.enforce("max_reply_numbers", numbers, "The count of numbers in the reply")
+
+    def standings(self, cards: Sequence[bytes]) -> list[Standing]:
+        return standings(cards, [entry.name for entry in self.contenders], self.design.levels)
+
+    def run(self, series: Series, budget: Budget) -> SeriesBacktest:
+        splits = split(series, self.design, budget)
+        trials = [Trial(contender, splits, self.design) for contender in self.contenders]
+        reports: dict[int, ModelBacktest] = {}
+        # So that a slow model cannot starve the others, each first gets a fair share of the time.
+        # Those that need more then go on with what is left.
+        waiting = list(range(len(trials)))
+        for _ in range(2):
+            for turn, i in enumerate(waiting):
+                share = budget.for_one_series()
+                share.deadline[0] -= max(share.seconds_left, 0) * (1 - 1 / (len(waiting) - turn))
+                reports[i] = _attempt(trials[i], self.contenders[i], share)
+            errors = {i: reports[i].get("error") for i in waiting}
+            waiting = [
+                i for i, error in errors.items() if error and error["code"] == TimeLimit.code
+            ]
+        return compare(list(reports.values()), splits)
+
+
+def _attempt(trial: Trial, contender: Contender, budget: Budget) -> ModelBacktest:
+    outcome: Any = guarded(contender.name, lambda: {"report": trial.run(budget)})
+    return outcome["report"] if "report" in outcome else failed_model(contender, outcome["error"])
+
+
+def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict[str, Any]:
+    design = request.design(request.models, request.horizon, request.levels)
+    backtest = Backtest(contenders(request.models), design)
+    backtest.check(budget.limits, len(request.series))
+    cards = {}
+
+    def work(series: Series, share: Budget) -> dict[str, Any]:
+        result = backtest.run(series, share)
+        if "best" in result:
+            cards[series.id] = scorecard(result)
+        # As objects, the folds of a large call would take many times the memory of their JSON.
+        return {**result, "models": orjson.Fragment(to_json(result["models"]))}
+
+    results = for_each_series(work, request.series, budget, threads)
+    in_order = [cards[result["id"]] for result in results if result["id"] in cards]
+    return {"results": results, "overall": backtest.standings(in_order)}
 
 
 def plan(
     connection: Connection, run: Row[Any], rows: Sequence[SeriesRow]
 ) -> Callable[[SeriesRow, Budget], ResultRow]:
-    raise NotImplementedError("no route starts a stored backtest")
+    backtest = Backtest.of_run(run)
+
+    def work(row: SeriesRow, budget: Budget) -> ResultRow:
+        result: Any = guarded(row.series.id, partial(backtest.run, row.series, budget))
+        card, length = scorecard(result) if "best" in result else None, len(row.series.values)
+        return ResultRow(
+            row.position, row.revision, length, result["status"], None, card, to_json(result)
+        )
+
+    return work

@@ -1,0 +1,67 @@
+import time
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from app.forecasting.backtest import contenders
+from app.forecasting.budget import Budget
+from app.forecasting.folds import Design
+from app.forecasting.models import ModelSpec
+from app.forecasting.models.naive import NaiveSpec
+from app.forecasting.series import Series
+from app.forecasting.transforms import TransformName
+from app.services.backtests import Backtest
+from app.settings import Limits
+
+FAMILIES = {
+    get_args(family.model_fields["type"].annotation)[0]: family
+    for family in get_args(get_args(ModelSpec)[0])
+}
+DESIGNS = {
+    "refitted": Design(horizon=4, levels=(80.0,), step=4, windows=2),
+    "advanced": Design(horizon=4, levels=(80.0,), step=4, windows=2, is_sliding=True, refit=False),
+}
+
+
+def run(specs, values, design, seconds=600):
+    budget = Budget(Limits(max_series_seconds=600), seconds)
+    return Backtest(contenders(specs), design).run(Series("s", values), budget)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("transform", get_args(TransformName))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_data_after_a_cutoff_never_changes_that_fold(family, transform, design):
+    """The series has no time, so its season is detected too, and a gap lies on each cutoff."""
+    rng, steps = np.random.default_rng(0), np.arange(56)
+    values = (30 + steps) * (1 + 0.2 * np.sin(steps * np.pi / 2) + 0.03 * rng.normal(size=56))
+    values[[20, 47, 51]] = np.nan
+    specs = [FAMILIES[family](type=family, transform=transform)]
+    before = run(specs, values, DESIGNS[design])["models"]
+    for fold, offset in enumerate((48, 52)):
+        changed = np.concatenate([values[:offset], rng.uniform(1e3, 1e6, 56 - offset)])
+        for old, new in zip(before, run(specs, changed, DESIGNS[design])["models"], strict=True):
+            assert "error" not in old, old["error"]
+            for key in ("model", "point", "intervals"):
+                np.testing.assert_equal(new["folds"][fold][key], old["folds"][fold][key])
+
+
+class EndlessSpec(NaiveSpec):
+    def fit(self, history):
+        while True:
+            history.budget.check()
+            time.sleep(0.01)
+
+
+class BrokenSpec(NaiveSpec):
+    def fit(self, history):
+        raise ZeroDivisionError
+
+
+def test_neither_an_endless_model_nor_a_broken_one_stops_the_others():
+    specs = [family(type="naive") for family in (EndlessSpec, BrokenSpec, NaiveSpec)]
+    run(specs[2:], np.arange(30.0), DESIGNS["refitted"])  # Loads the kernels.
+    models = run(specs, np.arange(30.0), DESIGNS["refitted"], seconds=2)["models"]
+    assert [model["error"]["code"] for model in models[:2]] == ["time_limit", "internal_error"]
+    assert [model["metrics"]["mae"] for model in models[2:]] == [2.5, 2.5]
