@@ -1,6 +1,7 @@
 import json
 import socket
 import time
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
@@ -69,21 +70,32 @@ def test_a_full_service_refuses_calls_still_answers_reads_and_recovers_when_call
     assert small.client.post("/v1/forecast", json=QUICK, timeout=25).status_code == 200
 
 
+@contextmanager
+def filled(server, body):
+    """Holds unfinished requests open until one more with the same body is refused."""
+    with ExitStack() as connections:
+
+        def is_full():
+            connections.enter_context(begin(server, body, missing=1))
+            return server.client.post("/v1/forecast", json=body).status_code == 503
+
+        eventually(is_full)
+        yield
+    eventually(lambda: server.client.post("/v1/forecast", json=body).status_code == 200)
+
+
 def test_open_bodies_are_bounded_together(small):
     large = QUICK | {"series": [{"values": [1] * 30_000}]}
-    with begin(small, large, missing=1):
-        eventually(lambda: small.client.post("/v1/forecast", json=large).status_code == 503)
+    with filled(small, large):
+        refused = small.client.post("/v1/forecast", json=large)
+        assert "FORECASTD_MAX_OPEN_BODY_BYTES" in refused.json()["detail"]
         assert small.client.post("/v1/forecast", json=QUICK).status_code == 200
-    eventually(lambda: small.client.post("/v1/forecast", json=large).status_code == 200)
 
 
 def test_open_requests_are_bounded_but_health_checks_pass(small):
-    connections = [begin(small, QUICK, missing=1) for _ in range(4)]
-    eventually(lambda: small.client.get("/v1/models").status_code == 503)
-    assert small.client.get("/healthz").status_code == 200
-    for connection in connections:
-        connection.close()
-    eventually(lambda: small.client.get("/v1/models").status_code == 200)
+    with filled(small, QUICK):
+        assert "FORECASTD_MAX_OPEN_REQUESTS" in small.client.get("/v1/models").json()["detail"]
+        assert small.client.get("/healthz").status_code == 200
 
 
 def test_metrics_count_requests_by_template_and_fits_by_outcome(small, name):
