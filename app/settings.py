@@ -95,6 +95,7 @@ class Settings(Limits):
     api_keys: Keys = Field(default=[], repr=False)
     read_keys: Keys = Field(default=[], repr=False)
     webhook_allow: CommaSeparated = []
+    worker_timeout_seconds: PositiveFloat = 20
     cors_origins: Annotated[CommaSeparated, AfterValidator(_are_origins)] = []
     path_prefix: Annotated[str, AfterValidator(_is_a_prefix)] = ""
     log_level: Annotated[

@@ -16,14 +16,27 @@ import psutil
 from benchmarks.harness import cpu_seconds, print_table, serving
 
 SECONDS = float(os.environ.get("LOAD_SECONDS", "60"))
-CLIENTS = {"batch": 2, "refresh": 1, "single": 12, "append": 12, "churn": 2, "refused": 3, "read": 32}
+CLIENTS = {
+    "batch": 2,
+    "refresh": 1,
+    "single": 12,
+    "append": 12,
+    "churn": 2,
+    "refused": 3,
+    "read": 32,
+}
 STORED_SERIES = 1_000
 
 
 def monthly(seed, length=96):
     noise = np.random.default_rng(seed).normal(size=length)
     values = 100 + noise.cumsum() + 10 * np.sin(np.arange(length) * np.pi / 6)
-    return {"id": f"s{seed}", "values": values.round(2).tolist(), "start": "2015-01-01", "frequency": "MS"}
+    return {
+        "id": f"s{seed}",
+        "values": values.round(2).tolist(),
+        "start": "2015-01-01",
+        "frequency": "MS",
+    }
 
 
 @cache
@@ -71,8 +84,14 @@ class Caller:
         self.call("stored run", "POST", "/v1/models/load/runs?wait=120", {"mode": "reselect"})
 
     def append(self):
-        point = {"id": f"w{self.number}", "values": [self.acknowledged], "offset": self.acknowledged}
-        status = self.call("observation", "POST", "/v1/datasets/ledger/observations", {"series": [point]})
+        point = {
+            "id": f"w{self.number}",
+            "values": [self.acknowledged],
+            "offset": self.acknowledged,
+        }
+        status = self.call(
+            "observation", "POST", "/v1/datasets/ledger/observations", {"series": [point]}
+        )
         self.acknowledged += status == 200
         self.pause(0.5)
 

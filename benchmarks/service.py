@@ -58,7 +58,9 @@ def large_bodies(server):
     for count in (5_000, 50_000):
         body = json.dumps({"series": [series | {"id": str(i)} for i in range(count)]}).encode()
         writer, prober = Caller(server.port), Caller(server.port)
-        upload = threading.Thread(target=writer.call, args=("", "PUT", f"/v1/datasets/d{count}", body))
+        upload = threading.Thread(
+            target=writer.call, args=("", "PUT", f"/v1/datasets/d{count}", body)
+        )
         with stopwatch(server) as spent:
             upload.start()
             while upload.is_alive():

@@ -1,7 +1,7 @@
 """What routes need: the service's parts, and the parameters that many of them share."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
@@ -18,6 +18,7 @@ class Parts:
     database: Database
     queue: JobQueue
     kernels_ready: threading.Event
+    stopping: threading.Event = field(default_factory=threading.Event)
 
 
 async def _parts(request: Request) -> Parts:

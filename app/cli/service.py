@@ -59,6 +59,11 @@ def serve(
 
     from app.server import create_app, running
 
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            parts.stopping.set()  # Those who wait for a run get their 202 now.
+            await super().shutdown(sockets)
+
     with listener, running(settings) as parts:
         config = uvicorn.Config(
             create_app(parts),
@@ -73,7 +78,7 @@ def serve(
         )
         address = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         structlog.get_logger().info("serving", url=f"http://{address}{settings.path_prefix}/")
-        uvicorn.Server(config).run([listener])
+        Server(config).run([listener])
 
 
 @commands.command()

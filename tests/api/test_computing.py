@@ -110,7 +110,9 @@ def test_metrics_count_requests_by_template_and_fits_by_outcome(small, name):
 
     before = counts()
     small.client.get(f"/v1/models/{name}")
-    small.client.post("/v1/forecast", json=QUICK | {"series": [*QUICK["series"] * 2, {"values": []}]})
+    small.client.post(
+        "/v1/forecast", json=QUICK | {"series": [*QUICK["series"] * 2, {"values": []}]}
+    )
     assert (counts() - before).tolist() == [1, 2, 1]
     assert name not in small.client.get("/metrics").text
 
