@@ -7,6 +7,7 @@ import orjson
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from app.api.bodies import JsonRoute
 from app.api.computing import compute
 from app.api.context import (
     DEFAULT_LIMIT,
@@ -37,7 +38,7 @@ from app.store.models import get_model
 from app.store.results import results_at
 from app.store.runs import get_run
 
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", route_class=JsonRoute)
 STORED = "/models/{name}/backtests"
 
 

@@ -50,7 +50,7 @@ _STYLE: Any = {
     "timezone": "UTC",  # Times are drawn as the series' own clock shows them.
     "axes.axisbelow": True,
     "axes.edgecolor": MUTED,
-    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.limits": (-4, 6),
     "axes.grid": True,
     "axes.labelcolor": MUTED,
     "axes.spines.right": False,
@@ -91,7 +91,7 @@ def picture(
     note: str,
     panel_height: float = 2.6,
 ) -> bytes:
-    """`panels` names the axes row by row, and `draw` fills them. A repeated name spans cells."""
+    """`panels` titles the axes row by row, and `draw` fills them. A repeated title spans cells."""
     gap = 0.75
     height = _TOP + _BOTTOM + len(panels) * (panel_height + gap) - gap
     # Fixed margins halve the time that a layout engine would take.
@@ -108,7 +108,10 @@ def picture(
         figure = Figure((WIDTH, height), dpi=110)
         figure.text(_LEFT / WIDTH, 1 - 0.4 / height, plain(title, _TITLE_COLUMNS), size=14)
         figure.text(_LEFT / WIDTH, 1 - 0.66 / height, plain(note, _NOTE_COLUMNS), color=MUTED)
-        draw(figure.subplot_mosaic([list(row) for row in panels], gridspec_kw=grid))
+        named = figure.subplot_mosaic([list(row) for row in panels], gridspec_kw=grid)
+        for name, axes in named.items():
+            axes.set_title(name)
+        draw(named)
         if image_format == "svg":
             figure.savefig(output, format="svg", metadata={"Date": None, "Creator": None})
         else:
@@ -116,9 +119,9 @@ def picture(
     return output.getvalue()
 
 
-def legend_above(axes: Axes) -> None:
+def legend_above(axes: Axes, columns: int = 8) -> None:
     axes.legend(
-        loc="lower right", bbox_to_anchor=(1, 1), ncols=8, borderaxespad=0, handlelength=1.5
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderaxespad=0, handlelength=1.5
     )
 
 

@@ -5,8 +5,7 @@ from matplotlib.axes import Axes
 
 from app.charts import ImageFormat
 from app.charts.canvas import ACCENT, legend_above, picture, plain
-from app.charts.marks import draw_line, time_axis
-from app.errors import InvalidInput
+from app.charts.marks import draw_line, refuse_failed, time_axis
 from app.forecasting.arrays import as_floats
 from app.forecasting.results import Result
 from app.forecasting.series import Series
@@ -18,12 +17,7 @@ def forecast_chart(
     series: Series, result: Result, image_format: ImageFormat, history: int | None = None
 ) -> bytes:
     """`history` is how many of the last points to show: by default, few enough to see the fan."""
-    if "error" in result:
-        cause = result["error"]
-        raise InvalidInput(
-            f"The series {series.id!r} has no forecast to draw. {cause['message']}",
-            code=cause["code"],
-        )
+    refuse_failed(series, result.get("error"), "forecast")
     point, n = as_floats(result["forecast"]["point"]), len(series.values)
     first = max(n - (history or max(15 * len(point), 150)), 0)
     times = time_axis(series, n + len(point))
@@ -31,7 +25,7 @@ def forecast_chart(
     intervals = intervals[:: max(-(-len(intervals) // MOST_BANDS), 1)]
 
     def draw(panels: dict[str, Axes]) -> None:
-        axes = panels["fan"]
+        axes = panels[""]
         last = point[0] if np.isnan(series.values[-1]) else series.values[-1]
         draw_line(axes, times[first:n], series.values[first:], label="History")
         # The fan opens from the last value, so that even one step ahead has a width.
@@ -48,4 +42,4 @@ def forecast_chart(
     note = plain(result["model"]["name"], 80)
     if first:
         note += f" · the last {n - first:,} of {n:,} points"
-    return picture(draw, [["fan"]], image_format, title=series.id, note=note, panel_height=3.6)
+    return picture(draw, [[""]], image_format, title=series.id, note=note, panel_height=3.6)

@@ -4,17 +4,26 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from app.charts.canvas import ACCENT, ALERT, INK, say_empty
+from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.diagnostics import Correlogram
+from app.forecasting.results import Notice
 from app.forecasting.series import Series
 
 MOST_MARKS = 2_000  # About two for each pixel across.
 TOO_FEW = "Too few values, or they do not vary"
 _EARLIEST, _LATEST = np.datetime64("0500", "us"), np.datetime64("9000", "us")
+
+
+def refuse_failed(series: Series, error: Notice | None, subject: str) -> None:
+    if error:
+        message = f"The series {series.id!r} has no {subject} to draw. {error['message']}"
+        raise InvalidInput(message, code=error["code"])
 
 
 def time_axis(series: Series, length: int) -> NDArray[Any]:
@@ -52,6 +61,10 @@ def draw_line(
         axes.plot(times[is_alone], values[is_alone], ".", color=color, markersize=5)
     if times.dtype.kind == "i":
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    elif axes.get_position().width < 0.5:
+        locator = AutoDateLocator(minticks=2, maxticks=7)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def draw_histogram(axes: Axes, values: Floats) -> None:
@@ -77,5 +90,5 @@ def draw_correlogram(axes: Axes, correlogram: Correlogram) -> None:
     axes.axhline(0, color=INK, linewidth=0.6)
     axes.vlines(lags, 0, values, colors=colors, linewidth=min(max(90 / len(lags), 0.6), 3))
     axes.set(xlabel="Lag", xlim=(0, len(lags) + 1))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 1.2, 2, 2.4, 3, 6, 10]))
     return None

@@ -1,0 +1,306 @@
+"""Looking at a series before choosing a model: the first step of Box and Jenkins."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, NotRequired
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats, Number
+from app.forecasting.budget import Budget
+from app.forecasting.decomposition import Decomposition, Method, decompose
+from app.forecasting.diagnostics import (
+    BAND_SCORE,
+    Correlogram,
+    LjungBox,
+    autocorrelations,
+    correlogram,
+    ljung_box,
+    portmanteau_lags,
+    sample_of,
+)
+from app.forecasting.fitting import Preparation
+from app.forecasting.kernels.differencing import seasonal_strength
+from app.forecasting.models.auto_arima import LONGEST_ARIMA_SEASON, AutoArimaSpec
+from app.forecasting.results import Notice, Status, notice
+from app.forecasting.seasons import MIN_STRENGTH, detect_seasons, season_lengths
+from app.forecasting.series import Series
+from app.forecasting.stationarity import (
+    Regression,
+    Stationarity,
+    UnitRootTest,
+    adf,
+    kpss,
+    read_together,
+)
+from app.forecasting.transforms import Transform, TransformName, boxcox_power, choose_transform
+
+MOST_LAGS = 1_000
+_AUTO_ARIMA = AutoArimaSpec(type="auto_arima")
+
+
+class Autocorrelations(Correlogram):
+    bartlett_band: Annotated[
+        Floats, Field(description="By lag k, the 95% band if the series is an MA(k-1).")
+    ]
+
+
+class Rolling(TypedDict):
+    """Over the window that ends at each point."""
+
+    window: int
+    mean: Floats
+    deviation: Floats
+
+
+class Suggestion(TypedDict):
+    """What `auto_arima` and `boxcox` would choose. d and D count from no differencing at all."""
+
+    d: int
+    D: int
+    season_length: Sequence[float]
+    boxcox_lambda: Annotated[Number, Field(description="null if a value is negative.")]
+    transform: Annotated[
+        TransformName, Field(description="none, unless the spread clearly grows with the level.")
+    ]
+
+
+class Diagnosis(TypedDict):
+    """All but `suggested` describe `values`: the series after the transform and differencing."""
+
+    id: str
+    status: Status
+    warnings: list[Notice]
+    error: NotRequired[Notice]
+    summary: NotRequired[str]
+    suggested: NotRequired[Suggestion]
+    observations: NotRequired[int]
+    gaps: NotRequired[int]
+    detected_seasons: NotRequired[
+        Annotated[Sequence[float], Field(description="From the values alone.")]
+    ]
+    adf: NotRequired[UnitRootTest]
+    kpss: NotRequired[UnitRootTest]
+    stationarity: NotRequired[Stationarity]
+    ljung_box: NotRequired[LjungBox]
+    acf: NotRequired[Autocorrelations]
+    pacf: NotRequired[Correlogram]
+    decomposition: NotRequired[Decomposition]
+    rolling: NotRequired[Rolling]
+    timestamps: NotRequired[Sequence[str] | None]
+    values: NotRequired[Floats]
+
+
+class View(NamedTuple):
+    """A series after a transform and differencing, with gaps where that used up the start."""
+
+    series: Series
+    values: Floats
+    seasons: tuple[float, ...]
+    transform: Transform
+    d: int
+    D: int
+
+    @property
+    def season(self) -> int:
+        return round(min(self.seasons, default=1))
+
+    @property
+    def treatment(self) -> str:
+        """What was done to the series, in words."""
+        name: str = self.transform.name
+        name += f" (lambda {self.transform.power:g})" if name == "boxcox" else ""
+        steps = [f"the {name} transform"] * (name != "none")
+        steps += [f"differencing with d={self.d}, D={self.D}"] * bool(self.d or self.D)
+        return f"After {' and '.join(steps)}" if steps else ""
+
+
+def view_of(
+    series: Series,
+    season_length: float | list[float] | None,
+    transform_name: TransformName,
+    d: int,
+    D: int,
+) -> View:
+    seasons = season_lengths(series, season_length)
+    season = round(min(seasons, default=1))
+    if D and season == 1:
+        raise InvalidInput("D needs a season, but the series has none. Give season_length.")
+    transform = choose_transform(transform_name, series.values, season)
+    values = levels = transform.apply(series.values)
+    for lag in [1] * d + [season] * D:
+        values = np.append(np.full(min(lag, len(values)), np.nan), values[lag:] - values[:-lag])
+    if np.isnan(values).all():
+        raise InvalidInput(
+            f"Expected at least one number in the series{' after differencing' * bool(d or D)}, "
+            "but found none.",
+            code="no_values",
+        )
+    # The differences of a straight line vary by its rounding, which tests would take for noise.
+    if (d or D) and np.nanmax(values) - np.nanmin(values) < 1e-14 * np.nanmax(np.abs(levels)):
+        values = np.where(np.isnan(values), np.nan, np.nanmedian(values))
+    return View(series, values, seasons, transform, d, D)
+
+
+def correlograms(view: View, lags: int | None) -> tuple[Autocorrelations, Correlogram]:
+    """The ACF and the PACF, through three seasons by default and half of the series at most."""
+    from statsmodels.tsa.stattools import levinson_durbin
+
+    sample = sample_of(view.values)
+    count = len(sample.scaled)
+    lags = min(lags or max(int(10 * math.log10(count)), 3 * view.season), count // 2, MOST_LAGS)
+    acf = autocorrelations(sample, lags)
+    pacf = levinson_durbin(acf, len(acf) - 1, isacov=True)[2] if len(acf) else acf
+    variances = np.append(0, 2 * np.cumsum(acf**2) - 1)[: len(acf)] / count
+    bartlett = BAND_SCORE * np.sqrt(variances)
+    return {**correlogram(acf, count), "bartlett_band": bartlett}, correlogram(pacf, count)
+
+
+def rolling(view: View, window: int | None) -> Rolling:
+    """A window gives numbers if at least half of it is known."""
+    import pandas as pd
+
+    window = window or (view.season if view.season >= 4 else 12)
+    windows = pd.Series(view.values).rolling(window, min_periods=max(window // 2, 2))
+    mean, deviation = np.array(windows.mean()), np.array(windows.std())
+    start = int(np.isnan(view.values).argmin()) + window - 1
+    mean[:start] = deviation[:start] = np.nan
+    return {"window": window, "mean": mean, "deviation": deviation}
+
+
+def _suggest(view: View, budget: Budget) -> Suggestion:
+    series, season = view.series, view.season
+    preparation = Preparation(
+        transform=view.transform, seasons=view.seasons, regressors=tuple(series.regressors)
+    )
+    arima_season = season if season <= LONGEST_ARIMA_SEASON else 1
+    d, D = _AUTO_ARIMA.differencing(preparation.history(series, budget), arima_season)
+    lowest = np.nanmin(series.values)
+    power = boxcox_power(series.values, season) if lowest >= 0 else math.nan
+    transform: TransformName = "none"
+    if power < 0.75 and _spread_follows_level(series.values, max(season, 4)):
+        transform = "log" if power < 0.25 and lowest > 0 else "sqrt"
+    return {
+        "d": d,
+        "D": D,
+        "season_length": view.seasons,
+        "boxcox_lambda": power,
+        "transform": transform,
+    }
+
+
+def _spread_follows_level(values: Floats, width: int) -> bool:
+    """Where the level hardly moves, any lambda fits as well as another, and means nothing."""
+    known = values[~np.isnan(values)]
+    if len(known) < 4 * width:
+        return False
+    groups = known[len(known) % width :].reshape(-1, width) / known.max()
+    levels, spreads = groups.mean(axis=1), groups.std(axis=1)
+    if levels.max() < 1.3 * levels.min() or spreads.std() < 1e-12:
+        return False
+    correlation = float(np.corrcoef(levels, spreads)[0, 1])
+    return correlation > max(math.tanh(BAND_SCORE / math.sqrt(len(groups) - 3)), 0.3)
+
+
+def diagnose(
+    view: View,
+    budget: Budget,
+    *,
+    lags: int | None,
+    regression: Regression,
+    method: Method,
+    window: int | None,
+) -> Diagnosis:
+    series, values, sample = view.series, view.values, sample_of(view.values)
+    count = len(sample.scaled)
+    unit_root, steady = adf(values, regression), kpss(values, regression)
+    budget.check()
+    acf, pacf = correlograms(view, lags)
+    tested = (
+        acf["values"] if lags else autocorrelations(sample, portmanteau_lags(count, view.season))
+    )
+    diagnosis: Diagnosis = {
+        "id": series.id,
+        "status": "ok",
+        "warnings": [],
+        "summary": "",
+        "suggested": _suggest(view, budget),
+        "observations": count,
+        "gaps": int(np.isnan(series.values).sum()),
+        "detected_seasons": detect_seasons(values),
+        "adf": unit_root,
+        "kpss": steady,
+        "stationarity": read_together(unit_root, steady),
+        "ljung_box": ljung_box(sample, tested, "The values"),
+        "acf": acf,
+        "pacf": pacf,
+        "decomposition": decompose(values, view.seasons, method, budget),
+        "rolling": rolling(view, window),
+        "timestamps": series.timestamps(0, len(values)),
+        "values": values,
+    }
+    diagnosis["summary"], diagnosis["warnings"] = (
+        _summary(diagnosis, view),
+        _cautions(diagnosis, lags),
+    )
+    return diagnosis
+
+
+def _cautions(found: Diagnosis, lags: int | None) -> list[Notice]:
+    cautions = []
+    if found["gaps"]:
+        message = "ADF and KPSS close the gaps up, and the decomposition bridges them."
+        cautions.append(notice("gaps", message))
+    if lags and 0 < (reached := len(found["acf"]["values"]) - 1) < lags:
+        message = f"{lags} lags were asked for, but half of the series is only {reached}."
+        cautions.append(notice("lags_shortened", message))
+    return cautions
+
+
+def _summary(found: Diagnosis, view: View) -> str:
+    count, gaps, suggested = found["observations"], found["gaps"], found["suggested"]
+    opening = f"{view.treatment}, the series" if view.treatment else "The series"
+    opening += f" has {count:,} value{'s' * (count > 1)}"
+    sentences = [opening + (f" and {gaps:,} gap{'s' * (gaps > 1)}." if gaps else ".")]
+    if count > 1 and np.nanmin(view.values) == np.nanmax(view.values):
+        sentences.append("It is constant, so there is nothing to test.")
+    elif math.isnan(found["ljung_box"]["p_value"]):
+        sentences.append("That is too little to test.")
+    else:
+        sentences += [found["stationarity"]["conclusion"], found["ljung_box"]["conclusion"]]
+        sentences.append(_pattern(found, view))
+    advice = f"For ARIMA, d={suggested['d']} and D={suggested['D']} are suggested"
+    sentences.append(advice + (", counted from the start." if view.d or view.D else "."))
+    if suggested["transform"] != "none" and view.transform.name == "none":
+        sentences.append(
+            f"The spread grows with the level, so try the {suggested['transform']} transform "
+            f"(Box-Cox lambda {suggested['boxcox_lambda']:g})."
+        )
+    return " ".join(sentences)
+
+
+def _pattern(found: Diagnosis, view: View) -> str:
+    def grade(strength: float) -> str:
+        return "strong" if strength >= 0.7 else "moderate"
+
+    decomposition = found["decomposition"]
+    trend = decomposition["trend_strength"]
+    parts = [f"a {grade(trend)} trend (strength {trend:.2f})" if trend >= 0.4 else "no clear trend"]
+    # A decomposition finds a season even in noise, so each must also predict points it never saw.
+    seasons = [
+        f"a {grade(season['strength'])} season of {season['length']} steps "
+        f"(strength {season['strength']:.2f})"
+        for season in decomposition["seasons"]
+        if season["strength"] >= MIN_STRENGTH
+        and seasonal_strength(view.values, season["length"]) > MIN_STRENGTH / 2
+    ]
+    is_short = view.seasons and not decomposition["seasons"]
+    parts += seasons or ["too few cycles to judge a season" if is_short else "no clear season"]
+    sentence = f"It shows {', '.join(parts[:-1])} and {parts[-1]}."
+    for length in found["detected_seasons"]:
+        if all(abs(length - known) > 1 for known in view.seasons):
+            sentence += f" The values repeat every {length:g} steps: try that as season_length."
+    return sentence

@@ -1,0 +1,50 @@
+"""The query of each picture."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.forecasting.decomposition import Method
+from app.forecasting.identification import MOST_LAGS
+from app.forecasting.models.base import SeasonLength
+from app.schemas.backtests import Count
+from app.schemas.common import Label
+from app.schemas.diagnoses import ViewOptions
+
+
+class Plot(BaseModel):
+    id: Label | None = Field(default=None, description="The series. By default, the first.")
+
+
+class SeriesPlot(ViewOptions, Plot):
+    model_config = ConfigDict(extra="ignore")  # As in every other query.
+
+    season_length: list[SeasonLength] | None = Field(
+        default=None, max_length=4, description="By default from the frequency, else from the data."
+    )
+
+
+class OverviewPlot(SeriesPlot):
+    lags: int | None = Field(default=None, ge=1, le=MOST_LAGS, description="Of the ACF and PACF.")
+
+
+class DecompositionPlot(SeriesPlot):
+    decomposition: Method = "stl"
+
+
+class LagPlot(SeriesPlot):
+    lag: list[Annotated[int, Field(ge=1, le=1_000_000)]] | None = Field(
+        default=None, max_length=12, description="By default, the first lags and the seasons."
+    )
+
+
+class RunPlot(Plot):
+    run: Count | None = Field(default=None, description="By default, the latest.")
+
+
+class ForecastPlot(RunPlot):
+    history: Count | None = Field(default=None, description="How many of the last points to show.")
+
+
+class BacktestPlot(Plot):
+    backtest: Count | None = Field(default=None, description="By default, the latest.")

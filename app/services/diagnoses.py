@@ -1,0 +1,36 @@
+"""Diagnoses in one call."""
+
+from app.forecasting.budget import Budget
+from app.forecasting.identification import Diagnosis, diagnose
+from app.forecasting.results import Result
+from app.forecasting.series import Series
+from app.schemas.diagnoses import DiagnoseRequest
+from app.services.calls import for_each_series
+
+COLUMNS = 7  # Times, values, three components and two rolling measures.
+
+
+def diagnose_all(request: DiagnoseRequest, budget: Budget) -> list[Diagnosis | Result]:
+    def check_size(numbers: int) -> None:
+        budget.limits.enforce("max_reply_numbers", numbers, "The count of numbers in the reply")
+
+    check_size(COLUMNS * sum(len(series.values) for series in request.series))
+    numbers = 0
+
+    def work(series: Series, share: Budget) -> Diagnosis:
+        nonlocal numbers
+        # Gaps between timestamps, and further seasons, show only once a series has been read.
+        view = request.view(series)
+        numbers += (COLUMNS + len(view.seasons) * (len(view.seasons) > 1)) * len(view.values)
+        check_size(numbers)
+        return diagnose(
+            view,
+            share,
+            lags=request.lags,
+            regression=request.regression,
+            method=request.decomposition,
+            window=request.rolling_window,
+        )
+
+    # This work holds the GIL, so more threads would only get in each other's way.
+    return for_each_series(work, request.series, budget, threads=1)
