@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from app.forecasting.arrays import Floats
 from app.forecasting.transforms import Transform
@@ -70,3 +71,36 @@ class Restored(Distribution):
         if self.transform.name == "none" and self.floor is None and self.ceiling is None:
             return self.transformed.mean()
         return Distribution.mean(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Simulated(Distribution):
+    outcomes: Floats  # A column for each step, sorted.
+
+    def median(self) -> Floats:
+        return np.asarray(self.at(np.zeros((1, 1)))[0])
+
+    def at(self, scores: Floats) -> Floats:
+        count, steps = self.outcomes.shape
+        ranks = ndtr(scores) * (count - 1)
+        below, columns = np.minimum(ranks.astype(np.int64), count - 2), np.arange(steps)
+        low, high = self.outcomes[below, columns], self.outcomes[below + 1, columns]
+        return np.asarray(low + (ranks - below) * (high - low))
+
+    def mean(self) -> Floats:
+        return np.asarray(self.outcomes.mean(axis=0))
+
+
+@dataclass(frozen=True, slots=True)
+class Shifted(Distribution):
+    inner: Distribution
+    shift: Floats
+
+    def median(self) -> Floats:
+        return self.inner.median() + self.shift
+
+    def at(self, scores: Floats) -> Floats:
+        return self.inner.at(scores) + self.shift
+
+    def mean(self) -> Floats:
+        return self.inner.mean() + self.shift

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
+from app.forecasting.holidays import holiday_columns
 from app.forecasting.models.base import (
     NO_REGRESSORS,
     AnyModel,
@@ -18,7 +19,7 @@ from app.forecasting.models.base import (
     RegressionSpec,
     Spec,
 )
-from app.forecasting.results import Candidate, Notice, notice
+from app.forecasting.results import Candidate, Notice
 from app.forecasting.seasons import season_lengths
 from app.forecasting.series import Series, padded, quoted
 from app.forecasting.transforms import Transform, choose_transform
@@ -31,24 +32,39 @@ class Preparation:
     transform: Transform
     seasons: tuple[float, ...]
     regressors: tuple[str, ...]
+    place: str | None = None  # Whose holidays count,
+    holidays: tuple[str, ...] = ()  # and which of them the history has.
 
     def history(self, series: Series, budget: Budget, horizon: int = 0) -> History:
-        values, regressors = self.transform.apply(series.values), NO_REGRESSORS
+        values, regressors, n = (
+            self.transform.apply(series.values),
+            NO_REGRESSORS,
+            len(series.values),
+        )
         if self.regressors:
-            n = len(values)
             regressors = _regressor_rows(series, self.regressors, horizon)
             values = np.where(np.isnan(regressors[:, :n]).any(axis=0), np.nan, values)
             regressors = np.nan_to_num(regressors)
-        if not len(values) or np.isnan(np.fmax.reduce(values)):
+        if not n or np.isnan(np.fmax.reduce(values)):
             raise InvalidInput(
                 "Expected at least one number in the series"
                 f"{' where all regressors are known' if self.regressors else ''}, but found none.",
                 code="no_values",
             )
-        has_zero = self.transform.keeps_zero
-        return History(
-            values, budget, self.seasons, series.timeline, self.regressors, regressors, has_zero
-        )
+        if self.place and self.holidays:
+            dummies = holiday_columns(series, self.place, n + horizon, self.holidays)
+            regressors = np.array([*regressors, *dummies.values()])
+        names, has_zero = self.regressors + self.holidays, self.transform.keeps_zero
+        return History(values, budget, self.seasons, series.timeline, names, regressors, has_zero)
+
+
+def _holidays_seen(series: Series, place: str | None) -> tuple[str, ...]:
+    """Only a holiday that fell on a known value can have its effect estimated."""
+    if place is None or not len(series.values):
+        return ()
+    is_known, columns = ~np.isnan(series.values), holiday_columns(series, place, len(series.values))
+    seen = (name for name, column in columns.items() if column[is_known].any())
+    return tuple(name for name in seen if name not in series.regressors)
 
 
 def _regressor_rows(series: Series, names: tuple[str, ...], horizon: int) -> np.ndarray:
@@ -117,8 +133,13 @@ def fit(
         )
     seasons = season_lengths(series, spec.season_length)
     transform = choose_transform(spec.transform, series.values, round(min(seasons, default=1)))
+    place = spec.holidays if isinstance(spec, RegressionSpec) else None
     preparation = Preparation(
-        transform=transform, seasons=seasons, regressors=tuple(series.regressors)
+        transform=transform,
+        seasons=seasons,
+        regressors=tuple(series.regressors),
+        place=place,
+        holidays=_holidays_seen(series, place),
     )
     history = preparation.history(series, budget, horizon)
     outcome = spec.fit(history)
@@ -129,17 +150,9 @@ def fit(
         model=outcome.model,
         floor=spec.floor,
         ceiling=spec.ceiling,
-        warnings=_regressor_gaps(series, history) + outcome.warnings,
+        warnings=outcome.warnings,
         is_fallback=outcome.is_fallback,
         selected_at=len(series.values),
         estimated_at=len(series.values),
     )
     return fitted, outcome.candidates
-
-
-def _regressor_gaps(series: Series, history: History) -> list[Notice]:
-    if not series.regressors:
-        return []
-    lost = int(np.isnan(history.values).sum() - np.isnan(series.values).sum())
-    message = f"{lost} values lack a regressor, so they were treated as gaps."
-    return [notice("regressor_gaps", message)] if lost else []

@@ -1,5 +1,6 @@
 """From a fitted model to a result. One call, a stored run and the command line all end here."""
 
+import math
 from collections.abc import Callable, Collection
 from functools import lru_cache
 from statistics import NormalDist
@@ -12,6 +13,7 @@ from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.diagnostics import diagnose_residuals
 from app.forecasting.distributions import Restored
+from app.forecasting.explanation import components
 from app.forecasting.fitting import FittedModel, fit
 from app.forecasting.kernels.criteria import criteria, error_measures, naive_error
 from app.forecasting.models.base import History, Prediction, Spec
@@ -20,11 +22,14 @@ from app.forecasting.results import (
     Forecast,
     Metrics,
     ModelSummary,
+    Notice,
     Result,
+    Total,
     failed,
     notice,
 )
 from app.forecasting.series import Series
+from app.forecasting.totals import total_quantiles
 
 Part = Literal["candidates", "fitted", "diagnostics", "anomalies", "components", "total"]
 
@@ -52,25 +57,27 @@ def report(
     outlook: Outlook,
     budget: Budget,
     candidates: Callable[[], list[Candidate]] = list,
+    predicted: tuple[History, Prediction] | None = None,
 ) -> Result:
-    """The result of a fitted model on `series`, which may have grown since the fit."""
-    history, prediction = fitted.predict(series, outlook.horizon, budget)
+    """The result of a fitted model on `series`, which may have grown since the fit.
+
+    `predicted` is what `fitted.predict` gave, for a caller that has already needed it.
+    """
+    history, prediction = predicted or fitted.predict(series, outlook.horizon, budget)
     future = Restored(prediction.future, fitted.preparation.transform, fitted.floor, fitted.ceiling)
     one_step = future.restore(prediction.fitted)
+    ahead = _forecast(series, future, outlook)
     result: Result = {
         "id": series.id,
         "status": "fallback" if fitted.is_fallback else "ok",
         "model": _summary(fitted),
         "metrics": _metrics(series, history, prediction, one_step),
-        "forecast": _forecast(series, future, outlook),
-        "warnings": fitted.warnings,
+        "forecast": ahead,
+        "warnings": fitted.warnings + _data_warnings(series, history, ahead),
     }
-    if (intervals := result["forecast"]["intervals"]) and np.isnan(intervals[0]["lower"].max()):
-        message = "The data is too sparse to give a variance, so bounds are null."
-        result["warnings"] = [*fitted.warnings, notice("no_intervals", message)]
     if names := fitted.preparation.regressors:
-        ahead = history.regressors[:, len(series.values) :]
-        result["future_regressors"] = dict(zip(names, ahead, strict=False))
+        rows = history.regressors[:, len(series.values) :]
+        result["future_regressors"] = dict(zip(names, rows, strict=False))
     if "candidates" in outlook.include:
         result["candidates"] = candidates()
     if "fitted" in outlook.include:
@@ -88,7 +95,35 @@ def report(
             ar=ar,
             ma=ma,
         )
+    if "components" in outlook.include:
+        result["components"] = components(fitted, series, ahead["point"], budget)
+    if "total" in outlook.include:
+        result["total"] = _total(prediction, future, ahead, outlook)
     return result
+
+
+def _data_warnings(series: Series, history: History, ahead: Forecast) -> list[Notice]:
+    warnings = []
+    if series.regressors and (lost := np.isfinite(series.values).sum() - history.observations):
+        message = f"{lost} values lack a regressor, so they were treated as gaps."
+        warnings.append(notice("regressor_gaps", message))
+    if ahead["intervals"] and math.isnan(ahead["intervals"][0]["lower"].max()):
+        message = "The data is too sparse to give a variance, so bounds are null."
+        warnings.append(notice("no_intervals", message))
+    return warnings
+
+
+def _total(prediction: Prediction, future: Restored, ahead: Forecast, outlook: Outlook) -> Total:
+    scores = np.append(interval_scores(outlook.levels), 0)
+    *bounds, median = total_quantiles(prediction, future, scores).tolist()
+    return {
+        "point": float(ahead["point"].sum()) if math.isnan(median) else median,
+        "mean": float(ahead["mean"].sum()),
+        "intervals": [
+            {"level": level, "lower": bounds[2 * i], "upper": bounds[2 * i + 1]}
+            for i, level in enumerate(outlook.levels)
+        ],
+    }
 
 
 def standardised_residuals(history: History, prediction: Prediction) -> Floats:

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from app.errors import ForecastdError
 from app.forecasting.arrays import Floats, Number
-from app.forecasting.diagnostics import Diagnostics
+from app.forecasting.diagnostics import Diagnostics, Root
 
 Status = Literal["ok", "fallback", "failed"]
 Action = Literal["select", "advance", "refit", "reselect"]
@@ -34,12 +34,6 @@ class Member(TypedDict):
     type: str
     name: str
     weight: float
-
-
-class Root(TypedDict):
-    real: float
-    imaginary: float
-    modulus: float
 
 
 class ModelSummary(TypedDict):

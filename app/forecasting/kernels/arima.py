@@ -252,6 +252,18 @@ def estimate(
     return conclude(sample, orders, best, deadline)
 
 
+@kernel
+def usable_columns(
+    values: Floats,
+    regressors: Floats,
+    order: tuple[int, int, int, int, int, int, int],
+    trend: tuple[bool, bool],
+) -> tuple[Floats, Flags]:
+    integration = integration_weights(order[1], order[4], order[6])
+    columns = design(regressors, trend[0], trend[1], integration, len(values))
+    return columns, prepare(values, columns, integration).kept
+
+
 @inner
 def _response(arma: Arma, gains: Floats, integration: Floats, length: int) -> Floats:
     """How one innovation moves the series over `length` steps, given its first effects."""

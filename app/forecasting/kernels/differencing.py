@@ -6,7 +6,9 @@ from app.forecasting.arrays import Floats
 from app.forecasting.kernels.jit import brief, inner
 from app.forecasting.kernels.linear import add_scaled, dot, root_mean_square
 
-KPSS_CRITICAL = 0.463  # 5%, level stationarity (Kwiatkowski, Phillips, Schmidt and Shin 1992).
+# Level stationarity at 5% and at 1% (Kwiatkowski, Phillips, Schmidt and Shin 1992). A series that
+# is already differenced must fail at 1%, since differencing twice extrapolates every recent turn.
+KPSS_CRITICAL, KPSS_CRITICAL_AGAIN = 0.463, 0.739
 NEIGHBOURING_CYCLES = 5
 
 
@@ -98,7 +100,7 @@ def kpss_differences(values: Floats, D: int, season: int, most: int) -> int:
             return d
         rest = difference(rest, integration_weights(1, 0, 0))
         is_straight = root_mean_square(_standardise(rest, size)) == 0
-        if not is_straight and _kpss(centred) < KPSS_CRITICAL:
+        if not is_straight and _kpss(centred) < (KPSS_CRITICAL_AGAIN if d else KPSS_CRITICAL):
             return d
     return most
 

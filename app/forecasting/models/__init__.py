@@ -4,9 +4,15 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from app.forecasting.models.arima_ann import ArimaAnnSpec
 from app.forecasting.models.auto_arima import AutoArimaSpec
+from app.forecasting.models.autoreg import AutoregSpec
+from app.forecasting.models.ets import EtsSpec
+from app.forecasting.models.intermittent import IntermittentSpec
 from app.forecasting.models.naive import DriftSpec, NaiveSpec, SeasonalNaiveSpec
 from app.forecasting.models.sarimax import SarimaxSpec
+from app.forecasting.models.sarimax_grid import SarimaxGridSpec
+from app.forecasting.models.theta import ThetaSpec
 
 DEFAULT_SPEC = AutoArimaSpec(type="auto_arima")
 
@@ -16,7 +22,17 @@ def _with_default_type(spec: object) -> object:
 
 
 ModelSpec = Annotated[
-    AutoArimaSpec | SarimaxSpec | NaiveSpec | SeasonalNaiveSpec | DriftSpec,
+    AutoArimaSpec
+    | SarimaxSpec
+    | SarimaxGridSpec
+    | AutoregSpec
+    | EtsSpec
+    | ThetaSpec
+    | ArimaAnnSpec
+    | IntermittentSpec
+    | NaiveSpec
+    | SeasonalNaiveSpec
+    | DriftSpec,
     Field(discriminator="type"),
     BeforeValidator(_with_default_type),
 ]

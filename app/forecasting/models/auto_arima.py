@@ -1,31 +1,54 @@
 """Automatic ARIMA (Hyndman and Khandakar 2008)."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
+from app.errors import InvalidInput
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels import arima_search as search
 from app.forecasting.kernels.criteria import CRITERIA
+from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.differencing import (
     bridge_gaps,
     kpss_differences,
     seasonal_strength,
 )
 from app.forecasting.kernels.linear import regress
-from app.forecasting.models.base import NO_REGRESSORS, Fit, History, Likelihood, RegressionSpec
+from app.forecasting.libraries import count_differences, search_with_pmdarima
+from app.forecasting.models.adjusted import (
+    SeasonallyAdjusted,
+    profiles_beside,
+    total_profile,
+    without,
+)
+from app.forecasting.models.base import Fit, History, Likelihood, RegressionSpec
 from app.forecasting.models.naive import fit_random_walk
-from app.forecasting.models.sarimax import Form, check_form, dropped_warnings, from_estimates
+from app.forecasting.models.sarimax import (
+    Form,
+    check_form,
+    from_estimates,
+    from_library,
+    usable_columns,
+)
+from app.forecasting.profiles import usable_seasons
 from app.forecasting.results import Candidate, notice
+from app.forecasting.side_process import run_aside
 
 Criterion = Literal["aicc", "aic", "bic", "hqic"]
 MaxOrder = Annotated[int, Field(ge=0, le=24)]
 Differences = Annotated[int, Field(ge=0, le=2)]
 
-MIN_SEASONAL_STRENGTH = 0.4
+MIN_SEASONAL_STRENGTH = 0.45
 LONGEST_ARIMA_SEASON = 53
+SEARCHED_POINTS = 4_000  # Orders are chosen on the latest points, and then estimated on all.
 
+_PMDARIMA_OPTIONS = (
+    *("d", "D", "max_p", "max_q", "max_P", "max_Q", "max_d", "max_D"),
+    *("stepwise", "information_criterion", "test"),
+)
 _VERDICTS = {
     search.ACCEPTED: None,
     search.NEAR_UNIT_ROOT: "It has a root too near the unit circle.",
@@ -53,9 +76,36 @@ class AutoArimaSpec(RegressionSpec):
     estimator: Literal["native", "pmdarima"] = "native"
 
     def fit(self, history: History) -> Fit:
-        n = len(history.values)
-        season = history.season if history.season <= LONGEST_ARIMA_SEASON else 1
-        d, D = self.differencing(history, season)
+        if self.estimator == "pmdarima":
+            return self._search_with_pmdarima(history)
+        season, longer = history.season, usable_seasons(history.seasons, len(history.values))
+        is_short = season <= LONGEST_ARIMA_SEASON and history.seasons[:1] == (season,)
+        if is_short or self.D is not None:
+            longer = longer[1:]
+        else:
+            season = 1
+        if not longer:
+            return self.search(history, season)
+        effects = self.search(history, season).model.regressor_effects() if history.names else {}
+        profiles = profiles_beside(history, (season,) * (season > 1) + longer, effects)[
+            -len(longer) :
+        ]
+        found = self.search(without(history, total_profile(profiles, len(history.values))), season)
+        lengths = " and ".join(f"{length:g}" for length in longer)
+        message = (
+            f"Seasonality of {lengths} steps is too long for ARIMA, so Fourier terms carry it."
+        )
+        return replace(
+            found,
+            model=SeasonallyAdjusted(profiles=profiles, inner=found.model),
+            warnings=[*found.warnings, notice("fourier_seasons", message)],
+        )
+
+    def search(self, history: History, season: int) -> Fit:
+        """The best ARIMA with this one season, which is 1 for none."""
+        skipped = max(known_length(history.values) - max(SEARCHED_POINTS, 8 * season), 0)
+        recent = history.after(skipped)
+        n, (d, D) = recent.observations, self.differencing(recent, season)
         cycles = n // season if season > 1 else 0
         limits = (
             min(self.max_p, n // 3, season - 1 if cycles > 2 else n),
@@ -67,11 +117,11 @@ class AutoArimaSpec(RegressionSpec):
             season,
         )
         if self.d or self.D:
-            check_form(history, Form((0, d, 0, 0, D, 0, season), "n"))
+            check_form(history, Form((0, d, 0, limits[3], D, 0, season), "n"))
         constants = (int(d + D == 0 and not history.has_zero), int(d + D <= 1))
         table, best, estimates = search.search_orders(
-            history.values,
-            history.regressors,
+            recent.values,
+            recent.regressors,
             limits,
             constants,
             CRITERIA.index(self.information_criterion),
@@ -94,21 +144,59 @@ class AutoArimaSpec(RegressionSpec):
                 reason += " The regressors were not used."
             warnings = [notice("too_short", reason)]
             return Fit(fit_random_walk(history.values), warnings, True, candidates)
-        model = from_estimates(history, form_of(table[best]), *estimates)
-        return Fit(model, dropped_warnings(model, history), False, candidates)
+        model = from_estimates(recent, form_of(table[best]), *estimates)
+        model = model.refit(history) if skipped else model
+        return Fit(model, model.warnings(history), False, candidates)
 
     def differencing(self, history: History, season: int) -> tuple[int, int]:
         """d and D, tested on what the regressors leave unexplained."""
-        values = history.values
-        if history.regressors is not NO_REGRESSORS:
-            n = len(values)
-            columns = np.vstack([np.ones(n), history.regressors[:, :n]])
+        values, budget = history.values, history.budget
+        if history.names:
+            columns = np.vstack([np.ones(len(values)), history.regressors[:, : len(values)]])
             values = regress(bridge_gaps(values), columns)[1] + 0 * values
-        D = self.D if season > 1 else 0
-        if D is None:
-            is_long_enough = len(values) >= 2 * season and self.max_D > 0
-            D = int(is_long_enough and seasonal_strength(values, season) > MIN_SEASONAL_STRENGTH)
-        return kpss_differences(values, D, season, self.max_d) if self.d is None else self.d, D
+        d, D = self.d, self.D if season > 1 else 0
+        if D is None and (len(values) < 2 * season or self.max_D == 0):
+            D = 0
+        elif D is None and self.seasonal_test == "strength":
+            D = int(seasonal_strength(values, season) > MIN_SEASONAL_STRENGTH)
+        elif D is None:
+            arguments = (self.seasonal_test, season, self.max_D)
+            D = run_aside(budget, count_differences, bridge_gaps(values), *arguments)
+        if d is None and (self.test == "kpss" or self.max_d == 0):
+            d = kpss_differences(values, D, season, self.max_d)
+        elif d is None:
+            rest = bridge_gaps(values)
+            for _ in range(D):
+                rest = rest[season:] - rest[:-season]
+            d = run_aside(budget, count_differences, rest, self.test, season, self.max_d)
+        return d, D
+
+    def _search_with_pmdarima(self, history: History) -> Fit:
+        if history.observations < len(history.values):
+            raise InvalidInput(
+                "pmdarima cannot fit a series with gaps. Use the native estimator.",
+                code="estimator_failed",
+            )
+        options = self.model_dump(include=set(_PMDARIMA_OPTIONS)) | {"m": history.season}
+        # pmdarima has no test by seasonal strength, so its own default stands in.
+        options["seasonal_test"] = self.seasonal_test.replace("strength", "ocsb")
+        columns, kept = usable_columns(history, Form((0, 0, 0, 0, 0, 0, 0), "c"))
+        columns, kept = columns[1:][kept[1:]], kept[1:]
+        fits = run_aside(history.budget, search_with_pmdarima, history.values, columns, options)
+        forms = [Form(found.order, "c" if found.has_constant else "n") for found in fits]
+        kept = np.concatenate([np.ones(int(fits[0].has_constant), bool), kept])
+        model = from_library(history, forms[0], fits[0], kept)
+        candidates = [
+            candidate_of(
+                form,
+                Likelihood(
+                    fit.log_likelihood, fit.sigma, fit.observations, len(fit.coefficients) + 1
+                ),
+                None,
+            )
+            for form, fit in zip(forms, fits, strict=True)
+        ]
+        return Fit(model, model.warnings(history), False, lambda: candidates)
 
 
 def candidate_of(form: Form, likelihood: Likelihood, rejected: str | None) -> Candidate:

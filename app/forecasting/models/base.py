@@ -10,17 +10,28 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, TypeAdapter, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import core_schema
 
+from app.errors import InvalidInput
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
-from app.forecasting.distributions import Distribution
-from app.forecasting.kernels.criteria import criteria
-from app.forecasting.results import Anomaly, Candidate, Coefficient, ModelSummary, Notice
+from app.forecasting.distributions import Distribution, Normal
+from app.forecasting.holidays import check_place
+from app.forecasting.kernels.criteria import criteria, gaussian_fit
+from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.results import Anomaly, Candidate, Coefficient, ModelSummary, Notice, notice
 from app.forecasting.timeline import Timeline
 from app.forecasting.transforms import TransformName
 
@@ -42,6 +53,24 @@ class History(NamedTuple):
     def season(self) -> int:
         """The shortest season, in whole steps. 1 if there is none."""
         return round(self.seasons[0]) if self.seasons else 1
+
+    @property
+    def observations(self) -> int:
+        return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
+
+    def after(self, skipped: int) -> "History":
+        """Without the first `skipped` points."""
+        if not skipped:
+            return self
+        return self._replace(
+            values=self.values[skipped:],
+            timeline=self.timeline and self.timeline.shifted(skipped),
+            regressors=self.regressors[:, skipped:].copy(),
+        )
+
+    def of(self, values: Floats) -> "History":
+        """Other values on the same timeline, without regressors."""
+        return History(values, self.budget, self.seasons, self.timeline, has_zero=self.has_zero)
 
 
 class Likelihood(NamedTuple):
@@ -69,6 +98,32 @@ class Prediction(NamedTuple):
     future: Distribution
     impulse: Floats  # How an error carries over to each later step, from 1 at its own.
     likelihood: Likelihood = Likelihood()
+    shared: Floats | float = 0.0  # The share of the variance from an error common to all steps.
+
+
+def normal_prediction(
+    values: Floats,
+    expected: Floats,
+    variances: Floats,
+    impulse: Floats,
+    sigma: float,
+    parameters: int,
+) -> Prediction:
+    """From one-step predictions followed by forecasts, whose variances are in units of sigma².
+
+    A `sigma` that is NaN is estimated, provided that the parameters leave an error to go by.
+    """
+    n = len(values)
+    height, sigma, count = gaussian_fit(values, expected, variances, sigma)
+    sigma = sigma if count >= parameters else math.nan
+    deviations = sigma * np.sqrt(variances)
+    future, likelihood = Normal(expected[n:], deviations[n:]), (height, sigma, count, parameters)
+    return Prediction(expected[:n], deviations[:n], future, impulse, Likelihood(*likelihood))
+
+
+def carried_variances(values: Floats, impulse: Floats) -> Floats:
+    """1 up to the last known value, and from there on the running sum of the squared `impulse`."""
+    return np.concatenate([np.ones(known_length(values)), np.cumsum(impulse * impulse)])
 
 
 class LagPolynomials(NamedTuple):
@@ -109,6 +164,25 @@ class Model(ABC):
     def anomalies(self, history: History) -> list[Anomaly] | None:
         """What the model set aside when it was fitted, or None if it does not look."""
         return None
+
+
+Fitted = TypeVar("Fitted", bound=Model)
+
+
+def with_sigma(model: Fitted, history: History) -> Fitted:
+    """A model whose `sigma` is NaN, with the one that suits its errors on `history`."""
+    sigma = model.predict(history, 0).likelihood.sigma
+    history.budget.check()
+    return dataclasses.replace(model, sigma=sigma)  # type: ignore[call-arg]
+
+
+def require_values(history: History, needed: int, name: str) -> None:
+    if (count := history.observations) < needed:
+        raise InvalidInput(
+            f"{name} needs at least {needed} values, but the series has {count}. Use a smaller "
+            "model or fewer regressors, or the type auto.",
+            code="too_short",
+        )
 
 
 @cache
@@ -172,6 +246,24 @@ class RegressionSpec(Spec):
         pattern=r"^[A-Z]{2,3}(-[A-Za-z0-9 ]{1,30})?$",
         description="A country or region whose public holidays become regressors: US, DE-BY.",
     )
+
+    @field_validator("holidays")
+    @classmethod
+    def _place_is_known(cls, place: str | None) -> str | None:
+        if place is not None:
+            check_place(place)
+        return place
+
+
+def dropped_warnings(history: History, dropped: Sequence[int], first: int = 0) -> list[Notice]:
+    """For the regressors among the `dropped` coefficients. The first regressor's is at `first`."""
+    warnings = []
+    for index in (i - first for i in dropped if 0 <= i - first < len(history.names)):
+        is_constant = np.ptp(history.regressors[index, : len(history.values)]) == 0
+        reason = "is constant" if is_constant else "repeats what the model's other terms say"
+        message = f"{history.names[index]!r} {reason}, so it was left out."
+        warnings.append(notice("regressor_dropped", message))
+    return warnings
 
 
 def coefficient_table(

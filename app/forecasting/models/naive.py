@@ -7,16 +7,16 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers, Number
-from app.forecasting.distributions import Normal
 from app.forecasting.kernels.criteria import gaussian_fit
+from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.models.base import (
     Fit,
     History,
-    Likelihood,
     Model,
     Prediction,
     Spec,
     coefficient_table,
+    normal_prediction,
 )
 from app.forecasting.results import ModelSummary
 
@@ -31,17 +31,11 @@ class RandomWalk(Model):
     def predict(self, history: History, horizon: int) -> Prediction:
         values, n = history.values, len(history.values)
         expected, cycles = _walk(values, self.lag, self.drift or 0.0, horizon)
-        height, _, count = gaussian_fit(values, expected, cycles, self.sigma)
-        deviations = self.sigma * np.sqrt(cycles)
         # A position in the season that was never seen takes the last value seen.
-        ahead = np.where(np.isnan(expected[n:]), values[~np.isnan(values)][-1], expected[n:])
-        return Prediction(
-            expected[:n],
-            deviations[:n],
-            Normal(ahead, deviations[n:]),
-            (np.arange(horizon) % self.lag == 0).astype(float),
-            Likelihood(height, self.sigma, count, 1 + (self.drift is not None)),
-        )
+        expected[n:][np.isnan(expected[n:])] = values[known_length(values) - 1]
+        impulse = (np.arange(horizon) % self.lag == 0).astype(float)
+        parameters = 1 + (self.drift is not None)
+        return normal_prediction(values, expected, cycles, impulse, self.sigma, parameters)
 
     def refit(self, history: History) -> Model:
         return fit_random_walk(history.values, self.lag, with_drift=self.drift is not None)

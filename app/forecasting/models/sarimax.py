@@ -1,31 +1,36 @@
 """Regression with seasonal ARIMA errors, of orders that the caller gives."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Number
-from app.forecasting.distributions import Normal
 from app.forecasting.kernels import arima
-from app.forecasting.kernels.criteria import gaussian_fit
+from app.forecasting.libraries import LibraryFit, fit_with_statsmodels
 from app.forecasting.models.base import (
     Fit,
     History,
     LagPolynomials,
-    Likelihood,
     Model,
     Prediction,
     RegressionSpec,
     coefficient_table,
+    dropped_warnings,
+    normal_prediction,
+    require_values,
+    with_sigma,
 )
-from app.forecasting.results import ModelSummary, Notice, notice
+from app.forecasting.results import ModelSummary, Notice
+from app.forecasting.side_process import run_aside
 
 Trend = Literal["n", "c", "t", "ct"]
 COLD_START = np.zeros(0)
 MAX_DIFFERENCES = 4
+MOST_STARTS = 7
+STARTS_BUDGET = 30_000  # Points, summed over the starts.
 
 
 class Form(NamedTuple):
@@ -86,10 +91,14 @@ class Arima(Model):
     def form(self) -> Form:
         return Form(self.order, self.trend)
 
-    def predict(self, history: History, horizon: int) -> Prediction:
-        values, n = history.values, len(history.values)
-        expected, variances, impulse = arima.predict(
-            values,
+    @property
+    def parameters(self) -> int:
+        return len(self.coefficients) - len(self.dropped) + 1
+
+    def filter(self, history: History, horizon: int) -> tuple[Floats, Floats, Floats]:
+        """One-step predictions followed by forecasts, their relative variances, and ψ weights."""
+        return arima.predict(
+            history.values,
             history.regressors,
             self.order,
             self.form.terms,
@@ -97,21 +106,18 @@ class Arima(Model):
             horizon,
             history.budget.deadline,
         )
-        height, sigma, count = gaussian_fit(values, expected, variances, self.sigma)
-        parameters = len(self.coefficients) - len(self.dropped) + 1
-        # With no observation to spare, a perfect fit says nothing about the variance.
-        sigma = sigma if count >= parameters else np.nan
-        deviations = sigma * np.sqrt(variances)
-        return Prediction(
-            expected[:n],
-            deviations[:n],
-            Normal(expected[n:], deviations[n:]),
-            impulse,
-            Likelihood(height, sigma, count, parameters),
-        )
 
-    def refit(self, history: History) -> Model:
-        return estimate(history, self.form, start=self._partials(), starts=1)
+    def predict(self, history: History, horizon: int) -> Prediction:
+        paths = self.filter(history, horizon)
+        return normal_prediction(history.values, *paths, self.sigma, self.parameters)
+
+    def refit(self, history: History) -> "Arima":
+        return estimate(history, self.form, start=np.concatenate(self.partials()), starts=1)
+
+    def warnings(self, history: History) -> list[Notice]:
+        return dropped_warnings(
+            history, self.dropped, len(self.coefficients) - len(self.regressors)
+        )
 
     def describe(self) -> ModelSummary:
         form = self.form
@@ -143,12 +149,13 @@ class Arima(Model):
 
     def _parts(self) -> list[Floats]:
         p, _, q, P, _, Q, _ = self.order
-        return np.split(self.coefficients[: p + q + P + Q], [p, p + q, p + q + P])
+        ends = (0, p, p + q, p + q + P, p + q + P + Q)
+        return [self.coefficients[first:end] for first, end in pairwise(ends)]
 
-    def _partials(self) -> Floats:
+    def partials(self) -> list[Floats]:
         ar, ma, seasonal_ar, seasonal_ma = self._parts()
         parts = (ar, -ma, seasonal_ar, -seasonal_ma)
-        return np.concatenate([arima.partial_autocorrelations(part) for part in parts])
+        return [arima.partial_autocorrelations(part) for part in parts]
 
 
 def from_estimates(
@@ -164,9 +171,7 @@ def from_estimates(
         dropped=tuple(form.arma_size + i for i, used in enumerate(kept.tolist()) if not used),
         sigma=np.nan,
     )
-    sigma = model.predict(history, 0).likelihood.sigma
-    history.budget.check()
-    return replace(model, sigma=sigma)
+    return with_sigma(model, history)
 
 
 def check_form(history: History, form: Form) -> None:
@@ -174,29 +179,17 @@ def check_form(history: History, form: Form) -> None:
     longest = max(p + P * season, q + Q * season, form.reach - MAX_DIFFERENCES)
     history.budget.limits.enforce("max_arma_lag", longest, f"The longest lag of {form.name}")
     needed = form.reach + form.arma_size + sum(form.terms) + len(history.names)
-    needed += needed > form.reach or form.reach == 0
-    if (count := int(np.count_nonzero(~np.isnan(history.values)))) < needed:
-        raise InvalidInput(
-            f"{form.name} needs at least {needed} values, but the series has {count}. "
-            "Use lower orders or fewer regressors, or an automatic type.",
-            code="too_short",
-        )
+    require_values(history, needed + (needed > form.reach), form.name)
 
 
 def estimate(
-    history: History, form: Form, *, start: Floats = COLD_START, starts: int | None = None
+    history: History, form: Form, *, start: Floats = COLD_START, starts: int = MOST_STARTS
 ) -> Arima:
     """Exact maximum likelihood. The more coefficients, the more peaks, and so the more starts."""
     check_form(history, form)
-    if starts is None:
-        p, _, q, P, _, Q, _ = form.order
-        is_mixed = (p and q) or (P and Q)
-        starts = 7 if is_mixed else 3 if q + Q else 1
-        starts = (
-            min(starts, 3 if len(history.values) < 50_000 else 1)
-            if len(history.values) > 5_000
-            else starts
-        )
+    p, _, q, P, _, Q, _ = form.order
+    useful = MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1
+    starts = min(starts, useful, max(1, STARTS_BUDGET // len(history.values)))
     estimates = arima.estimate(
         history.values,
         history.regressors,
@@ -209,15 +202,17 @@ def estimate(
     return from_estimates(history, form, *estimates)
 
 
-def dropped_warnings(model: Arima, history: History) -> list[Notice]:
-    first = len(model.coefficients) - len(model.regressors)
-    return [regressor_dropped(history, index - first) for index in model.dropped if index >= first]
+def from_library(history: History, form: Form, found: LibraryFit, kept: Flags) -> Arima:
+    """A library's estimates, for the terms and regressors that it was given, as our model."""
+    given = np.concatenate([np.ones(form.arma_size, bool), kept])
+    coefficients, errors = np.zeros(len(given)), np.full(len(given), np.nan)
+    coefficients[given], errors[given] = found.coefficients, found.std_errors
+    return replace(from_estimates(history, form, coefficients, errors, kept), sigma=found.sigma)
 
 
-def regressor_dropped(history: History, index: int) -> Notice:
-    is_constant = np.ptp(history.regressors[index, : len(history.values)]) == 0
-    reason = "is constant" if is_constant else "repeats what the model's other terms say"
-    return notice("regressor_dropped", f"{history.names[index]!r} {reason}, so it was left out.")
+def usable_columns(history: History, form: Form) -> tuple[Floats, Flags]:
+    """The trend terms and regressors that the data can tell apart, and which those are."""
+    return arima.usable_columns(history.values, history.regressors, form.order, form.terms)
 
 
 Order = Annotated[int, Field(ge=0, le=1_000_000)]
@@ -253,5 +248,12 @@ class SarimaxSpec(RegressionSpec):
         form = Form(
             self.order + self.seasonal_order, self.trend or ("n" if is_differenced else "c")
         )
-        model = estimate(history, form)
-        return Fit(model, dropped_warnings(model, history))
+        if self.estimator == "native":
+            model = estimate(history, form)
+        else:
+            check_form(history, form)
+            columns, kept = usable_columns(history, form)
+            arguments = (history.values, columns[kept], form.order)
+            found = run_aside(history.budget, fit_with_statsmodels, *arguments)
+            model = from_library(history, form, found, kept)
+        return Fit(model, model.warnings(history))

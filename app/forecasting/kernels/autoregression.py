@@ -1,0 +1,36 @@
+"""Linear recursions: an autoregression with any set of lags, and a smoothed mean."""
+
+import numpy as np
+
+from app.forecasting.arrays import Floats, Integers
+from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.jit import brief, kernel
+
+
+@kernel
+def autoregress(values: Floats, lags: Integers, weights: Floats, terms: Floats) -> Floats:
+    """The predictions terms[t] + Σ weights·yₜ₋ₗₐ, with predictions standing in for unknown y."""
+    start, length = lags.max() if len(lags) else 0, len(terms)
+    filled, expected, bridged = np.empty(length), np.full(length, np.nan), bridge_gaps(values)
+    for t in range(length):
+        if t >= start:
+            total = terms[t]
+            for j in range(len(lags)):
+                total += weights[j] * filled[np.uint64(t - lags[j])]
+            expected[t] = total
+        is_known = t < len(values) and (t < start or not np.isnan(values[t]))
+        filled[t] = bridged[t] if is_known else expected[t]
+    return expected
+
+
+@brief
+def smooth_mean(values: Floats, rate: float) -> Floats:
+    """The mean before each value and after the last: a running one that forgets at `rate`."""
+    means, count = np.full(len(values) + 1, np.nan), 0
+    for t in range(len(values)):
+        means[t + 1] = means[t]
+        if not np.isnan(values[t]):
+            count += 1
+            previous = means[t] if count > 1 else values[t]
+            means[t + 1] = previous + max(rate, 1 / count) * (values[t] - previous)
+    return means

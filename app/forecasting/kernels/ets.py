@@ -1,0 +1,228 @@
+"""Exponential smoothing in innovations form (Hyndman, Koehler, Ord and Snyder 2008)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.forecasting.arrays import Floats, Integers
+from app.forecasting.kernels import lanes
+from app.forecasting.kernels.decomposition import known_length, seasonal_indices
+from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
+from app.forecasting.kernels.jit import inner, kernel
+from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, splat
+from app.forecasting.kernels.linear import copy_into, root_mean_square
+from app.forecasting.kernels.optimiser import concentrated_log_likelihood, errors_of, minimise
+
+NONE, ADDITIVE, MULTIPLICATIVE = 0, 1, 2
+# A model's numbers: the smoothing weights, the damping, then the states before the first point.
+ALPHA, BETA, GAMMA, PHI, LEVEL, SLOPE, SEASONS = 0, 1, 2, 3, 4, 5, 6
+
+
+class Components(NamedTuple):
+    error: int
+    trend: int
+    damped: int
+    seasonal: int
+
+
+class Smoothing(NamedTuple):
+    values: Floats
+    components: Components
+    start: Floats  # The numbers, of which the optimiser moves those in `free`.
+    free: Integers
+    numbers: LaneArray
+    expected: LaneArray
+    observations: int
+
+
+@inner
+def _smooth(values: Floats, components: Components, numbers: LaneArray, out: LaneArray) -> None:
+    """Write each step's prediction, and leave the final seasonal states in `numbers`.
+
+    Written in terms of the plain error, the updates are the same for both kinds of error.
+    """
+    alpha, beta, gamma, phi = numbers[ALPHA], numbers[BETA], numbers[GAMMA], numbers[PHI]
+    level, slope, position = numbers[LEVEL], numbers[SLOPE], SEASONS
+    for t in range(len(out)):
+        if components.trend == MULTIPLICATIVE:
+            slope = lanes.exp(phi * lanes.log(slope)) if components.damped else slope
+            base, per_slope = level * slope, beta / level
+        else:
+            slope *= phi
+            base, per_slope = level + slope, beta
+        index = numbers[np.uint64(position)]
+        out[t] = base * index if components.seasonal == MULTIPLICATIVE else base + index
+        is_known = t < len(values) and not np.isnan(values[t])
+        error = values[t] - out[t] if is_known else splat(0.0)
+        if components.seasonal == MULTIPLICATIVE:
+            numbers[np.uint64(position)] = index + gamma * error / base
+            error *= 1.0 / index
+        else:
+            numbers[np.uint64(position)] = index + gamma * error
+        level, slope = base + alpha * error, slope + per_slope * error
+        position = position + 1 if position + 1 < len(numbers) else SEASONS
+
+
+@inner
+def _unfold(problem: Smoothing, point: LaneArray) -> None:
+    """The optimiser works on β/α and γ/(1 − α), which makes the admissible region a box."""
+    numbers, start, free = problem.numbers, problem.start, problem.free
+    for i in range(len(numbers)):
+        numbers[i] = splat(start[i])
+    for i in range(len(free)):
+        numbers[free[i]] = point[i]
+        if free[i] >= SEASONS:  # The last seasonal state keeps their sum as it was.
+            numbers[len(numbers) - 1] -= point[i] - start[free[i]]
+    numbers[BETA] *= numbers[ALPHA]
+    numbers[GAMMA] *= 1.0 - numbers[ALPHA]
+
+
+@errors_of(Smoothing)
+def _errors(problem: Smoothing, point: LaneArray, out: LaneArray) -> Lanes:
+    values, expected = problem.values, problem.expected
+    _unfold(problem, point)
+    _smooth(values, problem.components, problem.numbers, expected)
+    log_total, product = splat(0.0), splat(1.0)
+    for t in range(len(values)):
+        if np.isnan(values[t]):
+            out[t] = splat(0.0)
+        elif problem.components.error == MULTIPLICATIVE:
+            out[t] = values[t] / expected[t] - 1.0
+            log_total, product = add_log(log_total, product, lanes.maximum(expected[t], 0.0))
+        else:
+            out[t] = values[t] - expected[t]
+    factor = lanes.exp((log_total + lanes.log(product)) / problem.observations)
+    return factor if lane(factor, 0) > 0 else splat(np.nan)
+
+
+@inner
+def _first_guess(values: Floats, components: Components, season: int) -> Floats:
+    """Seasonal states by decomposition, then a line through the first adjusted points."""
+    is_ratio = components.seasonal == MULTIPLICATIVE
+    indices = seasonal_indices(values, season, is_ratio) if components.seasonal else np.zeros(1)
+    numbers, bridged = np.zeros(SEASONS + len(indices)), bridge_gaps(values)
+    copy_into(numbers[SEASONS:], indices)
+    count = min(len(values), max(10, len(indices)))
+    mean = tilt = 0.0
+    for t in range(count):
+        index = indices[t % len(indices)]
+        adjusted = bridged[t] / index if is_ratio else bridged[t] - index
+        mean += adjusted / count
+        tilt += adjusted * (t - (count - 1) / 2) * 12 / max(count * (count * count - 1), 1)
+    is_positive = MULTIPLICATIVE in (components.error, components.trend, components.seasonal)
+    if not components.trend or (is_positive and abs(tilt) * (count + 1) > mean):
+        tilt = 0.0
+    numbers[ALPHA], numbers[PHI] = 0.3, 0.95 if components.damped else 1.0
+    numbers[BETA], numbers[GAMMA] = 0.05 * (components.trend > 0), 0.02 * (components.seasonal > 0)
+    numbers[LEVEL] = mean - tilt * (count + 1) / 2
+    numbers[SLOPE] = 1 + tilt / mean if components.trend == MULTIPLICATIVE else tilt
+    return numbers
+
+
+@inner
+def _free_numbers(components: Components, seasonal_states: int) -> tuple[Integers, Floats]:
+    """Which numbers the optimiser moves, and their bounds."""
+    has_trend = components.trend > 0
+    is_free = (True, has_trend, components.seasonal > 0, components.damped > 0, True, has_trend)
+    free, count = np.empty(SEASONS + seasonal_states, np.int64), 0
+    for i in range(len(free)):
+        if i >= SEASONS or is_free[i]:
+            free[count] = i
+            count += 1
+    bounds = np.empty((2, count))
+    for i in range(count):
+        limits = (0.8, 0.98) if free[i] == PHI else (1e-4, 0.9999)
+        bounds[0, i], bounds[1, i] = limits if free[i] < LEVEL else (-np.inf, np.inf)
+    return free[:count], bounds
+
+
+@inner
+def _rescale(numbers: Floats, components: Components, scale: float, offset: float) -> None:
+    numbers[LEVEL] = numbers[LEVEL] * scale + offset
+    if components.trend != MULTIPLICATIVE:
+        numbers[SLOPE] *= scale
+    if components.seasonal != MULTIPLICATIVE:
+        for i in range(SEASONS, len(numbers)):
+            numbers[i] *= scale
+
+
+@kernel
+def estimate(
+    values: Floats,
+    form: tuple[int, int, int, int],
+    season: int,
+    fits_seasons: bool,
+    warm_start: Floats,
+    tolerance: float,
+    deadline: Floats,
+) -> tuple[Floats, float, int]:
+    """The numbers that maximise the likelihood, that maximum, and the count of observations.
+
+    Unless `fits_seasons`, the first seasonal states are those of a classical decomposition.
+    """
+    components, bridged = Components(*form), bridge_gaps(values)
+    offset = 0.0 if MULTIPLICATIVE in (form[0], form[1], form[3]) else bridged[0]
+    scale = root_mean_square(difference(bridged, integration_weights(1, 0, 0))) or abs(bridged[0])
+    scale, scaled, observations = scale or 1.0, values.copy(), 0
+    for t in range(len(values)):
+        scaled[t] = (values[t] - offset) / scale
+        observations += not np.isnan(values[t])
+    start = _first_guess(scaled, components, season)
+    if len(warm_start):
+        copy_into(start, warm_start)
+        _rescale(start, components, 1 / scale, -offset / scale)
+        start[BETA], start[GAMMA] = start[BETA] / start[ALPHA], start[GAMMA] / (1 - start[ALPHA])
+    free, bounds = _free_numbers(components, (len(start) - SEASONS - 1) * fits_seasons)
+    room = lanes.zeros(len(start) + len(values) + len(free))
+    numbers, rest = room[: len(start)], room[len(start) :]
+    problem = Smoothing(scaled, components, start, free, numbers, rest[len(free) :], observations)
+    point = np.empty(len(free))
+    for i in range(len(free)):
+        point[i] = min(max(start[free[i]], bounds[0, i]), bounds[1, i])
+    squares = minimise(problem, point, bounds, len(values), tolerance, deadline)
+    for i in range(len(free)):
+        rest[i] = splat(point[i])
+    _unfold(problem, rest)
+    result = np.empty(len(start))
+    for i in range(len(result)):
+        result[i] = lane(numbers[i], 0)
+    _rescale(result, components, scale, offset)
+    # An exact fit has no maximum. The floor lets the criterion prefer the simplest exact form.
+    height = concentrated_log_likelihood(max(squares, 1e-18), observations)
+    return result, height - observations * np.log(scale), observations
+
+
+@kernel
+def predict(
+    values: Floats, form: tuple[int, int, int, int], estimates: Floats, sigma: float, horizon: int
+) -> tuple[Floats, Floats, Floats]:
+    """One-step predictions followed by forecasts, their variances over sigma², and ψ weights.
+
+    The variances are exact for the additive and the multiplicative-error forms, and hold to first
+    order for a multiplicative trend, or beyond one multiplicative season.
+    """
+    components, length, known = Components(*form), len(values) + horizon, known_length(values)
+    numbers, smoothed = lanes.zeros(len(estimates)), lanes.zeros(length)
+    for i in range(len(estimates)):
+        numbers[i] = splat(estimates[i])
+    _smooth(values, components, numbers, smoothed)
+    season, is_relative = len(estimates) - SEASONS, components.error == MULTIPLICATIVE
+    expected, variances = np.empty(length), np.empty(length)
+    for t in range(length):
+        expected[t] = lane(smoothed[t], 0)
+        variances[t] = expected[t] ** 2 if is_relative else 1.0
+    impulse, damped_steps = np.ones(length - known), 0.0
+    for j in range(1, len(impulse)):
+        damped_steps = estimates[PHI] * (1 + damped_steps)
+        seasonal = estimates[GAMMA] if j % season == 0 else 0.0
+        impulse[j] = estimates[ALPHA] + estimates[BETA] * damped_steps + seasonal
+    shocks = np.empty(len(impulse))  # Each future error's variance, with its season taken out.
+    for step in range(len(impulse)):
+        t, carried = known + step, 0.0
+        is_ratio = components.seasonal == MULTIPLICATIVE
+        index = lane(numbers[SEASONS + t % season], 0) ** 2 if is_ratio else 1.0
+        for j in range(1, step + 1):
+            carried += impulse[j] * impulse[j] * shocks[step - j] * index
+        own = variances[t] + sigma * sigma * carried if is_relative else 1.0
+        shocks[step], variances[t] = own / index, own + carried
+    return expected, variances, impulse[:horizon]

@@ -1,0 +1,89 @@
+"""The dynamic optimised Theta model (Fiorucci, Pellegrini, Louzada, Petropoulos, Koehler 2016)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.forecasting.arrays import Floats
+from app.forecasting.kernels import lanes
+from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
+from app.forecasting.kernels.jit import brief, inner, kernel
+from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
+from app.forecasting.kernels.linear import dot, root_mean_square
+from app.forecasting.kernels.optimiser import errors_of, minimise
+
+# A model's numbers. The trend's weight is 1 − 1/θ.
+LEVEL, ALPHA, WEIGHT = 0, 1, 2
+SETTLING_POINTS = 2  # Until then there is no line through the past, so errors do not count.
+
+
+class Theta(NamedTuple):
+    values: Floats
+
+
+@inner
+def _smooth(values: Floats, numbers: LaneArray, out: LaneArray) -> None:
+    """Simple smoothing, plus a share of the least-squares line through the points so far."""
+    level, alpha, weight = numbers[LEVEL], numbers[ALPHA], numbers[WEIGHT]
+    decay, per_alpha = splat(1.0), 1.0 / alpha
+    mean = intercept = slope = splat(0.0)
+    for t in range(len(out)):
+        ramp = (1.0 - decay * (1.0 - alpha)) * per_alpha
+        out[t] = level + weight * (decay * intercept + ramp * slope)
+        value = splat(values[t]) if t < len(values) and not np.isnan(values[t]) else out[t]
+        level += alpha * (value - level)
+        if t:
+            slope = ((t - 1) * slope + (value - mean) * (6 / (t + 1))) * (1 / (t + 2))
+        mean += (value - mean) * (1 / (t + 1))
+        intercept = mean - slope * ((t + 2) / 2)
+        # Left to dwindle, the decay would reach the subnormal numbers, which are slow.
+        decay = lanes.maximum(decay * (1.0 - alpha), 1e-100)
+
+
+@errors_of(Theta)
+def _errors(problem: Theta, point: LaneArray, out: LaneArray) -> Lanes:
+    values = problem.values
+    _smooth(values, point, out)
+    for t in range(len(values)):
+        out[t] = splat(0.0) if t < SETTLING_POINTS or np.isnan(values[t]) else values[t] - out[t]
+    return splat(1.0)
+
+
+@kernel
+def estimate(values: Floats, alpha: float, weight: float, deadline: Floats) -> Floats:
+    """The numbers with the least squared error, for values that start at zero."""
+    changes = difference(bridge_gaps(values), integration_weights(1, 0, 0))
+    scale, scaled = root_mean_square(changes) or 1.0, values.copy()
+    for t in range(len(values)):
+        scaled[t] /= scale
+    point = np.array([0.0, alpha, weight])
+    bounds = np.array([[-np.inf, 0.1, 0.0], [np.inf, 0.99, 1.0]])
+    minimise(Theta(scaled), point, bounds, len(values), 1e-3, deadline)
+    point[LEVEL] *= scale
+    return point
+
+
+@kernel
+def predict(values: Floats, estimates: Floats, horizon: int) -> Floats:
+    """One-step predictions followed by forecasts."""
+    numbers, smoothed = lanes.zeros(len(estimates)), lanes.zeros(len(values) + horizon)
+    for i in range(len(estimates)):
+        numbers[i] = splat(estimates[i])
+    _smooth(values, numbers, smoothed)
+    expected = np.empty(len(smoothed))
+    for t in range(len(expected)):
+        expected[t] = lane(smoothed[t], 0)
+    return expected
+
+
+@brief
+def is_seasonal(values: Floats, season: int) -> bool:
+    """The Theta method's test: an autocorrelation at the season that is significant at 90%."""
+    centred, n = bridge_gaps(values), len(values)
+    mean, size = centred.sum() / n, root_mean_square(centred)
+    for t in range(n):
+        centred[t] = (centred[t] - mean) / size
+    variance, spread = dot(centred, centred), 1.0
+    for lag in range(1, season):
+        spread += 2 * (dot(centred[lag:], centred) / variance) ** 2
+    return bool(abs(dot(centred[season:], centred) / variance) > 1.645 * np.sqrt(spread / n))

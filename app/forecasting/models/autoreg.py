@@ -1,0 +1,222 @@
+"""Autoregression by conditional least squares, with a trend, seasonal dummies and regressors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats, Number
+from app.forecasting.diagnostics import roots_of
+from app.forecasting.kernels.autoregression import autoregress
+from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.linear import regress, root_mean_square
+from app.forecasting.least_squares import triangulate
+from app.forecasting.models.base import (
+    Fit,
+    History,
+    LagPolynomials,
+    Likelihood,
+    Model,
+    Prediction,
+    RegressionSpec,
+    carried_variances,
+    coefficient_table,
+    dropped_warnings,
+    normal_prediction,
+    with_sigma,
+)
+from app.forecasting.models.sarimax import Trend
+from app.forecasting.results import Candidate, ModelSummary
+
+MOST_LAGS_SEARCHED = 60
+
+
+class Terms(NamedTuple):
+    """What the equation holds besides lags. As is usual for this model, t counts from 1."""
+
+    trend: Trend
+    season: int  # 1 for no dummies.
+    regressors: tuple[str, ...]
+
+    @property
+    def dummies(self) -> range:
+        """With an intercept, the first position of the season has no dummy."""
+        return range("c" in self.trend, self.season) if self.season > 1 else range(0)
+
+    @property
+    def names(self) -> list[str]:
+        names = [name for code, name in (("c", "intercept"), ("t", "trend")) if code in self.trend]
+        return names + [f"season.{i + 1}" for i in self.dummies] + list(self.regressors)
+
+    def rows(self, history: History, first: int, end: int) -> Floats:
+        time = np.arange(first, end)[:, np.newaxis]
+        parts = [(time + 1.0) ** power for power, code in enumerate("ct") if code in self.trend]
+        regressors = history.regressors[:, first:end].T.reshape(end - first, len(self.regressors))
+        return np.hstack([*parts, time % self.season == np.array(self.dummies), regressors])
+
+    def effect(self, history: History, weights: Floats, length: int) -> Floats:
+        step = 2_000_000 // max(len(weights), 1)
+        spans = [(first, min(first + step, length)) for first in range(0, length, step)]
+        return np.concatenate([self.rows(history, *span) @ weights for span in spans])
+
+
+def run_autoregression(
+    values: Floats, lags: Sequence[int], weights: Floats, effect: Floats, horizon: int
+) -> tuple[Floats, Floats, Floats]:
+    """One-step predictions followed by forecasts, their relative variances, and ψ weights."""
+    spans = np.array(lags, np.int64)
+    expected = autoregress(values, spans, weights, effect)
+    quiet, ahead = max(lags, default=0) + 1, len(effect) - known_length(values)
+    shock = np.zeros(quiet + ahead)
+    shock[quiet : quiet + 1] = 1
+    impulse = autoregress(np.zeros(quiet), spans, weights, shock)[quiet:]
+    with np.errstate(over="ignore"):
+        return expected, carried_variances(values, impulse), impulse[:horizon]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Autoregression(Model):
+    kind: str = "autoreg"
+    trend: Trend
+    season: int
+    regressors: tuple[str, ...]
+    lags: tuple[int, ...]
+    coefficients: Floats  # The terms, then the lags.
+    std_errors: Floats
+    dropped: tuple[int, ...]
+    sigma: Number
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.trend, self.season, self.regressors)
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        of_terms, of_lags = np.split(self.coefficients, [len(self.terms.names)])
+        effect = self.terms.effect(history, of_terms, len(history.values) + horizon)
+        paths = run_autoregression(history.values, self.lags, of_lags, effect, horizon)
+        parameters = len(self.coefficients) - len(self.dropped) + 1
+        return normal_prediction(history.values, *paths, self.sigma, parameters)
+
+    def refit(self, history: History) -> Model:
+        return _estimate(history, self.terms, self.lags)
+
+    def describe(self) -> ModelSummary:
+        names = self.terms.names + [f"ar.L{lag}" for lag in self.lags]
+        table = coefficient_table(names, self.coefficients.tolist(), self.std_errors.tolist())
+        return {
+            "type": "autoreg",
+            "name": _name(self.lags),
+            "lags": self.lags,
+            "trend": self.trend,
+            "coefficients": [row for i, row in enumerate(table) if i not in self.dropped],
+            "roots": roots_of(self.lag_polynomials().ar),
+        }
+
+    def regressor_effects(self) -> dict[str, float]:
+        first = len(self.terms.names) - len(self.regressors)
+        return dict(zip(self.regressors, self.coefficients[first:].tolist(), strict=False))
+
+    def lag_polynomials(self) -> LagPolynomials:
+        ar = np.zeros(max(self.lags, default=0) + 1)
+        ar[[0, *self.lags]] = [1, *-self.coefficients[len(self.terms.names) :]]
+        return LagPolynomials(ar, np.ones(1), len(self.lags))
+
+
+def _name(lags: Sequence[int]) -> str:
+    is_plain = len(lags) == max(lags, default=0)
+    return f"AR({len(lags)})" if is_plain else f"AR(lags {', '.join(map(str, lags))})"
+
+
+def _triangle(history: History, terms: Terms, lags: Sequence[int]) -> tuple[Floats, int]:
+    """The regression's columns, with the series last, reduced to one row for each."""
+    values, shifts = history.values, np.array([*lags, 0])
+
+    def rows(first: int, end: int) -> Floats:
+        lagged = values[np.arange(first, end)[:, np.newaxis] - shifts]
+        return np.hstack([terms.rows(history, first, end), lagged])
+
+    width = len(terms.names) + len(shifts)
+    triangle, count = triangulate(rows, int(shifts.max()), len(values), width, history.budget)
+    return triangle.T.copy(), count
+
+
+def _estimate(history: History, terms: Terms, lags: Sequence[int]) -> Autoregression:
+    columns, count = _triangle(history, terms, lags)
+    if count < len(columns):
+        raise InvalidInput(
+            f"{_name(lags)} with these terms needs {len(columns)} points whose lags are all known, "
+            f"but the series has {count}. Use fewer lags or terms.",
+            code="too_short",
+        )
+    sizes = np.array([root_mean_square(column) or 1.0 for column in columns])
+    columns /= sizes[:, np.newaxis]
+    coefficients, residuals, kept = regress(columns[-1], columns[:-1])
+    errors = np.full(len(kept), np.nan)
+    spreads = np.linalg.norm(np.linalg.pinv(columns[:-1][kept]), axis=0)
+    errors[kept] = spreads * np.sqrt(residuals @ residuals / count)
+    model = Autoregression(
+        **terms._asdict(),
+        lags=tuple(lags),
+        coefficients=coefficients * sizes[-1] / sizes[:-1],
+        std_errors=errors * sizes[-1] / sizes[:-1],
+        dropped=tuple(np.flatnonzero(~kept).tolist()),
+        sigma=np.nan,
+    )
+    return with_sigma(model, history)
+
+
+def _compare_orders(history: History, terms: Terms, most: int) -> list[Candidate]:
+    """Orders up to `most`, on the same points, best BIC first."""
+    columns, count = _triangle(history, terms, range(1, most + 1))
+    fixed, size = len(terms.names), root_mean_square(columns[-1]) or 1.0
+    if most and count < 2 * (fixed + most):
+        return _compare_orders(history, terms, most * 2 // 3)
+    unexplained = np.cumsum((columns[-1, ::-1] / size) ** 2)[::-1][fixed:] / max(count, 1)
+    heights = -count * (np.log(2 * np.pi * np.maximum(unexplained, 1e-26)) / 2 + np.log(size) + 0.5)
+    candidates = [
+        Likelihood(height, np.nan, count, fixed + order + 1).candidate(f"AR({order})")
+        for order, height in enumerate(heights.tolist())
+    ]
+    for order, candidate in enumerate(candidates):
+        candidate["order"] = (order, 0, 0)
+    return sorted(candidates, key=lambda candidate: candidate["bic"])
+
+
+Lag = Annotated[int, Field(ge=1)]
+
+
+class AutoregSpec(RegressionSpec):
+    """Autoregression by least squares. Its terms are inside the equation, beside the lags."""
+
+    type: Literal["autoreg"]
+    lags: Annotated[int, Field(ge=0)] | list[Lag] | None = Field(
+        default=None, description="A count or a list. If omitted, the count is selected by BIC."
+    )
+    trend: Trend = "c"
+    seasonal: bool = Field(default=False, description="A dummy for each position in the season.")
+
+    def fit(self, history: History) -> Fit:
+        terms = Terms(self.trend, history.season if self.seasonal else 1, history.names)
+        if self.seasonal and terms.season < 2:
+            raise InvalidInput(
+                "Seasonal dummies need a season, and none was found. Give season_length.",
+                code="no_season",
+            )
+        limits, lags, candidates = history.budget.limits, self.lags, []
+        limits.enforce("max_arma_lag", terms.season, "The number of seasonal dummies")
+        if lags is None:
+            usual = int(12 * (len(history.values) / 100) ** 0.25)  # Schwert (1989).
+            most = min(max(usual, history.season + 1), MOST_LAGS_SEARCHED)
+            candidates = _compare_orders(history, terms, most)
+            lags = candidates[0]["order"][0]
+        longest = lags if isinstance(lags, int) else max(lags, default=0)
+        limits.enforce("max_arma_lag", longest, "The longest lag")
+        chosen = range(1, lags + 1) if isinstance(lags, int) else sorted(set(lags))
+        model = _estimate(history, terms, chosen)
+        first = len(terms.names) - len(history.names)
+        return Fit(
+            model, dropped_warnings(history, model.dropped, first), False, lambda: candidates
+        )

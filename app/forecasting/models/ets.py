@@ -1,0 +1,189 @@
+"""Exponential smoothing: the whole ETS family, Holt-Winters among it."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats, Number
+from app.forecasting.kernels import ets
+from app.forecasting.kernels.criteria import criteria
+from app.forecasting.kernels.decomposition import seasonal_indices
+from app.forecasting.kernels.ets import ADDITIVE, MULTIPLICATIVE, NONE
+from app.forecasting.models.base import (
+    Fit,
+    History,
+    Likelihood,
+    Model,
+    Prediction,
+    Spec,
+    coefficient_table,
+    normal_prediction,
+    require_values,
+    with_sigma,
+)
+from app.forecasting.results import Candidate, ModelSummary
+
+Form = tuple[int, int, int, int]
+"""The kinds of error and trend, whether that is damped, and the kind of season."""
+
+_KINDS = {"none": NONE, "add": ADDITIVE, "mul": MULTIPLICATIVE}
+_COLD_START = np.zeros(0)
+LONGEST_FITTED_SEASON = 24
+SEARCH_TOLERANCE, FINAL_TOLERANCE = 2e-2, 1e-5
+
+
+def _name(form: Form, season: int) -> str:
+    error, trend, damped, seasonal = form
+    name = f"ETS({'NAM'[error]},{'NAM'[trend]}{'d' * damped},{'NAM'[seasonal]})"
+    return f"{name}[{season}]" if seasonal else name
+
+
+def _parameters(form: Form, season: int) -> int:
+    _, trend, damped, seasonal = form
+    return 3 + 2 * (trend > 0) + damped + season * (seasonal > 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ets(Model):
+    kind: str = "ets"
+    form: Form
+    fits_seasons: bool  # Otherwise the first seasonal states come from a decomposition.
+    numbers: Floats
+    sigma: Number
+
+    @property
+    def season(self) -> int:
+        return len(self.numbers) - ets.SEASONS
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        values = history.values
+        paths = ets.predict(values, self.form, self.numbers, np.nan_to_num(self.sigma), horizon)
+        return normal_prediction(values, *paths, self.sigma, _parameters(self.form, self.season))
+
+    def refit(self, history: History) -> Model:
+        start, seasons = self.numbers, self.fits_seasons
+        if self.form[3] and not seasons:
+            indices = seasonal_indices(history.values, self.season, self.form[3] == MULTIPLICATIVE)
+            start = np.concatenate([start[: ets.SEASONS], indices])
+        trial = _try(history, self.form, self.season, seasons, start, FINAL_TOLERANCE)
+        numbers = trial.numbers if np.isfinite(trial.likelihood.log_likelihood) else self.numbers
+        return with_sigma(replace(self, numbers=numbers, sigma=np.nan), history)
+
+    def describe(self) -> ModelSummary:
+        _, trend, damped, seasonal = self.form
+        names = ("alpha", "beta", "gamma", "phi", "initial_level", "initial_trend")
+        is_used = (True, trend, seasonal, damped, True, trend)
+        table = coefficient_table(names, self.numbers[: ets.SEASONS].tolist())
+        return {
+            "type": "ets",
+            "name": _name(self.form, self.season),
+            "coefficients": [row for row, used in zip(table, is_used, strict=True) if used],
+        }
+
+
+class _Trial(NamedTuple):
+    aicc: float
+    form: Form
+    numbers: Floats
+    likelihood: Likelihood
+
+
+def _try(
+    history: History, form: Form, season: int, fits_seasons: bool, start: Floats, tolerance: float
+) -> _Trial:
+    numbers, height, count = ets.estimate(
+        history.values, form, season, fits_seasons, start, tolerance, history.budget.deadline
+    )
+    history.budget.check()
+    parameters = _parameters(form, season)
+    aicc = criteria(height, parameters, count)[1] if height > -np.inf else np.inf
+    return _Trial(aicc, form, numbers, Likelihood(height, np.nan, count, parameters))
+
+
+def _require_positive(values: Floats) -> None:
+    if (lowest := np.fmin.reduce(values)) <= 0:
+        raise InvalidInput(
+            f"A multiplicative ETS model needs positive values, but the series has {lowest:g}. "
+            "Use add instead of mul.",
+            code="not_positive",
+        )
+
+
+def _is_safely_positive(history: History) -> bool:
+    """Positive, and varying enough for ratios to differ from differences."""
+    lowest, highest = np.fmin.reduce(history.values), np.fmax.reduce(history.values)
+    return bool(history.has_zero and 1e-3 * highest < lowest < (1 - 1e-4) * highest)
+
+
+class EtsSpec(Spec):
+    """Exponential smoothing. Whatever is omitted is selected by AICc."""
+
+    type: Literal["ets"]
+    error: Literal["add", "mul"] | None = None
+    trend: Literal["add", "mul", "none"] | None = Field(
+        default=None, description="`mul` is never selected, since it extrapolates wildly."
+    )
+    seasonal: Literal["add", "mul", "none"] | None = None
+    damped: bool | None = None
+
+    @model_validator(mode="after")
+    def _damping_has_a_trend(self) -> Self:
+        if self.damped and self.trend == "none":
+            raise ValueError("damped is true, but there is no trend to damp")
+        return self
+
+    def fit(self, history: History) -> Fit:
+        season, forms = history.season, self._forms(history)
+        trials = sorted(
+            (_try(history, form, season, False, _COLD_START, SEARCH_TOLERANCE) for form in forms),
+            key=lambda trial: trial.aicc,
+        )
+        if not np.isfinite(trials[0].likelihood.log_likelihood):
+            raise InvalidInput(
+                f"{_name(trials[0].form, season)} cannot be fitted: its predictions do not stay "
+                "positive. Use add instead of mul.",
+                code="fit_failed",
+            )
+        # Fitting every seasonal state overfits a little, so it is done only for a named season.
+        fits_seasons = self.seasonal is not None and season <= LONGEST_FITTED_SEASON
+        _, form, numbers, _ = trials[0]
+        model = Ets(form=form, fits_seasons=fits_seasons, numbers=numbers, sigma=np.nan).refit(
+            history
+        )
+
+        def candidates() -> list[Candidate]:
+            return [trial.likelihood.candidate(_name(trial.form, season)) for trial in trials]
+
+        return Fit(model, candidates=candidates)
+
+    def _forms(self, history: History) -> list[Form]:
+        """The forms that the spec allows and that the series can bear, simplest first."""
+        season, count = history.season, history.observations
+        if "mul" in (self.error, self.trend, self.seasonal):
+            _require_positive(history.values)
+        if self.seasonal in ("add", "mul"):
+            if season < 2:
+                raise InvalidInput(
+                    "A seasonal ETS model needs a season, and none was found. Give season_length.",
+                    code="no_season",
+                )
+            require_values(history, season + 2, f"ETS with a season of {season}")
+        kinds = (ADDITIVE, MULTIPLICATIVE) if _is_safely_positive(history) else (ADDITIVE,)
+        seasonals = (NONE, *kinds) if season > 1 and count >= 2 * season else (NONE,)
+        forms = [
+            (error, trend, damped, seasonal)
+            for seasonal, trend, damped, error in product(
+                (_KINDS[self.seasonal],) if self.seasonal else seasonals,
+                (_KINDS[self.trend],) if self.trend else (NONE, ADDITIVE),
+                (0, 1) if self.damped is None else (int(self.damped),),
+                (_KINDS[self.error],) if self.error else kinds,
+            )
+            if trend or not damped
+        ]
+        # An additive error divided by a seasonal index can be numerically unstable.
+        forms = [f for f in forms if (f[0], f[3]) != (ADDITIVE, MULTIPLICATIVE)] or forms
+        return [form for form in forms if _parameters(form, season) + 1 < count] or forms[:1]

@@ -1,0 +1,131 @@
+"""Sparse demand: the chance that there is any, times its size (Teunter, Syntetos, Babai 2011)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import gammaincinv, ndtr, ndtri
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats
+from app.forecasting.distributions import Distribution
+from app.forecasting.kernels.autoregression import smooth_mean
+from app.forecasting.kernels.linear import root_mean_square
+from app.forecasting.models.base import Fit, History, Model, Prediction, Spec, coefficient_table
+from app.forecasting.results import ModelSummary
+
+_SCORES = np.linspace(-3, 4, 71)  # Where the quantiles of a demand's size are kept.
+_RATES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3)
+_EVIDENCE_FOR_CHANGE = 2.0  # The log-likelihood by which a moving mean must beat a fixed one.
+_PRIOR_DEMANDS = 10  # The weight of a gamma distribution beside the sizes seen.
+
+
+@dataclass(frozen=True, slots=True)
+class SparseDemand(Distribution):
+    chance: float
+    sizes: Floats  # Quantiles at `_SCORES`.
+    unit: float  # If not zero, demand comes in whole multiples of it.
+    expected: Floats
+
+    def median(self) -> Floats:
+        return np.asarray(self.at(np.zeros((1, 1)))[0])
+
+    def at(self, scores: Floats) -> Floats:
+        within = 1 - np.minimum(ndtr(-scores) / max(self.chance, 1e-300), 1)
+        sizes = np.interp(ndtri(within), _SCORES, self.sizes)
+        sizes = np.maximum(np.round(sizes / self.unit), 1) * self.unit if self.unit else sizes
+        return np.asarray(np.where(within > 0, sizes, 0) + 0 * self.expected)
+
+    def mean(self) -> Floats:
+        return self.expected
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intermittent(Model):
+    kind: str = "intermittent"
+    chance_rate: float  # How fast each mean forgets. Zero is a plain running mean.
+    size_rate: float
+    shape: Floats  # Quantiles of a demand's size over the mean size.
+    unit: float
+    sigma: float
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        occurred, sizes = _split(history.values)
+        chances, means = smooth_mean(occurred, self.chance_rate), smooth_mean(sizes, self.size_rate)
+        expected = np.where(chances == 0, 0, chances * means)
+        chance, size = float(chances[-1]), float(np.nan_to_num(means[-1]))
+        future = SparseDemand(chance, size * self.shape, self.unit, np.full(horizon, expected[-1]))
+        impulse = np.full(horizon, self.chance_rate)
+        impulse[:1] = 1
+        deviations = np.full(len(history.values), self.sigma)
+        return Prediction(
+            expected[:-1], deviations, future, impulse, shared=1 / history.observations
+        )
+
+    def refit(self, history: History) -> Model:
+        return fit_intermittent(history)
+
+    def describe(self) -> ModelSummary:
+        rates = (self.chance_rate, self.size_rate)
+        table = coefficient_table(("alpha_chance", "alpha_size"), rates)
+        return {"type": "intermittent", "name": "Intermittent demand", "coefficients": table}
+
+
+def _split(values: Floats) -> tuple[Floats, Floats]:
+    """Whether there was demand, and its size where there was."""
+    if (lowest := np.fmin.reduce(values)) < 0:
+        raise InvalidInput(
+            f"The type intermittent needs values of zero or more, but the series has {lowest:g}.",
+            code="negative_demand",
+        )
+    return np.sign(values), np.where(values > 0, values, np.nan)
+
+
+def _best_rate(values: Floats) -> float:
+    """The smoothing rate with the least one-step error, if it is clearly better than none."""
+    errors = np.array([root_mean_square(values - smooth_mean(values, r)[:-1]) for r in _RATES])
+    if not errors.all():
+        return 0.0
+    heights = -np.count_nonzero(~np.isnan(values)) * np.log(errors)
+    heights[0] += _EVIDENCE_FOR_CHANGE
+    return _RATES[int(heights.argmax())]
+
+
+def _common_unit(sizes: Floats) -> float:
+    """What all sizes are whole multiples of, such as one piece or one case, or else zero."""
+    distinct = np.unique(sizes)
+    unit = float(np.diff(distinct, prepend=0).min())
+    is_whole = distinct[-1] < 1e6 * unit and np.allclose(distinct / unit, np.round(distinct / unit))
+    return unit if is_whole else 0.0
+
+
+def _shape(ratios: Floats) -> Floats:
+    """The sizes seen, blended with a gamma distribution that supplies the unseen tail."""
+    count, levels = len(ratios), ndtr(_SCORES)
+    variance = max(float(ratios.var()) * (count + 1) / max(count - 1, 1), 1e-12)
+    smooth = gammaincinv(1 / variance, levels) * variance
+    trust = count / (count + _PRIOR_DEMANDS)
+    return np.asarray(trust * np.quantile(ratios, levels, method="weibull") + (1 - trust) * smooth)
+
+
+def fit_intermittent(history: History) -> Intermittent:
+    occurred, sizes = _split(history.values)
+    seen, size_rate = sizes[~np.isnan(sizes)], _best_rate(sizes)
+    usual = smooth_mean(seen, size_rate)[1:] if size_rate else seen.sum() / max(len(seen), 1)
+    return Intermittent(
+        chance_rate=_best_rate(occurred),
+        size_rate=size_rate,
+        shape=_shape(seen / usual) if len(seen) else np.ones(len(_SCORES)),
+        unit=_common_unit(seen) if len(seen) else 0.0,
+        sigma=root_mean_square(history.values - np.nanmean(history.values)),
+    )
+
+
+class IntermittentSpec(Spec):
+    """For demand that is mostly zero. Plan with `mean`, since the median is often zero."""
+
+    type: Literal["intermittent"]
+    transform: Literal["none"] = "none"
+
+    def fit(self, history: History) -> Fit:
+        return Fit(fit_intermittent(history))

@@ -1,0 +1,97 @@
+"""The Theta method, on a series adjusted by classical decomposition."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from app.forecasting.arrays import Floats, Number
+from app.forecasting.kernels import theta
+from app.forecasting.kernels.decomposition import known_length, seasonal_indices
+from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.models.base import (
+    Fit,
+    History,
+    Model,
+    Prediction,
+    Spec,
+    carried_variances,
+    coefficient_table,
+    normal_prediction,
+    with_sigma,
+)
+from app.forecasting.results import ModelSummary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theta(Model):
+    kind: str = "theta"
+    indices: Floats  # One for each position in the season.
+    multiplicative: bool
+    offset: float  # Taken off before smoothing, so that a high level costs no precision.
+    numbers: Floats
+    sigma: Number
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        values, length = history.values, len(history.values) + horizon
+        indices = _repeated(self.indices, length)
+        adjusted = _adjust(values, indices, self.multiplicative) - self.offset
+        expected = theta.predict(adjusted, self.numbers, horizon) + self.offset
+        impulse = np.full(length - known_length(values), self.numbers[theta.ALPHA])
+        impulse[:1] = 1
+        variances = carried_variances(values, impulse)
+        if self.multiplicative:
+            expected, variances = expected * indices, variances * indices**2
+        else:
+            expected += indices
+        expected[: min(theta.SETTLING_POINTS, len(values))] = np.nan
+        parameters = 3 + len(self.indices)
+        return normal_prediction(
+            values, expected, variances, impulse[:horizon], self.sigma, parameters
+        )
+
+    def refit(self, history: History) -> Model:
+        _, alpha, weight = self.numbers.tolist()
+        return _estimate(history, len(self.indices), alpha, weight)
+
+    def describe(self) -> ModelSummary:
+        _, alpha, weight = self.numbers.tolist()
+        season = f"[{len(self.indices)}]" if len(self.indices) > 1 else ""
+        table = coefficient_table(("alpha", "theta"), (alpha, 1 / max(1 - weight, 1e-10)))
+        return {"type": "theta", "name": f"Theta{season}", "coefficients": table}
+
+
+def _repeated(indices: Floats, length: int) -> Floats:
+    return indices[np.arange(length) % len(indices)]
+
+
+def _adjust(values: Floats, indices: Floats, multiplicative: bool) -> Floats:
+    return values / indices[: len(values)] if multiplicative else values - indices[: len(values)]
+
+
+def _estimate(history: History, season: int, alpha: float = 0.5, weight: float = 0.5) -> Theta:
+    values, indices, multiplicative = history.values, np.zeros(1), False
+    if season > 1:
+        if history.has_zero and np.fmin.reduce(values) > 0:
+            indices = seasonal_indices(values, season, True)
+            multiplicative = bool(indices.min() > 0.01)
+        if not multiplicative:
+            indices = seasonal_indices(values, season, False)
+    adjusted = _adjust(values, _repeated(indices, len(values)), multiplicative)
+    offset = float(bridge_gaps(adjusted)[0])
+    numbers = theta.estimate(adjusted - offset, alpha, weight, history.budget.deadline)
+    model = Theta(
+        indices=indices, multiplicative=multiplicative, offset=offset, numbers=numbers, sigma=np.nan
+    )
+    return with_sigma(model, history)
+
+
+class ThetaSpec(Spec):
+    """The dynamic optimised Theta method: exponential smoothing with part of the linear trend."""
+
+    type: Literal["theta"]
+
+    def fit(self, history: History) -> Fit:
+        values, season = history.values, history.season
+        is_seasonal = 2 <= season <= len(values) // 2 and theta.is_seasonal(values, season)
+        return Fit(_estimate(history, season if is_seasonal else 1))

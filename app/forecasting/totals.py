@@ -1,0 +1,43 @@
+"""The distribution of the sum over the horizon."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from app.forecasting.arrays import Floats
+from app.forecasting.distributions import Distribution
+from app.forecasting.models.base import Prediction
+
+MOST_PATHS, FEWEST_PATHS, SIMULATED_NUMBERS = 2_000, 200, 1_000_000
+
+
+def total_quantiles(prediction: Prediction, future: Distribution, scores: Floats) -> Floats:
+    """The sum's quantiles at normal `scores`.
+
+    Paths keep each step's own distribution, and are tied together as the model ties its errors
+    (a Gaussian copula). The draws are stratified along the direction that moves the sum, so for a
+    linear model with normal errors the result is exact.
+    """
+    horizon = len(prediction.impulse)
+    count = min(max(SIMULATED_NUMBERS // horizon, FEWEST_PATHS), MOST_PATHS)
+    impulse = np.nan_to_num(prediction.impulse).clip(-1e100, 1e100)
+    own = np.sqrt((1 - prediction.shared) / np.cumsum(impulse * impulse))
+    common = np.sqrt(prediction.shared * np.ones(horizon))
+    low, high = future.at(np.array([[-2.0], [2.0]]))
+    if np.isnan(spread := high - low).any():
+        return np.full(len(scores), np.nan)
+    spread = spread / spread.max() if spread.any() else np.ones(horizon)
+    direction = np.append(_carry((spread * own)[::-1], impulse)[::-1], spread @ common)
+    direction /= np.linalg.norm(direction)
+    strata = ndtri((np.arange(count) + 0.5) / count)
+    shocks = np.random.default_rng(0).standard_normal((count, horizon + 1))
+    shocks += np.outer(strata - shocks @ direction, direction)
+    paths = _carry(shocks[:, :-1], impulse) * own + shocks[:, -1:] * common
+    totals = np.sort(future.at(paths).sum(axis=1))
+    return np.asarray(np.interp(scores, strata, totals))
+
+
+def _carry(shocks: Floats, impulse: Floats) -> Floats:
+    """Each row's shocks, carried over to the later steps."""
+    size = 2 * len(impulse)
+    product = np.fft.rfft(shocks, size) * np.fft.rfft(impulse, size)
+    return np.fft.irfft(product, size)[..., : len(impulse)]
