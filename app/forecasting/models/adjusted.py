@@ -58,7 +58,7 @@ class SeasonallyAdjusted(Model):
 def regression_effect(history: History, effects: dict[str, float], length: int) -> Floats:
     if not effects:
         return np.zeros(length)
-    return np.asarray(()
+    return np.asarray(
         np.array([effects.get(name, 0.0) for name in history.names])
         @ history.regressors[:, :length]
     )
