@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.api.context import DEFAULT_LIMIT, Limit, Name, NumberCursor, Parts, RunNumber, Service
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Run, RunKind, RunRequest
+from app.services import runs
 from app.services.runs import describe_run, request_run
 from app.store import runs as stored
 from app.store.models import get_model
@@ -55,7 +56,7 @@ async def start_run(
     service: Service,
     body: RunRequest | None = None,
     wait: Wait = DEFAULT_WAIT,
-    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+    idempotency_key: Annotated[str | None, Header(max_length=200, description="Repeating a key starts no second run.")] = None,
 ) -> Run:
     """Refresh a model's forecasts from its dataset as it is now."""
 
@@ -92,3 +93,16 @@ def list_runs(
 def get_run(name: Name, number: RunNumber, service: Service) -> Run:
     """Read a run's status and progress."""
     return read_run(service, name, "forecast", number)
+
+
+def stop_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
+    with service.database.write() as connection:
+        model = get_model(connection, name, lock=True)
+        run = stored.get_run(connection, model, kind, number)
+        return describe_run(runs.cancel_run(connection, service.queue, model, run), name)
+
+
+@router.post("/{number}/cancel")
+def cancel_run(name: Name, number: RunNumber, service: Service) -> Run:
+    """Cancel a run that has not ended, which leaves the last good forecast in service."""
+    return stop_run(service, name, "forecast", number)

@@ -1,5 +1,49 @@
 """Refreshing on a schedule."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
-router = APIRouter(prefix="/v1")
+from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service
+from app.schemas.common import Page
+from app.schemas.schedules import Schedule, ScheduleRequest
+from app.services import schedules
+from app.store import tables
+from app.store.attachments import attached_after, detach, get_attached
+from app.store.models import get_model
+
+router = APIRouter(prefix="/v1", tags=["Schedules"])
+
+
+@router.put("/models/{name}/schedule", status_code=201, responses={200: {"model": Schedule}})
+def put_schedule(name: Name, body: ScheduleRequest, response: Response, service: Service) -> Schedule:
+    """Refresh a model at set times, or change or pause that."""
+    with service.database.write() as connection:
+        model = get_model(connection, name, lock=True)
+        schedule, is_new = schedules.put_schedule(connection, model, body)
+    response.status_code = 201 if is_new else 200
+    return schedule
+
+
+@router.get("/models/{name}/schedule")
+def get_schedule(name: Name, service: Service) -> Schedule:
+    """Read a model's schedule and the time of its next run."""
+    with service.database.read() as connection:
+        row = get_attached(connection, tables.schedules, get_model(connection, name))
+    return schedules.describe_schedule(row, name)
+
+
+@router.get("/schedules")
+def list_schedules(
+    service: Service, limit: Limit = DEFAULT_LIMIT, cursor: NameCursor = None
+) -> Page[Schedule]:
+    """List the schedules by the name of their model."""
+    with service.database.read() as connection:
+        rows = attached_after(connection, tables.schedules, cursor or "", limit + 1)
+    items = [schedules.describe_schedule(row, row.name) for row in rows[:limit]]
+    return Page(items=items, next=items[-1].model if len(rows) > limit else None)
+
+
+@router.delete("/models/{name}/schedule", status_code=204)
+def delete_schedule(name: Name, service: Service) -> None:
+    """Stop refreshing a model on a schedule."""
+    with service.database.write() as connection:
+        detach(connection, tables.schedules, get_model(connection, name, lock=True))

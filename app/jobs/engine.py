@@ -1,66 +1,184 @@
-"""The job engine: DBOS queues in the service's own database."""
+"""The job engine: DBOS queues in the service's own database, and the chores around them."""
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from sqlalchemy import Connection
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any
 
-from app.services.chunks import work_on
-from app.services.runs import Chunk
+import structlog
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from sqlalchemy import create_engine, event
+from sqlalchemy.exc import OperationalError
+
+from app.errors import Unavailable
+from app.jobs import upkeep
+from app.jobs.queues import APPLICATION, CHUNKS, DELIVERIES, WORKFLOW_VERSION, Queues
+from app.jobs.worker import Worker
+from app.services.queue import Chunk
+from app.services.schedules import fire_if_due
 from app.settings import Settings
-from app.store.database import Database, after_commit
+from app.store import executors
+from app.store.database import Database
+from app.store.folder import claim
+from app.store.schedules import due_model_ids
+from app.store.tables import now
 
-NAME = "forecastd"
-# DBOS's default, a hash of the source, would strand queued work at every upgrade.
-WORKFLOW_VERSION = "1"
-FITS = "fits"
+MAX_RECOVERIES = 2  # So a job is given up once three processes have died with it.
+DELIVERY_SLOTS = 8
+# On stopping, a series gets this long to finish, and a webhook's receiver that long to answer.
+SERIES_GRACE_SECONDS, DRAIN_SECONDS = 3, 20
+
+_log = structlog.get_logger()
 
 
-class JobEngine:
+class JobEngine(Queues):
     """DBOS is one per process, and so is this."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
+        super().__init__(database)
         self._settings, self._database = settings, database
-        self._client = DBOSClient(
-            system_database_engine=database.engine,
-            serializer=DBOSPortableJSONSerializer(),
-            application_name=NAME,
-            lazy=True,
-        )
+        self._worker = Worker(settings, database, self)
+        self._id = uuid.uuid4().hex  # New at each start, so that no job's owner is mistaken.
+        self._stopping, self._stopped = threading.Event(), threading.Event()
+        self._resources = ExitStack()
 
-    def start(self) -> None:
-        DBOS(
-            config={
-                "name": NAME,
-                "system_database_url": self._database.url.render_as_string(hide_password=False),
-                "application_version": WORKFLOW_VERSION,
-                "serializer": DBOSPortableJSONSerializer(),
-                "enable_otlp": False,
-                "log_level": "WARNING",
-            }
-        )
-
-        @DBOS.step(name="work_on_chunk")
-        def work_on_chunk(*chunk: int) -> None:
-            work_on(self._database, self, Chunk(*chunk), self._settings)
-
-        @DBOS.workflow(name="chunk", max_recovery_attempts=3)
-        def chunk_workflow(*chunk: int) -> None:
-            work_on_chunk(*chunk)
-
-        DBOS.listen_queues([FITS] if self._settings.threads else [])
-        DBOS.launch()
-        DBOS.register_queue(
-            FITS, worker_concurrency=self._settings.threads or 1, polling_interval_sec=0.05
-        )
+    def start(self, kernels_ready: threading.Event | None = None) -> None:
+        settings, database, worker = self._settings, self._database, self._worker
+        if kernels_ready is None:
+            (kernels_ready := threading.Event()).set()
+        beat_seconds = settings.worker_timeout_seconds / 8
+        if database.is_sqlite:
+            self._resources.enter_context(claim(database.file))
+            if not settings.threads:
+                _log.warning("runs_will_wait", cause="FORECASTD_THREADS is 0, and SQLite admits no workers")
+        else:
+            self._beat()
+            self._repeat(self._beat, beat_seconds, until=self._stopped)
+        self._launch(kernels_ready)
+        self._share_threads()
+        DBOS.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS, polling_interval_sec=1)
+        recover = partial(upkeep.recover_from_the_dead, database, self._id)
+        if database.is_sqlite:
+            self._repeat(recover, 60)
+        else:
+            self._repeat(recover, beat_seconds)
+            self._repeat(self._share_threads, beat_seconds)
+        self._repeat(partial(upkeep.settle_failed_jobs, database, self), beat_seconds)
+        self._repeat(partial(upkeep.prune, database), 60)
+        self._repeat(self._fire_schedules, 1)
+        self._repeat(worker.interrupt_ended_runs, 0.25)
+        for queue in (CHUNKS, DELIVERIES):
+            self._repeat(partial(worker.refill, queue), 0)
 
     def stop(self) -> None:
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=5)
+        """Take no more jobs, save the work in hand, and leave the rest queued for others."""
+        self._stopping.set()
+        self._worker.drain()
+        deadline = threading.Timer(SERIES_GRACE_SECONDS, self._worker.interrupt)
+        deadline.start()
+        wait = DRAIN_SECONDS if self._worker.is_busy else 0
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait)
+        deadline.cancel()
+        self._stopped.set()
+        if not self._database.is_sqlite:
+            with suppress(Unavailable), self._database.write() as connection:
+                executors.retire(connection, self._id)
+        self._resources.close()
 
-    def enqueue_chunk(self, connection: Connection, chunk: Chunk) -> None:
-        options: EnqueueOptions = {
-            "workflow_name": "chunk",
-            "queue_name": FITS,
-            "app_version": WORKFLOW_VERSION,
-            "priority": chunk.turn,
+    def _launch(self, kernels_ready: threading.Event) -> None:
+        DBOS(config=self._config())
+
+        # They have no steps. A job finds out from our tables how far it got, so a checkpoint
+        # would only be one more write.
+        @DBOS.workflow(name=CHUNKS, max_recovery_attempts=MAX_RECOVERIES)
+        def work_on_chunk(*chunk: int) -> None:
+            self._worker.work_on(Chunk(*chunk), kernels_ready)
+
+        @DBOS.workflow(name=DELIVERIES, max_recovery_attempts=MAX_RECOVERIES)
+        def deliver(delivery_id: int) -> None:
+            self._worker.deliver(delivery_id)
+
+        DBOS.listen_queues([CHUNKS, DELIVERIES] if self._settings.threads else [DELIVERIES])
+        DBOS.launch()
+
+    def _config(self) -> DBOSConfig:
+        url = self._database.url
+        config: DBOSConfig = {
+            "name": APPLICATION,
+            "application_version": WORKFLOW_VERSION,
+            "executor_id": self._id,
+            "serializer": DBOSPortableJSONSerializer(),
+            "enable_otlp": False,
+            "use_listen_notify": False,  # It serves messages between workflows, which we lack.
+            "sys_db_idle_transaction_timeout_sec": 30,
+            "log_level": "WARNING",
         }
-        self._client.enqueue_in_transaction(connection, options, *chunk)
-        after_commit(connection, lambda: DBOS.wake_queue(FITS))
+        if not self._database.is_sqlite:
+            return config | {"system_database_url": url.render_as_string(hide_password=False)}
+        engine = create_engine(url, connect_args={"isolation_level": "IMMEDIATE", "timeout": 60})
+        event.listen(engine, "connect", _skip_syncing)
+        self._resources.callback(engine.dispose)
+        return config | {"system_database_engine": engine}
+
+    def _beat(self) -> None:
+        settings = self._settings
+        with self._database.write() as connection:
+            executors.renew(connection, self._id, settings.threads, settings.worker_timeout_seconds)
+
+    def _share_threads(self) -> None:
+        """DBOS gives every process the same number of slots, whereas machines differ.
+
+        So the smallest sets the number, and a larger one puts several threads on each chunk.
+        """
+        if not (threads := self._settings.threads):
+            return
+        slots = threads
+        if not self._database.is_sqlite:
+            with self._database.read() as connection:
+                slots = min(filter(None, [threads, *executors.living(connection).values()]))
+        self._worker.threads_per_chunk = -(-threads // slots)
+        queue = DBOS.retrieve_queue(CHUNKS)
+        if queue is None or queue.worker_concurrency != slots:
+            # Polls only find what other processes queued, since our own jobs wake the queue.
+            interval = 1 if self._database.is_sqlite else 0.2
+            DBOS.register_queue(CHUNKS, worker_concurrency=slots, polling_interval_sec=interval)
+
+    def _fire_schedules(self) -> None:
+        with self._database.read() as connection:
+            due = due_model_ids(connection)
+        for model_id in due:
+            if not self._stopping.is_set():
+                self._attempt(partial(self._fire, model_id))
+
+    def _fire(self, model_id: int) -> None:
+        with self._database.write() as connection:
+            fire_if_due(connection, self, model_id, now())
+
+    def _repeat(
+        self, chore: Callable[[], None], seconds: float, until: threading.Event | None = None
+    ) -> None:
+        """Each chore has a thread, so that one that waits on a lock delays no other."""
+        end = until or self._stopping
+
+        def loop() -> None:
+            while not end.is_set():
+                self._attempt(chore)
+                end.wait(seconds)
+
+        threading.Thread(target=loop, daemon=True).start()
+
+    def _attempt(self, chore: Callable[[], None]) -> None:
+        try:
+            chore()
+        except (Unavailable, OperationalError):
+            _log.debug("chore_postponed")
+        except Exception:
+            if not self._stopping.is_set():
+                _log.exception("chore_failed")
+
+
+def _skip_syncing(connection: Any, _record: Any) -> None:
+    """If a power cut loses DBOS's last notes of who has which job, those jobs just run again."""
+    connection.execute("PRAGMA synchronous=NORMAL")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.forecasting.results import Notice
 from app.schemas.common import Body
@@ -17,6 +17,8 @@ UNFINISHED = ("queued", "running")
 
 
 class RunRequest(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"mode": "auto"}]})
+
     mode: Mode = "auto"
 
 

@@ -1,26 +1,33 @@
-"""Working through a chunk of a run."""
+"""Working through a chunk of a run, and what becomes of one that cannot be worked through."""
 
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
+import structlog
 from sqlalchemy import Connection, Row
 
-from app.forecasting.budget import Budget
+from app.errors import ForecastdError
+from app.forecasting.budget import Budget, map_on_threads
+from app.forecasting.results import failed, notice
+from app.schemas.encoding import to_json
 from app.schemas.runs import UNFINISHED
 from app.services import backtests, refreshes
-from app.services.runs import Chunk, JobQueue, lock_unfinished, record_results
+from app.services.queue import Chunk, JobQueue
+from app.services.runs import finish_run, lock_unfinished, record_results
 from app.settings import Limits
-from app.store.database import Database
 from app.store.results import ResultRow, finished_positions
-from app.store.runs import find_run, update_run
+from app.store.runs import affordable_end, find_run, update_run
 from app.store.series import SeriesRow, series_between
 from app.store.tables import now
 
 # After this long a chunk saves what it has and queues the rest, so that progress shows, a crash
 # loses little, and other runs get their turn.
 SLICE_SECONDS = 2.0
+SLICE_BYTES = 16_000_000  # Of series read, and of results held.
+MAX_CRASHED_SERIES = 3
 
 Work = Callable[[SeriesRow, Budget], ResultRow]
 PLANS: dict[str, Callable[[Connection, Row[Any], Sequence[SeriesRow]], Work]] = {
@@ -28,24 +35,95 @@ PLANS: dict[str, Callable[[Connection, Row[Any], Sequence[SeriesRow]], Work]] = 
     "backtest": backtests.plan,
 }
 
+_log = structlog.get_logger()
 
-def work_on(database: Database, queue: JobQueue, chunk: Chunk, limits: Limits) -> None:
-    with database.read() as connection:
-        run = find_run(connection, chunk.run_id)
-        if run is None or run.status not in UNFINISHED:
-            return
-        finished = finished_positions(connection, run.id, chunk.first, chunk.end)
-        stored = series_between(connection, run.edition_id, chunk.first, chunk.end)
-        pending = [row for row in stored if row.position not in finished]
-        work = PLANS[run.kind](connection, run, pending)
-    if run.status == "queued":
-        with database.write() as connection:
-            if (locked := lock_unfinished(connection, run)) and locked[1].status == "queued":
-                update_run(connection, run.id, status="running", started_at=now())
-    budget, stop, rows = Budget(limits, math.inf), time.monotonic() + SLICE_SECONDS, []
-    for row in pending:
-        rows.append(work(row, budget.for_one_series()))
-        if time.monotonic() > stop:
-            break
-    with database.write() as connection:
-        record_results(connection, queue, run, chunk, rows)
+
+class Plan(NamedTuple):
+    run: Row[Any]
+    rows: list[SeriesRow]
+    work: Work
+
+
+def _run_awaiting(connection: Connection, chunk: Chunk) -> Row[Any] | None:
+    """The chunk's run, unless that has ended or the chunk was done before."""
+    run = find_run(connection, chunk.run_id)
+    if run is None or run.status not in UNFINISHED:
+        return None
+    return None if finished_positions(connection, run.id, chunk.first, chunk.first + 1) else run
+
+
+def plan_slice(connection: Connection, chunk: Chunk) -> Plan | None:
+    if (run := _run_awaiting(connection, chunk)) is None:
+        return None
+    end = affordable_end(connection, run.edition_id, chunk.first, chunk.end, SLICE_BYTES)
+    rows = series_between(connection, run.edition_id, chunk.first, end)
+    return Plan(run, rows, PLANS[run.kind](connection, run, rows))
+
+
+def mark_running(connection: Connection, run: Row[Any]) -> None:
+    if (locked := lock_unfinished(connection, run)) and locked[1].status == "queued":
+        update_run(connection, run.id, status="running", started_at=now())
+
+
+class Slice:
+    """A turn at a chunk. Another thread may end it early."""
+
+    def __init__(self, chunk: Chunk, limits: Limits) -> None:
+        self.chunk = chunk
+        self._budget = Budget(limits, math.inf)
+        self._is_ending = False
+
+    def wind_up(self) -> None:
+        """Begin no further series."""
+        self._is_ending = True
+
+    def interrupt(self) -> None:
+        """Give up the series under way too."""
+        self.wind_up()
+        self._budget.cancel()
+
+    def compute(self, plan: Plan, threads: int) -> list[ResultRow]:
+        """The results of as many of the first series as there is time for."""
+        stop, held = time.monotonic() + SLICE_SECONDS, 0
+
+        def attempt(row: SeriesRow) -> ResultRow | None:
+            nonlocal held
+            if self._is_ending:
+                return None
+            result = plan.work(row, self._budget.for_one_series())
+            held += len(result.body)
+            if time.monotonic() > stop or held > SLICE_BYTES:
+                self.wind_up()
+            # An interrupted series looks as if it ran out of time, which must not be stored.
+            return result if self._budget.seconds_left > 0 else None
+
+        outcomes = map_on_threads(attempt, plan.rows, threads)
+        return [result for result in takewhile(bool, outcomes) if result]
+
+
+def fail_run(connection: Connection, queue: JobQueue, run_id: int, code: str, message: str) -> None:
+    if (run := find_run(connection, run_id)) and (locked := lock_unfinished(connection, run)):
+        finish_run(connection, queue, *locked, "failed", notice(code, message))
+
+
+def isolate_crash(connection: Connection, queue: JobQueue, chunk: Chunk) -> None:
+    """Processes keep dying with this chunk in hand: find the series at fault, and fail it."""
+    if (run := _run_awaiting(connection, chunk)) is None:
+        return
+    _log.error("chunk_keeps_crashing", run_id=run.id, first=chunk.first, end=chunk.end)
+    if chunk.end - chunk.first > 1:
+        for position in range(chunk.first, chunk.end):
+            queue.enqueue_chunk(connection, chunk._replace(first=position, end=position + 1))
+        return
+    (row,) = series_between(connection, run.edition_id, chunk.first, chunk.end)
+    message = (
+        f"The process died each time that it worked on the series {row.series.id!r}, most likely "
+        "for lack of memory. Give it more, or use a smaller model."
+    )
+    if run.actions.get("crashed", 0) >= MAX_CRASHED_SERIES:
+        fail_run(connection, queue, run.id, "crashed", f"Several series crashed. {message}")
+        return
+    body = to_json(failed(row.series.id, ForecastdError(message, code="crashed")))
+    length = len(row.series.values)
+    result = ResultRow(row.position, row.revision, length, "failed", "crashed", None, body)
+    record_results(connection, queue, run, chunk, [result])

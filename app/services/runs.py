@@ -2,13 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import orjson
+import structlog
 from sqlalchemy import Connection, Row, insert
 
+from app.errors import Conflict
 from app.forecasting.results import Notice, notice
 from app.schemas.runs import UNFINISHED, Mode, Progress, Run, RunKind, RunStatus, Trigger
+from app.services.queue import Chunk
+from app.services.queue import JobQueue as JobQueue
+from app.services.webhooks import announce
+from app.store.database import after_commit
 from app.store.datasets import get_dataset
 from app.store.models import lock_model
 from app.store.results import ResultRow, add_results, finished_positions, results_at
@@ -17,19 +23,7 @@ from app.store.tables import now, runs
 
 MAX_CHUNK, MIN_CHUNKS = 1_000, 8
 
-
-class Chunk(NamedTuple):
-    """The series of a run from position `first` up to but not including `end`."""
-
-    run_id: int
-    first: int
-    end: int
-    turn: int  # Lower goes first, so that a new run's first chunks pass an old run's later ones.
-
-
-class JobQueue(Protocol):
-    def enqueue_chunk(self, connection: Connection, chunk: Chunk) -> None:
-        """Have the chunk worked on once the transaction commits."""
+_log = structlog.get_logger()
 
 
 def describe_run(run: Row[Any], model_name: str) -> Run:
@@ -86,8 +80,11 @@ def _start_next(connection: Connection, queue: JobQueue, model: Row[Any], kind: 
     total = dataset.series_count
     update_run(connection, run.id, edition_id=dataset.edition_id, total=total)
     size = min(MAX_CHUNK, -(-total // MIN_CHUNKS))
-    for turn, first in enumerate(range(0, total, size), 1):
-        queue.enqueue_chunk(connection, Chunk(run.id, first, min(first + size, total), turn))
+    for first in range(0, total, size):
+        # A chunk's turn is how many series its run will have had by then, so a small run goes
+        # ahead of a large one, and a new one ahead of one that has had its share.
+        end = min(first + size, total)
+        queue.enqueue_chunk(connection, Chunk(run.id, first, end, turn=end))
 
 
 def lock_unfinished(connection: Connection, run: Row[Any]) -> tuple[Row[Any], Row[Any]] | None:
@@ -104,21 +101,44 @@ def record_results(
         return
     model, run = locked
     finished = finished_positions(connection, run.id, chunk.first, chunk.end)
-    if not (rows := [row for row in rows if row.position not in finished]):
+    if chunk.first in finished:  # Whoever stored that result also queued the rest.
         return
+    _enqueue_rest(connection, queue, chunk, len(rows))
+    rows = [row for row in rows if row.position not in finished]
     add_results(connection, run.id, rows)
     counts, actions = Counter(run.counts), Counter(run.actions)
     counts.update(row.status for row in rows)
     actions.update(row.action for row in rows if row.action)
     run = update_run(connection, run.id, done=run.done + len(rows), counts=counts, actions=actions)
-    if (rest := rows[-1].position + 1) < chunk.end:
-        queue.enqueue_chunk(connection, Chunk(run.id, rest, chunk.end, chunk.turn + MIN_CHUNKS))
     if run.done == run.total == counts["failed"]:
         cause = orjson.loads(results_at(connection, run.id, [0])[0].body)["error"]
         error = notice(cause["code"], f"Every series failed. The first: {cause['message']}")
         finish_run(connection, queue, model, run, "failed", error)
     elif run.done == run.total:
         finish_run(connection, queue, model, run, "succeeded")
+
+
+def _enqueue_rest(connection: Connection, queue: JobQueue, chunk: Chunk, done: int) -> None:
+    first, end = chunk.first + done, chunk.end
+    # What needs more than one further slice is halved, so that any number of threads find work.
+    middle = (first + end) // 2 if end - first > done else end
+    for part in (range(first, middle), range(middle, end)):
+        if part:  # Having had a whole slice counts as much as the largest chunk.
+            rest = Chunk(chunk.run_id, part.start, part.stop, chunk.turn + MAX_CHUNK)
+            queue.enqueue_chunk(connection, rest)
+
+
+def cancel_run(connection: Connection, queue: JobQueue, model: Row[Any], run: Row[Any]) -> Row[Any]:
+    """Cancel a run of a model that the caller has locked. Its chunks notice, and stop."""
+    if run.status in UNFINISHED:
+        return finish_run(connection, queue, model, run, "cancelled")
+    if run.status != "cancelled":
+        raise Conflict(
+            f"Number {run.number} has already {run.status}. Only what is queued or running can "
+            "be cancelled.",
+            code="run_finished",
+        )
+    return run
 
 
 def finish_run(
@@ -128,6 +148,11 @@ def finish_run(
     run: Row[Any],
     status: RunStatus,
     error: Notice | None = None,
-) -> None:
-    update_run(connection, run.id, status=status, error=error, finished_at=now())
+) -> Row[Any]:
+    run = update_run(connection, run.id, status=status, error=error, finished_at=now())
+    if run.kind == "forecast":
+        announce(connection, queue, model.id, describe_run(run, model.name))
     _start_next(connection, queue, model, run.kind)
+    log = _log.bind(run_id=run.id, model=model.name, kind=run.kind, run=run.number)
+    after_commit(connection, lambda: log.info("run_finished", status=status, **run.counts))
+    return run

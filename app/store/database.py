@@ -1,32 +1,67 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+import structlog
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
+from app.errors import CannotStart, Unavailable
 from app.settings import Settings
+from app.store.folder import make_private
 
-SQLITE_PRAGMAS = ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
+SQLITE_PRAGMAS = (
+    "busy_timeout=60000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "journal_size_limit=67108864",  # Or the log stays as large as the largest upload.
+)
+# Without these, a server that vanishes holds its callers for as long as TCP keeps trying.
+POSTGRES_TIMEOUTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+# Likewise a machine that freezes or vanishes in a transaction would keep its locks for hours.
+_RELEASE_LOCKS = (
+    "SET LOCAL idle_in_transaction_session_timeout = '40s'; "
+    "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 3"
+)
+
+_log = structlog.get_logger()
 
 
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.data_dir.resolve() / "forecastd.db"))
-    url = make_url(settings.database_url)
-    return (
-        url.set(drivername="postgresql+psycopg") if url.drivername.startswith("postgres") else url
+    try:
+        url = make_url(settings.database_url)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        query = {**POSTGRES_TIMEOUTS, **url.query}
+        return url.set(drivername="postgresql+psycopg", query=query)
+    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+        return url
+    # The value is not repeated, since it may hold a password.
+    raise CannotStart(
+        "FORECASTD_DATABASE_URL must look like postgresql://user:password@host/database or "
+        "sqlite:///file. Leave it unset to use SQLite in the data folder."
     )
 
 
 class Database:
+    """`read` and `write` raise `Unavailable` for every failure that waiting can cure."""
+
     def __init__(self, settings: Settings) -> None:
         self.url = database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        if settings.database_url is None:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.engine = create_engine(
             self.url,
             pool_size=10,
@@ -37,23 +72,28 @@ class Database:
         # Waiting on a lock is fair and prompt, whereas SQLite's own wait sleeps and retries.
         self._writer: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
+            make_private(self.file)
             self._writer = threading.Lock()
             event.listen(self.engine, "connect", _configure_sqlite)
+
+    @property
+    def file(self) -> Path:
+        """Where a SQLite database is."""
+        return Path(self.url.database or "")
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection on which each statement sees what was committed before it."""
-        with self.engine.connect() as connection:
+        with _reporting_outages(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends."""
-        with self._writer, self.engine.begin() as connection:
+        with _reporting_outages(), self._writer, self.engine.begin() as connection:
             callbacks = connection.info["after_commit"] = []
-            if self.is_sqlite:
-                # A deferred transaction that reads first can fail at once when it comes to write.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            # In SQLite, a deferred transaction that reads first can fail when it comes to write.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _RELEASE_LOCKS)
             yield connection
         for callback in callbacks:
             callback()
@@ -70,3 +110,47 @@ def _configure_sqlite(connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # We begin transactions ourselves.
     for pragma in SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+# SQLite reports a full disk in three ways, depending on the file and on whether a quota was hit.
+_DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
+_PASSING = (
+    *("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_READONLY"),
+    # PostgreSQL's classes for connections, deadlocks, resources, shutdowns and the system,
+    # and what a standby answers to a write during a failover.
+    *("08", "40", "53", "57", "58", "25006"),
+)
+
+
+def _error_code(error: exc.DBAPIError) -> str:
+    if isinstance(error.orig, sqlite3.Error):
+        return getattr(error.orig, "sqlite_errorname", "")
+    # A failure to reach the server has no code from it.
+    is_unreachable = error.connection_invalidated or (
+        isinstance(error, exc.OperationalError) and error.statement is None
+    )
+    code: str | None = getattr(error.orig, "sqlstate", None)
+    return "08" if is_unreachable and code not in _DISK_FULL else code or ""
+
+
+@contextmanager
+def _reporting_outages() -> Iterator[None]:
+    try:
+        yield
+    except exc.TimeoutError as error:
+        message = "Every connection to the database is busy. Try again shortly."
+        raise Unavailable(message, code="database_unavailable") from error
+    except exc.DBAPIError as error:
+        code = _error_code(error)
+        if code in _DISK_FULL:
+            _log.error("disk_full", cause=code)
+            raise Unavailable(
+                "The database's disk is full, so this change was not stored. What was stored "
+                "before is safe. Free some space, then try again.",
+                code="disk_full",
+            ) from error
+        if code.startswith(_PASSING):
+            _log.warning("database_unavailable", cause=code)
+            message = "The database is not answering. Try again shortly."
+            raise Unavailable(message, code="database_unavailable") from error
+        raise

@@ -7,8 +7,9 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import DBAPIError
 
-from app.errors import CannotStart
+from app.errors import CannotStart, Unavailable
 from app.store.database import Database
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations"
@@ -22,6 +23,16 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def migrate(database: Database) -> None:
+    try:
+        _upgrade(database)
+    except (Unavailable, DBAPIError) as error:
+        # Callers are not told the driver's words, but whoever starts the service needs them.
+        cause = str(error.__cause__).partition("\n")[0]
+        setting = "FORECASTD_DATA_DIR" if database.is_sqlite else "FORECASTD_DATABASE_URL"
+        raise CannotStart(f"The database cannot be opened: {cause}. Check {setting}.") from error
+
+
+def _upgrade(database: Database) -> None:
     with database.write() as connection:
         if not database.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))

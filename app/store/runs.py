@@ -1,12 +1,15 @@
 """Runs."""
 
-from typing import Any
+from bisect import bisect
+from collections.abc import Collection
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select, update
+from sqlalchemy import Connection, Row, Select, func, select, update
 
 from app.errors import NotFound
-from app.schemas.runs import RunKind
-from app.store.tables import runs
+from app.schemas.runs import UNFINISHED, RunKind
+from app.store.tables import runs, series
 
 
 def runs_of(model_id: int, kind: RunKind) -> Select[Any]:
@@ -43,3 +46,36 @@ def runs_before(
 def update_run(connection: Connection, run_id: int, **changes: Any) -> Row[Any]:
     statement = update(runs).where(runs.c.id == run_id).values(changes).returning(runs)
     return connection.execute(statement).one()
+
+
+def unfinished_among(connection: Connection, run_ids: Collection[int]) -> set[int]:
+    query = select(runs.c.id).where(runs.c.id.in_(run_ids), runs.c.status.in_(UNFINISHED))
+    return set(connection.scalars(query))
+
+
+class Backlog(NamedTuple):
+    queued: int
+    running: int
+    series: int  # Left to do in those runs.
+
+
+def backlog(connection: Connection) -> Backlog:
+    query = select(
+        func.count().filter(runs.c.status == "queued"),
+        func.count().filter(runs.c.status == "running"),
+        func.coalesce(func.sum(runs.c.total - runs.c.done), 0),
+    )
+    return Backlog(*connection.execute(query.where(runs.c.status.in_(UNFINISHED))).one())
+
+
+def affordable_end(
+    connection: Connection, edition_id: int, first: int, end: int, max_bytes: int
+) -> int:
+    """The end of the series from `first` on that fit in `max_bytes`, with at least one."""
+    # Both databases know a value's length without reading it.
+    size = func.length(series.c["values"]) + func.length(series.c.regressors)
+    query = select(size).where(
+        series.c.edition_id == edition_id, series.c.position >= first, series.c.position < end
+    )
+    totals = list(accumulate(connection.scalars(query.order_by(series.c.position))))
+    return first + max(1, bisect(totals, max_bytes))

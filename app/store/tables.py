@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Dialect,
@@ -145,6 +146,7 @@ runs = Table(
     UniqueConstraint("model_id", "kind", "number"),
     UniqueConstraint("model_id", "kind", "idempotency_key"),
     Index(None, "model_id", "kind", "status", "number"),
+    Index(None, "status"),
     sqlite_autoincrement=True,
 )
 
@@ -160,4 +162,52 @@ results = Table(
     Column("action", Text),
     Column("model", LargeBinary),  # The fitted model's record.
     _required("body", LargeBinary),  # The result as it was issued, in JSON.
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    _required("cron", Text),
+    _required("timezone", Text),
+    _required("mode", Text),
+    Column("next_run_at", Moment, index=True),  # Null while it is paused.
+    Column("last_run_at", Moment),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    _required("url", Text),
+    _required("secret", Text),
+    _required("disabled", Boolean),
+)
+
+# One row for each attempt to send a message, written when the attempt is planned.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _owner("model_id", "webhooks.model_id"),
+    _required("message_id", Text),
+    _required("type", Text),
+    _required("run", Integer),
+    _required("payload", LargeBinary),
+    _required("attempt", Integer),
+    Column("attempted_at", Moment, index=True),
+    Column("status_code", Integer),
+    Column("error", Text),
+    Column("next_attempt_at", Moment),
+    Index(None, "model_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# The processes that share a PostgreSQL database, and when each last gave a sign of life.
+executors = Table(
+    "executors",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("threads", Integer),
+    _required("expires_at", Moment),  # On the database's clock, as machines' clocks differ.
 )

@@ -1,0 +1,139 @@
+"""What this process does with the jobs that it is handed."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+import structlog
+from sqlalchemy import Connection
+
+from app.errors import Unavailable
+from app.jobs.queues import CHUNKS, DELIVERIES, wake
+from app.outbound.targets import Targets
+from app.outbound.webhooks import Outcome, send
+from app.services.chunks import Slice, fail_run, mark_running, plan_slice
+from app.services.queue import Chunk, JobQueue
+from app.services.runs import record_results
+from app.services.webhooks import record_attempt
+from app.settings import Settings
+from app.store.database import Database
+from app.store.deliveries import find_planned
+from app.store.runs import unfinished_among
+
+Answer = TypeVar("Answer")
+
+MAX_RETRY_SECONDS = 2.0
+
+_log = structlog.get_logger()
+
+
+class Worker:
+    """Every job can be repeated, and commits its effects together with the jobs that follow."""
+
+    def __init__(self, settings: Settings, database: Database, queue: JobQueue) -> None:
+        self._settings, self._database, self._queue = settings, database, queue
+        self._targets = Targets(settings.webhook_allow)
+        self._slices: set[Slice] = set()
+        self._deliveries: set[int] = set()
+        self._is_draining = False
+        self._freed = {CHUNKS: threading.Event(), DELIVERIES: threading.Event()}
+        self.threads_per_chunk = 1
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._slices or self._deliveries)
+
+    def work_on(self, chunk: Chunk, kernels_ready: threading.Event) -> None:
+        self._slices.add(turn := Slice(chunk, self._settings))
+        try:
+            # Compiling must not count against the time of the first series.
+            while not (self._is_draining or kernels_ready.wait(0.2)):
+                pass
+            if self._is_draining:
+                turn.wind_up()
+            with structlog.contextvars.bound_contextvars(run_id=chunk.run_id):
+                self._work_or_fail(turn)
+        finally:
+            self._slices.remove(turn)
+            self._freed[CHUNKS].set()
+
+    def _work_or_fail(self, turn: Slice) -> None:
+        read, write, chunk = self._database.read, self._database.write, turn.chunk
+        try:
+            if (plan := self._insist(read, plan_slice, chunk)) is None:
+                return
+            if plan.run.status == "queued":
+                self._insist(write, mark_running, plan.run)
+            rows = turn.compute(plan, self.threads_per_chunk)
+            self._insist(write, record_results, self._queue, plan.run, chunk, rows)
+        except Unavailable:
+            raise
+        except Exception as error:
+            _log.exception("chunk_failed")
+            message = f"The run failed unexpectedly ({type(error).__name__}). The log says more."
+            self._insist(write, fail_run, self._queue, chunk.run_id, "internal_error", message)
+
+    def deliver(self, delivery_id: int) -> None:
+        self._deliveries.add(delivery_id)
+        try:
+            if (row := self._insist(self._database.read, find_planned, delivery_id)) is None:
+                return
+            if row.disabled:
+                outcome = Outcome(None, "Not sent, since the receiver had answered 410.")
+            else:
+                outcome = send(row.url, row.secret, row.message_id, row.payload, self._targets)
+            self._insist(self._database.write, record_attempt, self._queue, row, outcome)
+        finally:
+            self._deliveries.discard(delivery_id)
+            self._freed[DELIVERIES].set()
+
+    def _insist(
+        self,
+        connect: Callable[[], AbstractContextManager[Connection]],
+        action: Callable[..., Answer],
+        *arguments: object,
+    ) -> Answer:
+        """Sit out an outage or a full disk, for as long as the process lives."""
+        pause = 0.1
+        while True:
+            try:
+                with connect() as connection:
+                    return action(connection, *arguments)
+            except Unavailable:
+                if self._is_draining:
+                    raise
+            time.sleep(pause)
+            pause = min(2 * pause, MAX_RETRY_SECONDS)
+
+    def refill(self, queue: str) -> None:
+        """Wait for a job to end, and have the next one fetched.
+
+        DBOS would leave the slot empty until its next poll. It frees the slot a moment after the
+        job returns and does not say when, so the queue is woken several times.
+        """
+        freed, pause = self._freed[queue], 0.002
+        freed.wait()
+        freed.clear()
+        while pause < 0.5 and not freed.wait(pause):
+            wake(queue)
+            pause *= 2
+
+    def interrupt_ended_runs(self) -> None:
+        """Stop work on runs that were cancelled or deleted, through whichever process."""
+        if slices := list(self._slices):
+            with self._database.read() as connection:
+                wanted = unfinished_among(connection, {turn.chunk.run_id for turn in slices})
+            for turn in slices:
+                if turn.chunk.run_id not in wanted:
+                    turn.interrupt()
+
+    def drain(self) -> None:
+        self._is_draining = True
+        for turn in list(self._slices):
+            turn.wind_up()
+
+    def interrupt(self) -> None:
+        for turn in list(self._slices):
+            turn.interrupt()

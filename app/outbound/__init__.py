@@ -1,0 +1,1 @@
+"""The only calls that the service makes: the webhooks that its users set."""

@@ -1,0 +1,85 @@
+"""Setting webhooks, and delivering their messages until one attempt succeeds."""
+
+import random
+import uuid
+from datetime import timedelta
+from typing import Any
+
+import structlog
+from sqlalchemy import Connection, Row
+
+from app.outbound.webhooks import Outcome, new_secret
+from app.schemas.runs import Run
+from app.schemas.webhooks import Delivery, Event, WebhookRequest, WebhookWithSecret
+from app.services.queue import JobQueue
+from app.store.attachments import attach, find_attached
+from app.store.deliveries import add_delivery, find_planned, update_delivery
+from app.store.models import lock_model
+from app.store.tables import now, webhooks
+
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
+# About three days in all, so that a receiver that fails on a Friday can be mended on Monday.
+RETRY_DELAYS = (2, 10, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 16 * HOUR, DAY, DAY)
+LOG_LIFETIME = timedelta(days=30)
+GONE = 410
+
+_log = structlog.get_logger()
+
+
+def put_webhook(
+    connection: Connection, model: Row[Any], request: WebhookRequest
+) -> tuple[WebhookWithSecret, bool]:
+    """Set the webhook of a model that the caller has locked. True if it had none."""
+    url, existing = str(request.url), find_attached(connection, webhooks, model.id)
+    # Another URL is another receiver, which must not share the old one's secret.
+    kept = existing.secret if existing and existing.url == url and not request.rotate_secret else None
+    row = attach(connection, webhooks, model.id, url=url, secret=kept or new_secret(), disabled=False)
+    shown = None if kept else row.secret
+    return WebhookWithSecret(model=model.name, url=url, disabled=False, secret=shown), not existing
+
+
+def describe_delivery(row: Row[Any]) -> Delivery:
+    return Delivery.model_validate({**row._mapping, "succeeded": row.error is None})
+
+
+def announce(connection: Connection, queue: JobQueue, model_id: int, run: Run) -> None:
+    """Plan a message in the transaction that ends the run, so that neither exists alone."""
+    webhook = find_attached(connection, webhooks, model_id)
+    if webhook is None or webhook.disabled:
+        return
+    event = Event.model_validate(
+        {"type": f"run.{run.status}", "timestamp": run.finished_at, "data": run}
+    )
+    delivery_id = add_delivery(
+        connection,
+        model_id=model_id,
+        message_id=f"msg_{uuid.uuid4().hex}",
+        type=event.type,
+        run=run.number,
+        payload=event.model_dump_json().encode(),
+        attempt=1,
+    )
+    queue.enqueue_delivery(connection, delivery_id, 0)
+
+
+def record_attempt(
+    connection: Connection, queue: JobQueue, sent: Row[Any], outcome: Outcome
+) -> None:
+    """Log how an attempt went, and plan the next if one is due. Safe to repeat."""
+    model = lock_model(connection, sent.model_id)
+    if model is None or (current := find_planned(connection, sent.id)) is None:
+        return
+    is_gone = outcome.status_code == GONE and current.url == sent.url
+    if is_gone:
+        attach(connection, webhooks, model.id, disabled=True)
+    next_attempt_at = None
+    if outcome.error and not (is_gone or current.disabled) and sent.attempt <= len(RETRY_DELAYS):
+        backoff = RETRY_DELAYS[sent.attempt - 1] * random.uniform(1, 1.1)
+        delay = max(backoff, min(outcome.retry_after, DAY))
+        message = {key: sent._mapping[key] for key in ("message_id", "type", "run", "payload")}
+        retry_id = add_delivery(connection, model_id=model.id, attempt=sent.attempt + 1, **message)
+        queue.enqueue_delivery(connection, retry_id, delay)
+        next_attempt_at = now() + timedelta(seconds=delay)
+    told = {"status_code": outcome.status_code, "error": outcome.error}
+    update_delivery(connection, sent.id, attempted_at=now(), next_attempt_at=next_attempt_at, **told)
+    _log.info("webhook_attempted", model=model.name, run=sent.run, attempt=sent.attempt, **told)
