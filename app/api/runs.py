@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from app.api.bodies import JsonRoute
 from app.api.context import DEFAULT_LIMIT, Limit, Name, NumberCursor, Parts, RunNumber, Service
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Run, RunKind, RunRequest
@@ -15,7 +16,7 @@ from app.services.runs import describe_run, request_run
 from app.store import runs as stored
 from app.store.models import get_model
 
-router = APIRouter(prefix="/v1/models/{name}/runs", tags=["Runs"])
+router = APIRouter(prefix="/v1/models/{name}/runs", tags=["Runs"], route_class=JsonRoute)
 
 DEFAULT_WAIT, MAX_WAIT = 30.0, 120.0
 Wait = Annotated[

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from app.api.bodies import JsonRoute
 from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service
 from app.schemas.common import Page
 from app.schemas.schedules import Schedule, ScheduleRequest
@@ -10,7 +11,7 @@ from app.store import tables
 from app.store.attachments import attached_after, detach, get_attached
 from app.store.models import get_model
 
-router = APIRouter(prefix="/v1", tags=["Schedules"])
+router = APIRouter(prefix="/v1", tags=["Schedules"], route_class=JsonRoute)
 
 
 @router.put("/models/{name}/schedule", status_code=201, responses={200: {"model": Schedule}})

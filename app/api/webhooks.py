@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from app.api.bodies import JsonRoute
 from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, NumberCursor, Service
 from app.outbound.targets import Targets
 from app.outbound.webhooks import check_url
@@ -13,7 +14,7 @@ from app.store.attachments import attached_after, detach, get_attached
 from app.store.deliveries import attempts_before
 from app.store.models import get_model
 
-router = APIRouter(prefix="/v1", tags=["Webhooks"])
+router = APIRouter(prefix="/v1", tags=["Webhooks"], route_class=JsonRoute)
 
 
 @router.put("/models/{name}/webhook", status_code=201, responses={200: {"model": WebhookWithSecret}})

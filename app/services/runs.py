@@ -20,6 +20,7 @@ from app.store.models import lock_model
 from app.store.results import ResultRow, add_results, finished_positions, results_at
 from app.store.runs import find_run, latest_run, runs_of, update_run
 from app.store.tables import now, runs
+from app.telemetry import count_fits
 
 MAX_CHUNK, MIN_CHUNKS = 1_000, 8
 
@@ -106,6 +107,7 @@ def record_results(
     _enqueue_rest(connection, queue, chunk, len(rows))
     rows = [row for row in rows if row.position not in finished]
     add_results(connection, run.id, rows)
+    after_commit(connection, lambda: count_fits("run", (row.status for row in rows)))
     counts, actions = Counter(run.counts), Counter(run.actions)
     counts.update(row.status for row in rows)
     actions.update(row.action for row in rows if row.action)
@@ -121,7 +123,8 @@ def record_results(
 def _enqueue_rest(connection: Connection, queue: JobQueue, chunk: Chunk, done: int) -> None:
     first, end = chunk.first + done, chunk.end
     # What needs more than one further slice is halved, so that any number of threads find work.
-    middle = (first + end) // 2 if end - first > done else end
+    # Only once something is stored, or a repeat could cut the chunk differently.
+    middle = (first + end) // 2 if 0 < done < end - first else end
     for part in (range(first, middle), range(middle, end)):
         if part:  # Having had a whole slice counts as much as the largest chunk.
             rest = Chunk(chunk.run_id, part.start, part.stop, chunk.turn + MAX_CHUNK)

@@ -17,6 +17,8 @@ from app.store.attachments import attach, find_attached
 from app.store.models import lock_model
 from app.store.runs import runs_of
 from app.store.tables import now, runs, schedules
+from app.store.database import after_commit
+from app.telemetry import SCHEDULE_LAG
 
 
 def describe_schedule(row: Row[Any], model_name: str) -> Schedule:
@@ -56,3 +58,5 @@ def fire_if_due(connection: Connection, queue: JobQueue, model_id: int, moment: 
         request_run(connection, queue, model, mode=schedule.mode, trigger="schedule")
         changes["last_run_at"] = moment
     attach(connection, schedules, model_id, **changes)
+    lag = (moment - schedule.next_run_at).total_seconds()
+    after_commit(connection, lambda: SCHEDULE_LAG.observe(lag))

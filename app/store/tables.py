@@ -106,7 +106,9 @@ superseded_series = Table(
     Column("position", Integer, primary_key=True),
     Column("revision", Integer, primary_key=True),
     _required("id", Text),
+    Column("needed_by", Key),  # A run whose result saw it. Null until pruning has looked.
     *_contents(),
+    Index(None, "needed_by", "edition_id"),
 )
 
 models = Table(
@@ -158,6 +160,7 @@ results = Table(
     Column("position", Integer, primary_key=True),
     _required("revision", Integer),
     _required("length", Integer),
+    Column("estimated_revision", Integer),  # The revision that the model was last estimated on.
     _required("status", Text),
     Column("action", Text),
     Column("model", LargeBinary),  # The fitted model's record.

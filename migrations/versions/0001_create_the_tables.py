@@ -64,6 +64,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("needed_by", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("length", sa.Integer(), nullable=False),
         sa.Column("timeline", sa.Text(), nullable=True),
         sa.Column("regressor_names", sa.Text(), nullable=False),
@@ -79,6 +80,13 @@ def upgrade() -> None:
             "edition_id", "position", "revision", name=op.f("superseded_series_pk")
         ),
     )
+    with op.batch_alter_table("superseded_series", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("superseded_series_needed_by_edition_id_ix"),
+            ["needed_by", "edition_id"],
+            unique=False,
+        )
+
     op.create_table(
         "models",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -206,6 +214,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("estimated_revision", sa.Integer(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("action", sa.Text(), nullable=True),
         sa.Column("model", sa.LargeBinary(), nullable=True),
