@@ -57,7 +57,9 @@ async def start_run(
     service: Service,
     body: RunRequest | None = None,
     wait: Wait = DEFAULT_WAIT,
-    idempotency_key: Annotated[str | None, Header(max_length=200, description="Repeating a key starts no second run.")] = None,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=200, description="Repeating a key starts no second run.")
+    ] = None,
 ) -> Run:
     """Refresh a model's forecasts from its dataset as it is now."""
 

@@ -15,7 +15,9 @@ router = APIRouter(prefix="/v1", tags=["Schedules"], route_class=JsonRoute)
 
 
 @router.put("/models/{name}/schedule", status_code=201, responses={200: {"model": Schedule}})
-def put_schedule(name: Name, body: ScheduleRequest, response: Response, service: Service) -> Schedule:
+def put_schedule(
+    name: Name, body: ScheduleRequest, response: Response, service: Service
+) -> Schedule:
     """Refresh a model at set times, or change or pause that."""
     with service.database.write() as connection:
         model = get_model(connection, name, lock=True)

@@ -17,7 +17,9 @@ from app.store.models import get_model
 router = APIRouter(prefix="/v1", tags=["Webhooks"], route_class=JsonRoute)
 
 
-@router.put("/models/{name}/webhook", status_code=201, responses={200: {"model": WebhookWithSecret}})
+@router.put(
+    "/models/{name}/webhook", status_code=201, responses={200: {"model": WebhookWithSecret}}
+)
 def put_webhook(
     name: Name, body: WebhookRequest, response: Response, service: Service
 ) -> WebhookWithSecret:

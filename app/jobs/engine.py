@@ -26,7 +26,7 @@ from app.store.schedules import due_model_ids
 from app.store.tables import now
 
 MAX_RECOVERIES = 2  # So a job is given up once three processes have died with it.
-DELIVERY_SLOTS = 8
+DELIVERY_SLOTS, TIMEOUT = 8, 20
 # On stopping, a series gets this long to finish, and a webhook's receiver that long to answer.
 SERIES_GRACE_SECONDS, DRAIN_SECONDS = 3, 20
 
@@ -48,11 +48,13 @@ class JobEngine(Queues):
         settings, database, worker = self._settings, self._database, self._worker
         if kernels_ready is None:
             (kernels_ready := threading.Event()).set()
-        beat_seconds = settings.worker_timeout_seconds / 8
+        beat_seconds = TIMEOUT / 8
         if database.is_sqlite:
             self._resources.enter_context(claim(database.file))
             if not settings.threads:
-                _log.warning("runs_will_wait", cause="FORECASTD_THREADS is 0, and SQLite admits no workers")
+                _log.warning(
+                    "runs_will_wait", cause="FORECASTD_THREADS is 0, and SQLite admits no workers"
+                )
         else:
             self._beat()
             self._repeat(self._beat, beat_seconds, until=self._stopped)
@@ -90,16 +92,19 @@ class JobEngine(Queues):
     def _launch(self, kernels_ready: threading.Event) -> None:
         DBOS(config=self._config())
 
-        # They have no steps. A job finds out from our tables how far it got, so a checkpoint
-        # would only be one more write.
-        @DBOS.workflow(name=CHUNKS, max_recovery_attempts=MAX_RECOVERIES)
-        def work_on_chunk(*chunk: int) -> None:
-            self._worker.work_on(Chunk(*chunk), kernels_ready)
+        def register(name: str, job: Callable[..., None]) -> None:
+            # A job learns from our tables how far it got, so one step is all it needs. It needs
+            # that one, since DBOS lets only a step queue further jobs in a transaction.
+            @DBOS.step(name=name)
+            def step(*arguments: int) -> None:
+                job(*arguments)
 
-        @DBOS.workflow(name=DELIVERIES, max_recovery_attempts=MAX_RECOVERIES)
-        def deliver(delivery_id: int) -> None:
-            self._worker.deliver(delivery_id)
+            @DBOS.workflow(name=name, max_recovery_attempts=MAX_RECOVERIES)
+            def workflow(*arguments: int) -> None:
+                step(*arguments)
 
+        register(CHUNKS, lambda *chunk: self._worker.work_on(Chunk(*chunk), kernels_ready))
+        register(DELIVERIES, self._worker.deliver)
         DBOS.listen_queues([CHUNKS, DELIVERIES] if self._settings.threads else [DELIVERIES])
         DBOS.launch()
 
@@ -125,7 +130,7 @@ class JobEngine(Queues):
     def _beat(self) -> None:
         settings = self._settings
         with self._database.write() as connection:
-            executors.renew(connection, self._id, settings.threads, settings.worker_timeout_seconds)
+            executors.renew(connection, self._id, settings.threads, TIMEOUT)
 
     def _share_threads(self) -> None:
         """DBOS gives every process the same number of slots, whereas machines differ.

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from dbos.error import DBOSException
+from dbos import error as dbos_error
 from sqlalchemy import Connection
 
 from app.services.queue import Chunk
@@ -18,7 +18,7 @@ CHUNKS, DELIVERIES = "chunks", "deliveries"
 
 def wake(queue: str) -> None:
     """Have this process look at a queue now. DBOS refuses if it takes no part in that queue."""
-    with suppress(DBOSException):
+    with suppress(dbos_error.DBOSException):
         DBOS.wake_queue(queue)
 
 

@@ -3,9 +3,11 @@
 import structlog
 from dbos import DBOS, WorkflowStatus
 
+from sqlalchemy import Connection
+from app.errors import Unavailable
 from app.jobs.queues import CHUNKS
 from app.outbound.webhooks import Outcome
-from app.services.chunks import isolate_crash
+from app.services.chunks import give_up, isolate_crash
 from app.services.queue import Chunk, JobQueue
 from app.services.webhooks import LOG_LIFETIME, record_attempt
 from app.store import executors
@@ -18,8 +20,8 @@ BATCH = 500
 _log = structlog.get_logger()
 
 
-def _jobs(status: str, *, limit: int | None = None, inputs: bool = False) -> list[WorkflowStatus]:
-    return DBOS.list_workflows(status=status, limit=limit, load_input=inputs, load_output=False)
+def _jobs(status: str, limit: int | None = None) -> list[WorkflowStatus]:
+    return DBOS.list_workflows(status=status, limit=limit, load_input=False, load_output=False)
 
 
 def recover_from_the_dead(database: Database, own_id: str) -> None:
@@ -35,21 +37,25 @@ def recover_from_the_dead(database: Database, own_id: str) -> None:
 
 def settle_failed_jobs(database: Database, queue: JobQueue) -> None:
     """DBOS drops a job that raised or that outlived too many processes. Its run would hang."""
-    for status in ("ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"):
-        for job in _jobs(status, limit=BATCH, inputs=True):
-            arguments = job.input["args"] if job.input else None
-            if arguments is None:  # Another process is deleting it.
-                continue
+    for job in DBOS.list_workflows(status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], limit=BATCH):
+        if job.input:  # Else another process is deleting it.
             with database.write() as connection:
-                if job.name != CHUNKS:
-                    if row := find_planned(connection, *arguments):
-                        outcome = Outcome(None, "The service failed during this attempt.")
-                        record_attempt(connection, queue, row, outcome)
-                elif status == "ERROR":  # It could not reach the database while draining.
-                    queue.enqueue_chunk(connection, Chunk(*arguments))
-                else:
-                    isolate_crash(connection, queue, Chunk(*arguments))
+                _settle(connection, queue, job, *job.input["args"])
             DBOS.delete_workflow(job.workflow_id)
+
+
+def _settle(connection: Connection, queue: JobQueue, job: WorkflowStatus, *arguments: int) -> None:
+    fault = getattr(job.error, "name", type(job.error).__name__)
+    if job.name != CHUNKS:
+        if row := find_planned(connection, *arguments):
+            outcome = Outcome(None, "The service failed during this attempt.")
+            record_attempt(connection, queue, row, outcome)
+    elif job.status != "ERROR":
+        isolate_crash(connection, queue, Chunk(*arguments))
+    elif fault == Unavailable.__name__:  # Its process was told to stop during an outage.
+        queue.enqueue_chunk(connection, Chunk(*arguments))
+    else:
+        give_up(connection, queue, Chunk(*arguments), fault)
 
 
 def prune(database: Database) -> None:

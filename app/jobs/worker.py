@@ -13,7 +13,7 @@ from app.errors import Unavailable
 from app.jobs.queues import CHUNKS, DELIVERIES, wake
 from app.outbound.targets import Targets
 from app.outbound.webhooks import Outcome, send
-from app.services.chunks import Slice, fail_run, mark_running, plan_slice
+from app.services.chunks import Slice, mark_running, plan_slice
 from app.services.queue import Chunk, JobQueue
 from app.services.runs import record_results
 from app.services.webhooks import record_attempt
@@ -26,7 +26,6 @@ Answer = TypeVar("Answer")
 
 MAX_RETRY_SECONDS = 2.0
 
-_log = structlog.get_logger()
 
 
 class Worker:
@@ -54,26 +53,19 @@ class Worker:
             if self._is_draining:
                 turn.wind_up()
             with structlog.contextvars.bound_contextvars(run_id=chunk.run_id):
-                self._work_or_fail(turn)
+                self._take(turn)
         finally:
             self._slices.remove(turn)
             self._freed[CHUNKS].set()
 
-    def _work_or_fail(self, turn: Slice) -> None:
-        read, write, chunk = self._database.read, self._database.write, turn.chunk
-        try:
-            if (plan := self._insist(read, plan_slice, chunk)) is None:
-                return
-            if plan.run.status == "queued":
-                self._insist(write, mark_running, plan.run)
-            rows = turn.compute(plan, self.threads_per_chunk)
-            self._insist(write, record_results, self._queue, plan.run, chunk, rows)
-        except Unavailable:
-            raise
-        except Exception as error:
-            _log.exception("chunk_failed")
-            message = f"The run failed unexpectedly ({type(error).__name__}). The log says more."
-            self._insist(write, fail_run, self._queue, chunk.run_id, "internal_error", message)
+    def _take(self, turn: Slice) -> None:
+        read, write = self._database.read, self._database.write
+        if (plan := self._insist(read, plan_slice, turn.chunk)) is None:
+            return
+        if plan.run.status == "queued":
+            self._insist(write, mark_running, plan.run)
+        rows = turn.compute(plan, self.threads_per_chunk)
+        self._insist(write, record_results, self._queue, plan.run, turn.chunk, rows)
 
     def deliver(self, delivery_id: int) -> None:
         self._deliveries.add(delivery_id)

@@ -9,7 +9,10 @@ from app.errors import CannotStart, InvalidInput
 
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Relays into other networks, and special ranges that some Python versions take for global.
-_SPECIAL = [ip_network(text) for text in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20")]
+_SPECIAL = [
+    ip_network(text)
+    for text in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20")
+]
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z0-9_-]*[a-z][a-z0-9_-]*")
 
 

@@ -27,7 +27,9 @@ class Webhook(BaseModel):
 
 
 class WebhookWithSecret(Webhook):
-    secret: str | None = Field(description="Shown only when it is made: for a new URL or on request.")
+    secret: str | None = Field(
+        description="Shown only when it is made: for a new URL or on request."
+    )
 
 
 class Event(BaseModel):

@@ -101,9 +101,16 @@ class Slice:
         return [result for result in takewhile(bool, outcomes) if result]
 
 
-def fail_run(connection: Connection, queue: JobQueue, run_id: int, code: str, message: str) -> None:
-    if (run := find_run(connection, run_id)) and (locked := lock_unfinished(connection, run)):
+def _fail(connection: Connection, queue: JobQueue, run: Row[Any], code: str, message: str) -> None:
+    if locked := lock_unfinished(connection, run):
         finish_run(connection, queue, *locked, "failed", notice(code, message))
+
+
+def give_up(connection: Connection, queue: JobQueue, chunk: Chunk, fault: str) -> None:
+    """Work on this chunk raised `fault`, and not for any one series."""
+    if run := _run_awaiting(connection, chunk):
+        message = f"The run failed unexpectedly ({fault}). The service's log says where."
+        _fail(connection, queue, run, "internal_error", message)
 
 
 def isolate_crash(connection: Connection, queue: JobQueue, chunk: Chunk) -> None:
@@ -121,7 +128,7 @@ def isolate_crash(connection: Connection, queue: JobQueue, chunk: Chunk) -> None
         "for lack of memory. Give it more, or use a smaller model."
     )
     if run.actions.get("crashed", 0) >= MAX_CRASHED_SERIES:
-        fail_run(connection, queue, run.id, "crashed", f"Several series crashed. {message}")
+        _fail(connection, queue, run, "crashed", f"Several series crashed. {message}")
         return
     body = to_json(failed(row.series.id, ForecastdError(message, code="crashed")))
     length = len(row.series.values)

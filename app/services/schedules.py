@@ -14,10 +14,10 @@ from app.services import cron
 from app.services.queue import JobQueue
 from app.services.runs import request_run
 from app.store.attachments import attach, find_attached
+from app.store.database import after_commit
 from app.store.models import lock_model
 from app.store.runs import runs_of
 from app.store.tables import now, runs, schedules
-from app.store.database import after_commit
 from app.telemetry import SCHEDULE_LAG
 
 

@@ -32,8 +32,12 @@ def put_webhook(
     """Set the webhook of a model that the caller has locked. True if it had none."""
     url, existing = str(request.url), find_attached(connection, webhooks, model.id)
     # Another URL is another receiver, which must not share the old one's secret.
-    kept = existing.secret if existing and existing.url == url and not request.rotate_secret else None
-    row = attach(connection, webhooks, model.id, url=url, secret=kept or new_secret(), disabled=False)
+    kept = (
+        existing.secret if existing and existing.url == url and not request.rotate_secret else None
+    )
+    row = attach(
+        connection, webhooks, model.id, url=url, secret=kept or new_secret(), disabled=False
+    )
     shown = None if kept else row.secret
     return WebhookWithSecret(model=model.name, url=url, disabled=False, secret=shown), not existing
 
@@ -81,5 +85,7 @@ def record_attempt(
         queue.enqueue_delivery(connection, retry_id, delay)
         next_attempt_at = now() + timedelta(seconds=delay)
     told = {"status_code": outcome.status_code, "error": outcome.error}
-    update_delivery(connection, sent.id, attempted_at=now(), next_attempt_at=next_attempt_at, **told)
+    update_delivery(
+        connection, sent.id, attempted_at=now(), next_attempt_at=next_attempt_at, **told
+    )
     _log.info("webhook_attempted", model=model.name, run=sent.run, attempt=sent.attempt, **told)

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Collection
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Row, Select, func, select, update
 
@@ -51,21 +51,6 @@ def update_run(connection: Connection, run_id: int, **changes: Any) -> Row[Any]:
 def unfinished_among(connection: Connection, run_ids: Collection[int]) -> set[int]:
     query = select(runs.c.id).where(runs.c.id.in_(run_ids), runs.c.status.in_(UNFINISHED))
     return set(connection.scalars(query))
-
-
-class Backlog(NamedTuple):
-    queued: int
-    running: int
-    series: int  # Left to do in those runs.
-
-
-def backlog(connection: Connection) -> Backlog:
-    query = select(
-        func.count().filter(runs.c.status == "queued"),
-        func.count().filter(runs.c.status == "running"),
-        func.coalesce(func.sum(runs.c.total - runs.c.done), 0),
-    )
-    return Backlog(*connection.execute(query.where(runs.c.status.in_(UNFINISHED))).one())
 
 
 def affordable_end(
