@@ -26,7 +26,7 @@ from app.store.schedules import due_model_ids
 from app.store.tables import now
 
 MAX_RECOVERIES = 2  # So a job is given up once three processes have died with it.
-DELIVERY_SLOTS, TIMEOUT = 8, 20
+DELIVERY_SLOTS = 8
 # On stopping, a series gets this long to finish, and a webhook's receiver that long to answer.
 SERIES_GRACE_SECONDS, DRAIN_SECONDS = 3, 20
 
@@ -48,7 +48,7 @@ class JobEngine(Queues):
         settings, database, worker = self._settings, self._database, self._worker
         if kernels_ready is None:
             (kernels_ready := threading.Event()).set()
-        beat_seconds = TIMEOUT / 8
+        beat_seconds = settings.worker_timeout_seconds / 8
         if database.is_sqlite:
             self._resources.enter_context(claim(database.file))
             if not settings.threads:
@@ -130,7 +130,7 @@ class JobEngine(Queues):
     def _beat(self) -> None:
         settings = self._settings
         with self._database.write() as connection:
-            executors.renew(connection, self._id, settings.threads, TIMEOUT)
+            executors.renew(connection, self._id, settings.threads, settings.worker_timeout_seconds)
 
     def _share_threads(self) -> None:
         """DBOS gives every process the same number of slots, whereas machines differ.

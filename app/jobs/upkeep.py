@@ -2,8 +2,8 @@
 
 import structlog
 from dbos import DBOS, WorkflowStatus
-
 from sqlalchemy import Connection
+
 from app.errors import Unavailable
 from app.jobs.queues import CHUNKS
 from app.outbound.webhooks import Outcome

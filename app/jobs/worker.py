@@ -27,7 +27,6 @@ Answer = TypeVar("Answer")
 MAX_RETRY_SECONDS = 2.0
 
 
-
 class Worker:
     """Every job can be repeated, and commits its effects together with the jobs that follow."""
 
