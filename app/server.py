@@ -98,7 +98,7 @@ def running(settings: Settings) -> Iterator[Parts]:
     with migrated_database(settings) as database:
         engine = JobEngine(settings, database)
         threading.Thread(target=compile_kernels, daemon=True).start()
-        engine.start()
+        engine.start(kernels_ready)
         try:
             yield Parts(settings, database, engine, kernels_ready)
         finally:

@@ -35,11 +35,12 @@ async def wait_for_run(
     request: Request, response: Response, name: str, kind: RunKind, number: int, wait: float
 ) -> Run:
     """Wait for a run to end. The status is 201 if it did, and 202 if it goes on."""
-    started = time.monotonic()
+    service, started = request.app.state.parts, time.monotonic()
     while True:
-        run = await run_in_threadpool(read_run, request.app.state.parts, name, kind, number)
+        run = await run_in_threadpool(read_run, service, name, kind, number)
         waited = time.monotonic() - started
-        if run.status not in UNFINISHED or waited >= min(wait, MAX_WAIT):
+        is_time_up = waited >= min(wait, MAX_WAIT) or service.stopping.is_set()
+        if run.status not in UNFINISHED or is_time_up:
             break
         await asyncio.sleep(min(0.005 + waited / 10, 0.25))
     collection = "runs" if kind == "forecast" else "backtests"

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import forecast, service
+from app.cli import backup, forecast, service
 from app.errors import ForecastdError
 
 commands = typer.Typer(
@@ -15,6 +15,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.add_typer(service.commands)
+commands.add_typer(backup.commands)
 commands.add_typer(forecast.commands)
 
 

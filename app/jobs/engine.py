@@ -44,10 +44,8 @@ class JobEngine(Queues):
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._resources = ExitStack()
 
-    def start(self, kernels_ready: threading.Event | None = None) -> None:
+    def start(self, kernels_ready: threading.Event) -> None:
         settings, database, worker = self._settings, self._database, self._worker
-        if kernels_ready is None:
-            (kernels_ready := threading.Event()).set()
         beat_seconds = settings.worker_timeout_seconds / 8
         if database.is_sqlite:
             self._resources.enter_context(claim(database.file))

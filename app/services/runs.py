@@ -79,7 +79,11 @@ def _start_next(connection: Connection, queue: JobQueue, model: Row[Any], kind: 
         return
     dataset = get_dataset(connection, model.dataset, lock=True)
     total = dataset.series_count
-    update_run(connection, run.id, edition_id=dataset.edition_id, total=total)
+    # If the model moved to another dataset while the run waited, the old one may be gone.
+    definition = run.definition if run.definition["dataset"] == model.dataset else model.definition
+    update_run(
+        connection, run.id, edition_id=dataset.edition_id, total=total, definition=definition
+    )
     size = min(MAX_CHUNK, -(-total // MIN_CHUNKS))
     for first in range(0, total, size):
         # A chunk's turn is how many series its run will have had by then, so a small run goes
