@@ -10,7 +10,6 @@ from app.forecasting.folds import Design
 from app.forecasting.models import ModelSpec
 from app.forecasting.models.naive import NaiveSpec
 from app.forecasting.series import Series
-from app.forecasting.transforms import TransformName
 from app.services.backtests import Backtest
 from app.settings import Limits
 
@@ -30,8 +29,14 @@ def run(specs, values, design, seconds=600):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("transform", get_args(TransformName))
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("family", "transform"),
+    [
+        (name, transform)
+        for name, family in FAMILIES.items()
+        for transform in get_args(family.model_fields["transform"].annotation)
+    ],
+)
 def test_data_after_a_cutoff_never_changes_that_fold(family, transform, design):
     """The series has no time, so its season is detected too, and a gap lies on each cutoff."""
     rng, steps = np.random.default_rng(0), np.arange(56)
