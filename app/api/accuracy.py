@@ -1,5 +1,35 @@
 """How good the issued forecasts turned out to be."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-router = APIRouter(prefix="/v1")
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.computing import compute
+from app.api.context import Limit, Name, NumberCursor, SeriesIds, Service
+from app.api.replies import json_reply
+from app.schemas.accuracy import Accuracy
+from app.services.accuracy import accuracy
+
+router = APIRouter(prefix="/v1", tags=["Accuracy"])
+
+LastRuns = Annotated[
+    int | None, Query(ge=1, lt=2**31, description="Score only so many of the latest runs.")
+]
+
+
+@router.get("/models/{name}/accuracy", response_model=Accuracy)
+async def get_accuracy(
+    name: Name,
+    request: Request,
+    service: Service,
+    ids: SeriesIds = None,
+    last_runs: LastRuns = None,
+    limit: Limit = 20,
+    cursor: NumberCursor = None,
+) -> Response:
+    """Score the issued forecasts against the actuals that came later."""
+    page = slice(int(cursor or 0), int(cursor or 0) + limit)
+    return await compute(
+        request,
+        lambda budget: json_reply(accuracy(service.database, name, ids, last_runs, page, budget)),
+    )

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
+from app.api.bodies import JsonRoute
 from app.api.context import (
     DEFAULT_LIMIT,
     Limit,
@@ -25,7 +26,7 @@ from app.services import datasets
 from app.store import datasets as stored
 from app.store.series import ids_from, positions_of, series_between, series_named
 
-router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
+router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], route_class=JsonRoute)
 
 
 @router.put("/{name}", status_code=201, responses={200: {"model": Dataset}})

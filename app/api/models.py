@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from app.api.bodies import JsonRoute
 from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service
 from app.api.runs import DEFAULT_WAIT, Wait, wait_for_run
 from app.schemas.common import Page
@@ -10,7 +11,7 @@ from app.schemas.models import ModelRequest, StoredModel
 from app.services import models
 from app.store import models as stored
 
-router = APIRouter(prefix="/v1/models", tags=["Models"])
+router = APIRouter(prefix="/v1/models", tags=["Models"], route_class=JsonRoute)
 
 
 @router.put(

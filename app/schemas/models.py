@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
 from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Body, Horizon, Levels
@@ -11,16 +11,23 @@ from app.schemas.runs import Run
 
 
 class ModelRequest(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "demo", "horizon": 6}]})
+
     dataset: Annotated[str, Field(pattern=NAME_PATTERN)]
     model: ModelSpec = DEFAULT_SPEC
     horizon: Horizon
     levels: Levels = DEFAULT_LEVELS
     keep_runs: int | None = Field(
-        default=None, ge=1, lt=2**31, description="How many runs to keep. By default, all."
+        default=None,
+        ge=1,
+        lt=2**31,
+        description="How many runs to keep. By default, all. The one in service always stays.",
     )
 
 
 class StoredModel(ModelRequest):
+    model_config = ConfigDict(json_schema_extra=None)
+
     name: str
     latest_run: Run | None
     created_at: datetime

@@ -1,24 +1,26 @@
 """Reading a stored model's forecasts: as they were issued, or computed anew without a refit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, Row
 
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, InvalidInput, NotFound
 from app.forecasting.arrays import Floats, as_floats
-from app.forecasting.budget import Budget
+from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.fitting import FittedModel, fit
+from app.forecasting.models.base import Spec
 from app.forecasting.pipeline import Outlook, report
-from app.forecasting.results import Result
+from app.forecasting.results import Candidate
 from app.forecasting.series import Series, padded, quoted
 from app.schemas.encoding import to_json
 from app.schemas.forecasts import StoredForecastOptions
 from app.schemas.models import ModelRequest
 from app.services.calls import check_outlook, guarded
-from app.store.models import get_model
-from app.store.results import results_at
+from app.settings import Limits
+from app.store.models import get_model, run_in_service
+from app.store.results import bodies_at, results_at
 from app.store.runs import get_run, latest_run
 from app.store.series import positions_of, series_as_of
 
@@ -33,10 +35,11 @@ class Issued(NamedTuple):
 
 def finished_run(connection: Connection, name: str, number: int | None) -> Row[Any]:
     """The run of that number, or else the latest that succeeded. Readers see only whole runs."""
+    if number is None and (run := run_in_service(connection, name)):
+        return run
     model = get_model(connection, name)
     if number is None:
-        run = latest_run(connection, model.id, "forecast", "succeeded")
-        run = run or latest_run(connection, model.id, "forecast")
+        run = latest_run(connection, model.id, "forecast")  # Its results say why it failed.
     else:
         run = get_run(connection, model, "forecast", number)
     if run is None or run.done < run.total:
@@ -53,20 +56,26 @@ def positions_in(connection: Connection, run: Row[Any], ids: Sequence[str]) -> l
     found = positions_of(connection, run.edition_id, ids)
     if unknown := [name for name in ids if found.get(name, run.total) >= run.total]:
         raise NotFound(f"Run {run.number} has no series with the id {quoted(unknown[:10])}.")
-    return sorted(set(found.values()))
+    return [found[series_id] for series_id in dict.fromkeys(ids)]
 
 
 def load_issued(connection: Connection, run: Row[Any], positions: Sequence[int]) -> list[Issued]:
-    rows = results_at(connection, run.id, positions)
-    series = series_as_of(connection, run.edition_id, [(r.position, r.revision) for r in rows])
+    rows = {row.position: row for row in results_at(connection, run.id, positions)}
+    series = series_as_of(connection, run.edition_id, [(at, r.revision) for at, r in rows.items()])
+    _check_whole(run, series, positions)
     return [
         Issued(
             row.body,
             FittedModel.from_record(row.model) if row.model else None,
             _with_issued_future(series[row.position].head(row.length), row.body),
         )
-        for row in rows
+        for row in map(rows.__getitem__, positions)
     ]
+
+
+def _check_whole(run: Row[Any], found: Sized, positions: Sized) -> None:
+    if len(found) < len(positions):
+        raise NotFound(f"Run {run.number} was deleted while it was being read. Ask again.")
 
 
 def _with_issued_future(series: Series, body: bytes) -> Series:
@@ -81,6 +90,63 @@ def _with_issued_future(series: Series, body: bytes) -> Series:
     return series.with_future(future)
 
 
+def plan_results(
+    connection: Connection,
+    run: Row[Any],
+    positions: Sequence[int],
+    options: StoredForecastOptions,
+    limits: Limits,
+    futures: Mapping[str, Mapping[str, Floats]] | None = None,
+) -> Callable[[Budget, int], list[bytes]]:
+    """Read what the results need, and return the rest of the work, which needs no database.
+
+    Given a budget and a number of threads, that work gives the results as JSON. `futures` holds,
+    by series id, other future regressors to assume.
+    """
+    issued = Outlook(run.definition["horizon"], tuple(run.definition["levels"]), frozenset())
+    levels = issued.levels if options.levels is None else tuple(options.levels)
+    outlook = Outlook(options.horizon or issued.horizon, levels, frozenset(options.include))
+    check_outlook(outlook, limits, len(positions))
+    if outlook == issued and not futures:
+        bodies = bodies_at(connection, run.id, positions)
+        _check_whole(run, bodies, positions)
+        return lambda _budget, _threads: [bodies[position] for position in positions]
+    items = load_issued(connection, run, positions)
+    check_outlook(outlook, limits, len(items), sum(len(item.series.values) for item in items))
+    if futures:
+        positions_in(connection, run, list(futures))
+        items = [_assuming(item, futures.get(item.series.id, {})) for item in items]
+    spec = ModelRequest.model_validate(run.definition).model
+    return lambda budget, threads: map_on_threads(
+        lambda item: _recomputed(item, spec, outlook, budget.for_one_series()), items, threads
+    )
+
+
+def _assuming(item: Issued, future: Mapping[str, Floats]) -> Issued:
+    try:
+        return item._replace(series=item.series.with_future(future))
+    except InvalidInput as error:
+        location = f"future_regressors.{item.series.id}"
+        raise InvalidInput(error.message, code=error.code, location=location) from error
+
+
+def _recomputed(item: Issued, spec: Spec, outlook: Outlook, budget: Budget) -> bytes:
+    body, fitted, series = item
+    if fitted is None:
+        return body
+
+    def candidates() -> list[Candidate]:
+        # They would outweigh the model in storage, and the same search finds them again.
+        return fit(spec, series.head(fitted.selected_at), budget)[1]()
+
+    result = guarded(series.id, lambda: report(fitted, series, outlook, budget, candidates))
+    issued = orjson.loads(body)
+    result["refresh"] = issued["refresh"]
+    spikes = [warning for warning in issued["warnings"] if warning["code"] == "new_spike"]
+    result["warnings"] = [*result["warnings"], *spikes]
+    return to_json(result)
+
+
 def read_results(
     connection: Connection,
     run: Row[Any],
@@ -89,30 +155,4 @@ def read_results(
     budget: Budget,
     futures: Mapping[str, Mapping[str, Floats]] | None = None,
 ) -> list[bytes]:
-    """The results as JSON. `futures` gives, by series id, other future regressors to assume."""
-    issued = Outlook(run.definition["horizon"], tuple(run.definition["levels"]), frozenset())
-    levels = issued.levels if options.levels is None else tuple(options.levels)
-    outlook = Outlook(options.horizon or issued.horizon, levels, frozenset(options.include))
-    check_outlook(outlook, budget.limits, len(positions))
-    if outlook == issued and not futures:
-        return [row.body for row in results_at(connection, run.id, positions)]
-    items = load_issued(connection, run, positions)
-    check_outlook(outlook, budget.limits, len(items), sum(len(i.series.values) for i in items))
-    spec = ModelRequest.model_validate(run.definition).model
-
-    def recompute(fitted: FittedModel, item: Issued) -> Result:
-        share, future = budget.for_one_series(), (futures or {}).get(item.series.id, {})
-        # Candidates would outweigh the model in storage, and the same search finds them again.
-        selected_on = item.series.head(fitted.selected_at)
-        series = item.series.with_future(future)
-        result = report(fitted, series, outlook, share, lambda: fit(spec, selected_on, share)[1]())
-        if refresh := orjson.loads(item.body).get("refresh"):
-            result["refresh"] = refresh
-        return result
-
-    def body_of(item: Issued) -> bytes:
-        if (fitted := item.fitted) is None:
-            return item.body
-        return to_json(guarded(item.series.id, lambda: recompute(fitted, item)))
-
-    return [body_of(item) for item in items]
+    return plan_results(connection, run, positions, options, budget.limits, futures)(budget, 1)

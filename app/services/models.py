@@ -9,11 +9,12 @@ from app.schemas.models import ModelRequest, StoredModel
 from app.services.calls import check_outlook
 from app.services.runs import JobQueue, describe_run, request_run
 from app.settings import Limits
-from app.store.datasets import delete_unused_editions, get_dataset
+from app.store.datasets import get_dataset
 from app.store.locks import lock_name
 from app.store.models import find_model, get_model
+from app.store.retention import delete_runs, prune_runs
 from app.store.runs import latest_run
-from app.store.tables import models, now
+from app.store.tables import models, now, runs
 
 
 def describe_model(connection: Connection, model: Row[Any]) -> StoredModel:
@@ -44,6 +45,7 @@ def put_model(
         if before != request:
             connection.execute(update(models).where(models.c.id == existing.id).values(fields))
         if before.model_copy(update={"keep_runs": request.keep_runs}) == request:
+            prune_runs(connection, get_model(connection, name))
             return False
     request_run(connection, queue, get_model(connection, name))
     return True
@@ -51,5 +53,5 @@ def put_model(
 
 def delete_model(connection: Connection, name: str) -> None:
     model = get_model(connection, name, lock=True)
+    delete_runs(connection, runs.c.model_id == model.id)
     connection.execute(delete(models).where(models.c.id == model.id))
-    delete_unused_editions(connection)

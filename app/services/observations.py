@@ -11,6 +11,7 @@ from app.schemas.observations import ObservationsReply
 from app.services.datasets import SIZE_SUBJECT, blaming, size_of
 from app.settings import Limits
 from app.store.datasets import get_dataset
+from app.store.retention import prune_superseded
 from app.store.series import (
     BATCH,
     SeriesRow,
@@ -66,6 +67,7 @@ def add_observations(
     if has_changed:
         changes = {"series_count": count, "digest": None, "updated_at": now()}
         connection.execute(update(datasets).where(datasets.c.name == name).values(changes))
+        prune_superseded(connection)
     return ObservationsReply(
         **get_dataset(connection, name)._asdict(),
         series_added=count - dataset.series_count,

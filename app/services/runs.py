@@ -18,6 +18,7 @@ from app.store.database import after_commit
 from app.store.datasets import get_dataset
 from app.store.models import lock_model
 from app.store.results import ResultRow, add_results, finished_positions, results_at
+from app.store.retention import prune_runs
 from app.store.runs import find_run, latest_run, runs_of, update_run
 from app.store.tables import now, runs
 from app.telemetry import count_fits
@@ -159,6 +160,7 @@ def finish_run(
     run = update_run(connection, run.id, status=status, error=error, finished_at=now())
     if run.kind == "forecast":
         announce(connection, queue, model.id, describe_run(run, model.name))
+    prune_runs(connection, model)
     _start_next(connection, queue, model, run.kind)
     log = _log.bind(run_id=run.id, model=model.name, kind=run.kind, run=run.number)
     after_commit(connection, lambda: log.info("run_finished", status=status, **run.counts))

@@ -2,10 +2,22 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from app.errors import NotFound
-from app.store.tables import models
+from app.store.tables import models, runs
+
+_IN_SERVICE = (
+    select(runs)
+    .where(
+        runs.c.model_id
+        == select(models.c.id).where(models.c.name == bindparam("name")).scalar_subquery(),
+        runs.c.kind == "forecast",
+        runs.c.status == "succeeded",
+    )
+    .order_by(runs.c.number.desc())
+    .limit(1)
+)
 
 
 def find_model(connection: Connection, name: str, *, lock: bool = False) -> Row[Any] | None:
@@ -18,6 +30,11 @@ def get_model(connection: Connection, name: str, *, lock: bool = False) -> Row[A
     if (row := find_model(connection, name, lock=lock)) is None:
         raise NotFound(f"There is no model named {name!r}. GET /v1/models lists them.")
     return row
+
+
+def run_in_service(connection: Connection, name: str) -> Row[Any] | None:
+    """The model's latest run that succeeded."""
+    return connection.execute(_IN_SERVICE, {"name": name}).first()
 
 
 def lock_model(connection: Connection, model_id: int) -> Row[Any] | None:
