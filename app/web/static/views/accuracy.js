@@ -1,0 +1,31 @@
+// How a model's issued forecasts compare with what then happened.
+
+import { get } from "../api.js";
+import { card, facts, h, muted, number, paged, percent, table } from "../dom.js";
+
+export async function accuracyTab({ name, dataset }) {
+  const fetchPage = (cursor, signal) => get(`models/${name}/accuracy`, { cursor, limit: 20 }, signal);
+  const opening = await fetchPage();
+  const { overall, by_step } = opening;
+  if (!overall.count) {
+    return card(null, muted(
+      "No forecast has an actual yet. Scores appear once later observations are ",
+      h("a", { href: `#/datasets/${dataset}` }, "added to the dataset"), ".",
+    ));
+  }
+  const levels = Object.keys(overall.coverage);
+  const titles = [">Points", ">MASE", ">MAE", ">Seasonal naive MAE", ">Bias", ...levels.map((level) => `>Inside ${level}%`)];
+  const scores = (score) => [
+    ...[score.count, score.mase, score.mae, score.seasonal_naive.mae, score.bias].map(number),
+    ...levels.map((level) => percent(score.coverage[level])),
+  ];
+  const link = (id) => h("a", { href: `#/models/${name}/forecast?${new URLSearchParams({ id })}` }, id);
+  return [
+    card("Overall", facts(Object.fromEntries(scores(overall).map((text, at) => [titles[at].slice(1), text])))),
+    card("Worst series first", paged(
+      (cursor, signal) => (cursor ? fetchPage(cursor, signal) : opening),
+      (page) => table(["Series", ...titles], page.worst_series.map((score) => [link(score.id), ...scores(score)])),
+    )),
+    card("By steps ahead", table(["Step", ...titles], by_step.filter(({ count }) => count).map((score) => [score.step, ...scores(score)]))),
+  ];
+}

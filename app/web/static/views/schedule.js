@@ -1,0 +1,40 @@
+// A model's schedule.
+
+import { call } from "../api.js";
+import { acting, field, go, h, muted, select } from "../dom.js";
+import { CRONS, localZone } from "../forms.js";
+
+const MODES = {
+  auto: "Whatever each series needs",
+  advance: "Only take in new points",
+  refit: "Estimate again",
+  reselect: "Choose the model again",
+};
+
+export function scheduleTab({ name }, { schedule }) {
+  const { cron = "0 2 * * *", timezone = localZone(), mode, paused } = schedule ?? {};
+  const outcome = h("div");
+  const presetOf = (text) => (Object.hasOwn(CRONS, text) ? text : "");
+  const expression = h("input", { name: "cron", value: cron, required: true, oninput: () => (preset.value = presetOf(expression.value)) });
+  const preset = select({ onchange: () => (expression.value = preset.value || expression.value) }, { ...CRONS, "": "Other" }, presetOf(cron));
+  const change = (method, json) => call(method, `models/${name}/schedule`, { json }).then(() => go(location.hash));
+  const save = ({ target }) => {
+    const fields = Object.fromEntries(new FormData(target));
+    return change("PUT", { ...fields, paused: fields.paused === "true" });
+  };
+  return h("form.card", { onsubmit: acting(outcome, save) },
+    h("div.row",
+      field("When", preset),
+      field("As cron", expression),
+      field("Time zone", h("input", { name: "timezone", value: timezone, required: true })),
+      field("Each run does", select({ name: "mode" }, MODES, mode)),
+      field("State", select({ name: "paused" }, { false: "Active", true: "Paused" }, String(paused))),
+    ),
+    muted("Cron has five fields: minute, hour, day of month, month, day of week."),
+    h("div.row",
+      h("button.primary", "Save the schedule"),
+      schedule && h("button.danger", { type: "button", onclick: acting(outcome, () => change("DELETE")) }, "Remove it"),
+    ),
+    outcome,
+  );
+}
