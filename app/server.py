@@ -4,14 +4,13 @@ import gc
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.middleware.gzip import GZipMiddleware
-from sqlalchemy.exc import ArgumentError, DBAPIError
 from threadpoolctl import threadpool_limits
 
 from app.api import (
@@ -34,7 +33,6 @@ from app.api.context import Parts
 from app.api.document import DESCRIPTION, complete
 from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
-from app.errors import CannotStart
 from app.forecasting.warm_up import warm_up
 from app.jobs.engine import JobEngine
 from app.settings import Settings
@@ -60,29 +58,6 @@ ROUTES = (
 
 
 @contextmanager
-def migrated_database(settings: Settings) -> Iterator[Database]:
-    with ExitStack() as stack:
-        try:
-            database = Database(settings)
-            stack.callback(database.close)
-            migrate(database)
-        except (ArgumentError, ModuleNotFoundError, ValueError) as error:
-            raise CannotStart(
-                "FORECASTD_DATABASE_URL: expected postgresql://user:password@host/database or "
-                "sqlite:///path."
-            ) from error
-        except DBAPIError as error:
-            reason = str(error.orig).partition("\n")[0]
-            raise CannotStart(f"The database cannot be used: {reason}.") from error
-        except OSError as error:
-            raise CannotStart(
-                f"The data folder {settings.data_dir} cannot be used: {error.strerror}. "
-                "Set FORECASTD_DATA_DIR to a folder that this user may write."
-            ) from error
-        yield database
-
-
-@contextmanager
 def running(settings: Settings) -> Iterator[Parts]:
     """The database and the job engine, started: all that a worker is."""
     threadpool_limits(1)  # The cores are shared out by series, so BLAS must not claim them too.
@@ -95,7 +70,8 @@ def running(settings: Settings) -> Iterator[Parts]:
         gc.freeze()  # Otherwise each full collection stops every thread to walk the libraries.
         kernels_ready.set()
 
-    with migrated_database(settings) as database:
+    with closing(Database(settings)) as database:
+        migrate(database)
         engine = JobEngine(settings, database)
         threading.Thread(target=compile_kernels, daemon=True).start()
         engine.start(kernels_ready)

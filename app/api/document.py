@@ -32,7 +32,6 @@ _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}}
 _ERRORS = {
     "4XX": {"description": "The request was refused. `detail` says why.", "content": _PROBLEM},
     "503": {"description": "Try again after `Retry-After` seconds.", "content": _PROBLEM},
-    "507": {"description": "The service's disk is full.", "content": _PROBLEM},
 }
 
 
@@ -46,12 +45,10 @@ def complete(document: dict[str, Any], *, has_keys: bool) -> None:
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     used = set()
     for path, operations in document["paths"].items():
-        for method, operation in operations.items():
+        for operation in operations.values():
             responses = operation["responses"]
             responses.pop("422", None)
             responses.update(_ERRORS)
-            if method == "get":
-                del responses["507"]
             if needs_key(path):
                 operation["security"] = [{"key": []}] if has_keys else [{"key": []}, {}]
             used.update(operation["tags"])

@@ -8,7 +8,6 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
 
 from app.api.context import Service
 from app.errors import Unavailable
@@ -45,7 +44,7 @@ def get_metrics(service: Service) -> Response:
     try:
         with service.database.read() as connection:
             runs, series = backlog(connection)
-    except SQLAlchemyError:  # An outage is when the other metrics are wanted most.
+    except Unavailable:  # An outage is when the other metrics are wanted most.
         runs, series = dict.fromkeys(UNFINISHED, math.nan), math.nan
     for status in UNFINISHED:
         QUEUED_RUNS.labels(status).set(runs.get(status, 0))

@@ -1,14 +1,12 @@
 """Turning errors into RFC 9457 problem details, in one place."""
 
 import errno
-import sqlite3
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 
 import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy import exc as sql
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -29,7 +27,6 @@ _STATUSES = {
 }
 _RETRY = {"Retry-After": "1"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
-_POSTGRESQL_DISK_FULL = "53100"
 
 _log = structlog.get_logger()
 
@@ -66,12 +63,8 @@ def problem(
 
 
 def _is_disk_full(error: BaseException | None) -> bool:
-    return error is not None and (
-        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-        or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
-        or _is_disk_full(error.__cause__)
-    )
+    """Uploads and exports pass through temporary files. The database reports its own disk."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _http_problem(error: HTTPException) -> Response:
@@ -97,16 +90,12 @@ def problem_of(error: Exception) -> Response:
         return problem(status, error.code, error.message, error.causes)
     if isinstance(error, ClientDisconnect) or isinstance(error.__cause__, ClientDisconnect):
         return Response(status_code=CALLER_LEFT)
-    if _is_disk_full(error):
+    if _is_disk_full(error) or _is_disk_full(error.__cause__):
         _log.error("disk_full")
-        detail = "The service's disk is full, so nothing was stored. Free some space and retry."
-        return problem(507, "disk_full", detail)
+        detail = "The disk for temporary files is full. Free some space, then try again."
+        return problem(503, "disk_full", detail)
     if isinstance(error, HTTPException):
         return _http_problem(error)
-    if isinstance(error, sql.OperationalError | sql.InterfaceError | sql.TimeoutError):
-        _log.error("database_unavailable", exc_info=error)
-        detail = "The database did not answer. Try again shortly."
-        return problem(503, "database_unavailable", detail)
     _log.error("request_crashed", exc_info=error)
     detail = "The service failed unexpectedly. Its log has the cause under this X-Request-ID."
     return problem(500, "internal_error", detail)

@@ -3,6 +3,8 @@
 import signal
 import socket
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,15 +28,14 @@ def _prepare() -> "Settings":
     return settings
 
 
-def _listen(host: str, port: int) -> socket.socket:
+@contextmanager
+def _opening(host: str, port: int) -> Iterator[None]:
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        yield
     except OSError as error:
         reason = str(error.strerror).partition(" (while")[0]
         raise CannotStart(
-            f"Cannot listen on {host} port {port}: {reason}. Choose another --port or --host."
+            f"Cannot listen on {host} port {port}: {reason}. Choose another address."
         ) from error
 
 
@@ -55,7 +56,9 @@ def serve(
             f"Without keys, anyone who reaches {host} could read and change everything. "
             "Set FORECASTD_API_KEYS, or leave --host at 127.0.0.1."
         )
-    listener = _listen(host, port)
+    with _opening(host, port):
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
 
     from app.server import create_app, running
 
@@ -82,13 +85,21 @@ def serve(
 
 
 @commands.command()
-def worker() -> None:
+def worker(
+    metrics_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Serve metrics on this loopback port.")
+    ] = None,
+) -> None:
     """Work on stored runs without serving the API."""
     import structlog
+    from prometheus_client import start_http_server
 
     settings = _prepare()
     if not settings.threads:
         raise CannotStart("A worker with FORECASTD_THREADS=0 would do nothing. Give it threads.")
+    if metrics_port:
+        with _opening("127.0.0.1", metrics_port):
+            start_http_server(metrics_port, "127.0.0.1")
 
     from app.server import running
 
@@ -101,10 +112,11 @@ def worker() -> None:
 @commands.command()
 def migrate() -> None:
     """Bring the database up to date. Serving does this too."""
-    from app.server import migrated_database
+    from app.store.database import Database
+    from app.store.migrate import migrate
 
-    with migrated_database(_prepare()):
-        typer.echo("The database is up to date.")
+    migrate(Database(_prepare()))
+    typer.echo("The database is up to date.")
 
 
 @commands.command("compile")

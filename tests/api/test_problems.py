@@ -1,10 +1,7 @@
 import errno
 import json
-import sqlite3
 
 import pytest
-from sqlalchemy import create_engine
-from sqlalchemy.exc import OperationalError
 
 from app.api.problems import problem_of
 
@@ -103,21 +100,13 @@ def test_unknown_paths_and_methods_and_bad_queries_are_problems_too(client):
     assert refusal(client.get("/v1/models?limit=1001"), 422)["errors"][0]["location"] == "limit"
 
 
-def test_a_full_disk_is_named(tmp_path):
-    with create_engine(f"sqlite:///{tmp_path}/full.db").begin() as connection:
-        connection.exec_driver_sql("PRAGMA max_page_count=2")
-        connection.exec_driver_sql("CREATE TABLE filler (content)")
-        with pytest.raises(OperationalError) as caught:
-            connection.exec_driver_sql("INSERT INTO filler VALUES (zeroblob(100000))")
-    assert caught.value.orig.sqlite_errorcode == sqlite3.SQLITE_FULL
-    for error in (caught.value, OSError(errno.ENOSPC, "No space left on device")):
-        reply = problem_of(error)
-        assert (reply.status_code, json.loads(reply.body)["code"]) == (507, "disk_full")
-
-
-def test_a_database_that_is_gone_is_worth_a_retry(tmp_path):
-    with pytest.raises(OperationalError) as caught:
-        create_engine(f"postgresql+psycopg:///gone?host={tmp_path}").connect()
-    reply = problem_of(caught.value)
+def test_a_full_disk_is_named_and_worth_a_retry():
+    reply = problem_of(OSError(errno.ENOSPC, "No space left on device"))
     assert (reply.status_code, reply.headers["retry-after"]) == (503, "1")
-    assert str(tmp_path).encode() not in reply.body
+    assert json.loads(reply.body)["code"] == "disk_full"
+
+
+def test_a_crash_tells_the_caller_nothing_of_its_cause():
+    reply = problem_of(KeyError("another caller's id"))
+    assert (reply.status_code, json.loads(reply.body)["code"]) == (500, "internal_error")
+    assert b"another" not in reply.body

@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from app.errors import CannotStart
-from app.server import migrated_database
 from app.settings import Settings
+from app.store.database import Database
+from app.store.migrate import migrate
 from tests.servers import ROOT, Server, environment
 
 
@@ -35,17 +36,17 @@ def test_a_short_key_is_refused_without_being_shown(tmp_path):
 @pytest.mark.parametrize(
     ("setting", "value", "words"),
     [
-        ("data_dir", "{}/file/data", "The data folder"),
+        ("data_dir", "{}/file/data", "FORECASTD_DATA_DIR"),
         ("database_url", "user:hunter2", "FORECASTD_DATABASE_URL"),
         ("database_url", "sqlite:///{}/file", "not a database"),
-        ("database_url", "postgresql://me:hunter2@/gone?host={}", "The database cannot be used"),
+        ("database_url", "postgresql://me:hunter2@/gone?host={}", "The database cannot be opened"),
     ],
 )
 def test_unusable_storage_is_explained(tmp_path, setting, value, words):
     (tmp_path / "file").write_text("Some other program's file. " * 10)
     settings = Settings(**{"data_dir": tmp_path, setting: value.format(tmp_path)})
-    with pytest.raises(CannotStart, match=words) as caught, migrated_database(settings):
-        pass
+    with pytest.raises(CannotStart, match=words) as caught:
+        migrate(Database(settings))
     assert "hunter2" not in caught.value.message
 
 
