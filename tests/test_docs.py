@@ -48,7 +48,7 @@ def commands(page):
     return "".join(block for block in blocks if re.search(r"\bcurl |forecastd forecast ", block))
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_the_commands_on_a_page_run_in_order(page, empty, receiver, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     script = re.sub(r'"url":\s*"[^"]*"', f'"url": "{receiver}"', commands(page))
@@ -96,7 +96,7 @@ def test_operations_have_short_unique_ids_and_a_description(document):
     assert len(set(ids)) == len(ids)
     assert [name for name in ids if not re.fullmatch(r"[a-z]+(_[a-z]+){0,3}", name)] == []
     assert all(operation["description"].endswith(".") for operation in operations(document))
-    assert [name for name in document["components"]["schemas"] if "_" in name] == []
+    assert [name for name in document["components"]["schemas"] if not name.isalnum()] == []
 
 
 def example_of(document, described):

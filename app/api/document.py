@@ -1,5 +1,6 @@
 """The OpenAPI document: what FastAPI cannot tell from the routes themselves."""
 
+import re
 from typing import Any
 
 from app.api.access import needs_key
@@ -35,13 +36,34 @@ _ERRORS = {
 }
 
 
+def _class_name(name: str) -> str:
+    """Generated clients name their classes so: `Page_Run_` becomes `RunPage`, and so on."""
+    if page := re.fullmatch(r"Page_(\w+)_", name):
+        return f"{page[1]}Page"
+    if form := re.fullmatch(r"Body_(\w+)", name):
+        return f"{form[1].title().replace('_', '')}Form"
+    return name
+
+
+def _rename_references(node: object) -> None:
+    if isinstance(node, dict):
+        if "$ref" in node:
+            node["$ref"] = _SCHEMAS + _class_name(node["$ref"].removeprefix(_SCHEMAS))
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            _rename_references(child)
+
+
 def complete(document: dict[str, Any], *, has_keys: bool) -> None:
     """Describe errors and keys as the service really handles them."""
     components = document["components"]
     problem = Problem.model_json_schema(ref_template=_SCHEMAS + "{model}", mode="serialization")
     schemas = components["schemas"] | problem.pop("$defs") | {"Problem": problem}
     unused = ("HTTPValidationError", "ValidationError")
-    components["schemas"] = {name: schemas[name] for name in sorted(schemas) if name not in unused}
+    named = {_class_name(name): schema for name, schema in schemas.items() if name not in unused}
+    components["schemas"] = {name: named[name] | {"title": name} for name in sorted(named)}
+    _rename_references(document)
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     used = set()
     for path, operations in document["paths"].items():
