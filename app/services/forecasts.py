@@ -19,7 +19,8 @@ from app.schemas.forecasts import StoredForecastOptions
 from app.schemas.models import ModelRequest
 from app.services.calls import check_outlook, guarded
 from app.settings import Limits
-from app.store.models import get_model, run_in_service
+from app.store.database import Database
+from app.store.models import get_model, result_in_service, run_in_service
 from app.store.results import bodies_at, results_at
 from app.store.runs import get_run, latest_run
 from app.store.series import positions_of, series_as_of
@@ -88,6 +89,41 @@ def _with_issued_future(series: Series, body: bytes) -> Series:
         future[name] = padded(known, max(len(known), len(issued))).copy()
         future[name][: len(issued)] = as_floats(issued)
     return series.with_future(future)
+
+
+class ResultPage(NamedTuple):
+    run: int
+    bodies: list[bytes]  # JSON.
+    total: int  # On all pages.
+
+
+def read_page(
+    database: Database,
+    name: str,
+    options: StoredForecastOptions,
+    ids: Sequence[str] | None,
+    page: slice,
+    budget: Budget,
+    threads: int,
+    futures: Mapping[str, Mapping[str, Floats]] | None = None,
+) -> ResultPage:
+    """A page of the results of the series `ids`, or of all."""
+    with database.read() as connection:
+        # By far the commonest read is one series as it was last issued, and takes one query.
+        is_plain = options.levels is None and not any(
+            (options.run, options.horizon, options.include, futures, page.start)
+        )
+        if (
+            is_plain
+            and ids
+            and len(ids) == 1
+            and (row := result_in_service(connection, name, ids[0]))
+        ):
+            return ResultPage(row.number, [row.body], 1)
+        run = finished_run(connection, name, options.run)
+        chosen = positions_in(connection, run, ids) if ids else range(run.total)
+        finish = plan_results(connection, run, chosen[page], options, budget.limits, futures)
+    return ResultPage(run.number, finish(budget, threads), len(chosen))
 
 
 def plan_results(

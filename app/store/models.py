@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from app.errors import NotFound
-from app.store.tables import models, runs
+from app.store.tables import models, results, runs, series
 
 _IN_SERVICE = (
     select(runs)
@@ -17,6 +17,13 @@ _IN_SERVICE = (
     )
     .order_by(runs.c.number.desc())
     .limit(1)
+)
+_run = _IN_SERVICE.with_only_columns(runs.c.id, runs.c.number, runs.c.edition_id).subquery()
+_RESULT_IN_SERVICE = select(_run.c.number, results.c.body).where(
+    series.c.edition_id == _run.c.edition_id,
+    series.c.id == bindparam("id"),
+    results.c.run_id == _run.c.id,
+    results.c.position == series.c.position,
 )
 
 
@@ -35,6 +42,11 @@ def get_model(connection: Connection, name: str, *, lock: bool = False) -> Row[A
 def run_in_service(connection: Connection, name: str) -> Row[Any] | None:
     """The model's latest run that succeeded."""
     return connection.execute(_IN_SERVICE, {"name": name}).first()
+
+
+def result_in_service(connection: Connection, name: str, series_id: str) -> Row[Any, Any] | None:
+    """The number of the run in service, and the body of its result for one series."""
+    return connection.execute(_RESULT_IN_SERVICE, {"name": name, "id": series_id}).first()
 
 
 def lock_model(connection: Connection, model_id: int) -> Row[Any] | None:
