@@ -22,9 +22,9 @@ from app.forecasting.diagnostics import (
     portmanteau_lags,
     sample_of,
 )
-from app.forecasting.fitting import Preparation
+from app.forecasting.fitting import fit
 from app.forecasting.kernels.differencing import seasonal_strength
-from app.forecasting.models.auto_arima import LONGEST_ARIMA_SEASON, AutoArimaSpec
+from app.forecasting.models.auto_arima import AutoArimaSpec
 from app.forecasting.results import Notice, Status, notice
 from app.forecasting.seasons import MIN_STRENGTH, detect_seasons, season_lengths
 from app.forecasting.series import Series
@@ -39,7 +39,7 @@ from app.forecasting.stationarity import (
 from app.forecasting.transforms import Transform, TransformName, boxcox_power, choose_transform
 
 MOST_LAGS = 1_000
-_AUTO_ARIMA = AutoArimaSpec(type="auto_arima")
+_DIFFERENCING_ONLY = AutoArimaSpec(type="auto_arima", max_p=0, max_q=0, max_P=0, max_Q=0)
 
 
 class Autocorrelations(Correlogram):
@@ -173,11 +173,9 @@ def rolling(view: View, window: int | None) -> Rolling:
 
 def _suggest(view: View, budget: Budget) -> Suggestion:
     series, season = view.series, view.season
-    preparation = Preparation(
-        transform=view.transform, seasons=view.seasons, regressors=tuple(series.regressors)
-    )
-    arima_season = season if season <= LONGEST_ARIMA_SEASON else 1
-    d, D = _AUTO_ARIMA.differencing(preparation.history(series, budget), arima_season)
+    options = {"season_length": list(view.seasons), "transform": view.transform.name}
+    chosen = fit(_DIFFERENCING_ONLY.model_copy(update=options), series, budget)[0].model.describe()
+    d, D = chosen.get("order", (0, 0))[1], chosen.get("seasonal_order", (0, 0))[1]
     lowest = np.nanmin(series.values)
     power = boxcox_power(series.values, season) if lowest >= 0 else math.nan
     transform: TransformName = "none"

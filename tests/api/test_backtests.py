@@ -183,3 +183,20 @@ def test_a_stored_backtest_equals_the_one_call_and_is_paged(client, name):
     assert [item["number"] for item in client.get(path).json()["items"]] == [2, 1]
     assert client.get(f"{path}/3").status_code == 404
     assert client.get(f"/v1/models/{name}/forecast").json()["run"] == 1
+
+
+def test_cancelling_or_deleting_a_long_backtest_lets_the_next_one_start(client, name):
+    series = [monthly(2_000, seed) for seed in range(40)]
+    client.put(f"/v1/datasets/{name}", json={"series": series})
+    client.put(f"/v1/models/{name}", json={"dataset": name, "model": NAIVE, "horizon": 1})
+    path, slow = f"/v1/models/{name}/backtests", {"models": [{"type": "ets"}], "windows": 60}
+    first, _ = (client.post(f"{path}?wait=0", json=slow) for _ in range(2))
+    assert (first.status_code, first.json()["results"], first.json()["overall"]) == (202, [], None)
+    assert client.get(f"/v1/models/{name}/plots/backtest.png").status_code == 409
+
+    assert client.post(f"{path}/1/cancel").json()["status"] == "cancelled"
+    client.post(f"{path}?wait=0", json={"windows": 1}, headers={"Idempotency-Key": "quick"})
+    assert client.delete(f"{path}/2").status_code == 204
+    quick = client.post(f"{path}?wait=120", headers={"Idempotency-Key": "quick"}).json()
+    assert (quick["number"], quick["status"]) == (3, "succeeded")
+    assert [item["number"] for item in client.get(path).json()["items"]] == [3, 1]

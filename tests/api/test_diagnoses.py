@@ -118,6 +118,16 @@ def test_suggestions_are_what_the_models_choose(client, transform):
         )
 
 
+@pytest.mark.parametrize("seasons", [[1], [7], [52.18], [7, 100]])
+def test_the_suggested_differencing_is_auto_arimas_whatever_the_seasons(client, seasons):
+    values = noise(500) + 20 * np.sin(np.arange(500) * 2 * np.pi / seasons[-1])
+    suggested = diagnose(client, values, season_length=seasons)["suggested"]
+    spec = {"type": "auto_arima", "season_length": seasons}
+    body = {"series": [{"values": values.tolist()}], "model": spec, "horizon": 1}
+    model = client.post("/v1/forecast", json=body).json()["results"][0]["model"]
+    assert (suggested["d"], suggested["D"]) == (model["order"][1], model["seasonal_order"][1])
+
+
 @pytest.mark.parametrize(
     ("values", "options", "phrases"),
     [
