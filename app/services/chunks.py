@@ -27,6 +27,7 @@ from app.store.tables import now
 # loses little, and other runs get their turn.
 SLICE_SECONDS = 2.0
 SLICE_BYTES = 16_000_000  # Of series read, and of results held.
+BYTES_PER_STEP = 120  # Of a forecast with two intervals, in JSON.
 MAX_CRASHED_SERIES = 3
 
 Work = Callable[[SeriesRow, Budget], ResultRow]
@@ -55,7 +56,10 @@ def _run_awaiting(connection: Connection, chunk: Chunk) -> Row[Any] | None:
 def plan_slice(connection: Connection, chunk: Chunk) -> Plan | None:
     if (run := _run_awaiting(connection, chunk)) is None:
         return None
-    end = affordable_end(connection, run.edition_id, chunk.first, chunk.end, SLICE_BYTES)
+    # A refresh also reads what the last run issued for each series.
+    most = max(1, SLICE_BYTES // (BYTES_PER_STEP * run.definition["horizon"]))
+    end = min(chunk.end, chunk.first + most)
+    end = affordable_end(connection, run.edition_id, chunk.first, end, SLICE_BYTES)
     rows = series_between(connection, run.edition_id, chunk.first, end)
     return Plan(run, rows, PLANS[run.kind](connection, run, rows))
 

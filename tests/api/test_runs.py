@@ -1,0 +1,24 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.fleets import assert_whole, every_item, monthly_series, put_model
+
+
+def test_concurrent_requests_with_one_key_start_one_run(each_client, name):
+    client, path, series = each_client, f"/v1/models/{name}/runs", monthly_series(3)
+    put_model(client, name, series)
+    with ThreadPoolExecutor(6) as callers:
+        replies = callers.map(
+            lambda key: client.post(path, headers={"Idempotency-Key": key}), "aaabbb"
+        )
+        numbers = [reply.json()["number"] for reply in replies]
+    assert numbers in ([2, 2, 2, 3, 3, 3], [3, 3, 3, 2, 2, 2])
+    assert_whole(client, name, 3, series)
+    third, second, _ = every_item(client, path, limit=2)
+    assert second["finished_at"] <= third["started_at"]
+
+
+def test_a_finished_run_cannot_be_cancelled(client, name):
+    put_model(client, name, monthly_series(1))
+    reply = client.post(f"/v1/models/{name}/runs/1/cancel")
+    assert (reply.status_code, reply.json()["code"]) == (409, "run_finished")
+    assert client.post(f"/v1/models/{name}/runs/2/cancel").status_code == 404

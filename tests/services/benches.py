@@ -1,0 +1,62 @@
+"""The services on a real database, with the test in the place of the job engine."""
+
+import uuid
+
+from app.schemas.models import ModelRequest
+from app.schemas.series import SeriesInput
+from app.services import chunks, models, runs
+from app.settings import Limits
+from app.store.datasets import add_edition
+from app.store.models import get_model
+from app.store.runs import latest_run
+from app.store.series import add_series
+from app.store.tables import datasets, now
+from tests.fleets import monthly_series
+
+
+class Bench:
+    """Also the queue, which only keeps lists."""
+
+    def __init__(self, database):
+        self.database, self.chunks, self.deliveries = database, [], []
+
+    def enqueue_chunk(self, _connection, chunk):
+        self.chunks.append(chunk)
+
+    def enqueue_delivery(self, _connection, delivery_id, delay):
+        self.deliveries.append((delivery_id, delay))
+
+    def add_model(self, count):
+        """A model over `count` series, whose first run is queued."""
+        name, limits = uuid.uuid4().hex, Limits()
+        series = [SeriesInput(**item).to_series(limits) for item in monthly_series(count, 6)]
+        with self.database.write() as connection:
+            edition = add_edition(connection)
+            add_series(connection, edition, series)
+            row = {"name": name, "edition_id": edition, "series_count": count}
+            connection.execute(datasets.insert(), row | {"created_at": now(), "updated_at": now()})
+            request = ModelRequest(dataset=name, model={"type": "naive"}, horizon=2)
+            models.put_model(connection, self, name, request, limits)
+            return get_model(connection, name)
+
+    def write(self, action, *arguments):
+        with self.database.write() as connection:
+            return action(connection, self, *arguments)
+
+    def compute(self, chunk, threads=1):
+        """The arguments of `record`, or None if there is nothing to do."""
+        with self.database.read() as connection:
+            plan = chunks.plan_slice(connection, chunk)
+        return plan and (plan.run, chunk, chunks.Slice(chunk, Limits()).compute(plan, threads))
+
+    def record(self, run, chunk, rows):
+        self.write(runs.record_results, run, chunk, rows)
+
+    def work_off(self):
+        while self.chunks:
+            if computed := self.compute(self.chunks.pop(0)):
+                self.record(*computed)
+
+    def latest_run(self, model):
+        with self.database.read() as connection:
+            return latest_run(connection, model.id, "forecast")

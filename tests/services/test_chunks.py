@@ -1,0 +1,108 @@
+import random
+
+import orjson
+import pytest
+
+from app.services import chunks, runs
+from app.settings import Limits
+from app.store.results import results_at
+from tests.services.benches import Bench
+
+
+@pytest.fixture
+def bench(database):
+    return Bench(database)
+
+
+def results_of(bench, run):
+    with bench.database.read() as connection:
+        return [orjson.loads(row.body) for row in results_at(connection, run.id, range(run.total))]
+
+
+def test_repeated_split_and_interleaved_chunks_leave_one_result_for_each_series(bench):
+    for seed in range(5):
+        draw, model, in_hand = random.Random(seed), bench.add_model(45), []
+        while bench.chunks or in_hand:
+            if in_hand and (not bench.chunks or draw.random() < 0.5):
+                run, chunk, rows = in_hand.pop(draw.randrange(len(in_hand)))
+                bench.record(run, chunk, rows[: draw.randint(0, len(rows))])
+                continue
+            chunk = draw.choice(bench.chunks)
+            if draw.random() < 0.7:  # Otherwise it is handed out again.
+                bench.chunks.remove(chunk)
+            if chunk.end - chunk.first > 1 and draw.random() < 0.1:
+                bench.write(chunks.isolate_crash, chunk)
+            if computed := bench.compute(chunk, threads=draw.choice([1, 3])):
+                in_hand.append(computed)
+
+        run = bench.latest_run(model)
+        assert (run.status, run.done, run.counts["ok"]) == ("succeeded", 45, 45)
+        assert [result["id"] for result in results_of(bench, run)] == [f"s{i}" for i in range(45)]
+
+
+def crash_on(bench, positions):
+    while bench.chunks:
+        chunk = bench.chunks.pop(0)
+        if any(chunk.first <= position < chunk.end for position in positions):
+            bench.write(chunks.isolate_crash, chunk)
+        elif computed := bench.compute(chunk):
+            bench.record(*computed)
+
+
+def test_a_series_that_kills_its_process_fails_alone(bench):
+    model = bench.add_model(40)
+    crash_on(bench, [17])
+    run = bench.latest_run(model)
+    assert (run.status, run.counts["ok"], run.counts["failed"]) == ("succeeded", 39, 1)
+    error = results_of(bench, run)[17]["error"]
+    assert error["code"] == "crashed"
+    assert "'s17'" in error["message"]
+
+
+def test_a_run_in_which_many_series_kill_the_process_fails(bench):
+    model = bench.add_model(40)
+    crash_on(bench, range(40))
+    run = bench.latest_run(model)
+    assert (run.status, run.error["code"], run.done) == ("failed", "crashed", 3)
+
+
+def test_an_interrupted_series_is_not_stored_as_out_of_time(bench):
+    bench.add_model(24)
+    turn = chunks.Slice(bench.chunks[0], Limits())
+    with bench.database.read() as connection:
+        plan = chunks.plan_slice(connection, turn.chunk)
+
+    def work(row, budget):
+        if row.position == 1:
+            turn.interrupt()
+        return plan.work(row, budget)
+
+    assert [row.position for row in turn.compute(plan._replace(work=work), 1)] == [0]
+
+
+def test_a_slice_reads_no_more_series_than_fit_in_memory(bench, monkeypatch):
+    bench.add_model(80)
+    monkeypatch.setattr(chunks, "BYTES_PER_STEP", 1)
+    for allowed, expected in ((3 * 6 * 8, 3), (1, 1)):
+        monkeypatch.setattr(chunks, "SLICE_BYTES", allowed)
+        with bench.database.read() as connection:
+            assert len(chunks.plan_slice(connection, bench.chunks[0]).rows) == expected
+
+
+def test_a_small_run_has_its_turn_before_a_large_one_that_came_first(bench):
+    bench.add_model(400)
+    large, bench.chunks = bench.chunks, []
+    bench.add_model(20)
+    assert max(chunk.turn for chunk in bench.chunks) < min(chunk.turn for chunk in large)
+
+
+def test_runs_of_one_model_never_overlap(bench):
+    model = bench.add_model(8)
+    first = bench.latest_run(model)
+    bench.write(runs.request_run, model)
+    assert {chunk.run_id for chunk in bench.chunks} == {first.id}
+    bench.write(runs.cancel_run, model, first)
+    bench.work_off()
+    second = bench.latest_run(model)
+    assert (second.number, second.status) == (2, "succeeded")
+    assert results_of(bench, first) == []

@@ -1,0 +1,74 @@
+import stat
+
+import pytest
+from alembic import command
+from sqlalchemy import insert, text
+
+from app.errors import CannotStart, Unavailable
+from app.settings import Settings
+from app.store.database import Database
+from app.store.migrate import alembic_config, migrate
+from app.store.tables import executors, now
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_the_tables_and_the_migrations_agree(database):
+    with database.write() as connection:
+        command.check(alembic_config(connection))
+
+
+def test_a_database_from_a_newer_version_is_refused(database):
+    with database.write() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(CannotStart, match="newer forecastd"):
+        migrate(database)
+
+
+def test_a_fault_in_a_query_is_not_taken_for_an_outage(database):
+    with pytest.raises(Exception, match="nowhere") as fault, database.read() as connection:
+        connection.execute(text("SELECT * FROM nowhere"))
+    assert not isinstance(fault.value, Unavailable)
+
+
+def test_a_full_disk_is_named(database):
+    def overfill(connection):
+        if database.is_sqlite:
+            connection.execute(text("PRAGMA max_page_count = 1"))
+            row = {"id": "x" * 100_000, "threads": 1, "expires_at": now()}
+            connection.execute(insert(executors), row)
+        else:
+            connection.execute(text("DO $$ BEGIN RAISE disk_full; END $$"))
+
+    with pytest.raises(Unavailable) as refusal, database.write() as connection:
+        overfill(connection)
+    assert refusal.value.code == "disk_full"
+
+
+def test_the_data_folder_and_all_in_it_are_private(server):
+    folder = server.log.parent / "data"
+    assert mode(folder) == 0o700
+    files = {path.name: mode(path) for path in folder.iterdir()}
+    assert files == {f"forecastd.db{end}": 0o600 for end in ("", "-wal", "-shm", ".lock")}
+
+
+@pytest.mark.parametrize(("others", "expected"), [([], 0o700), (["notes.txt"], 0o755)])
+def test_an_open_folder_is_closed_unless_it_holds_other_things(tmp_path, others, expected):
+    for path in (tmp_path / name for name in ["forecastd.db", *others]):
+        path.touch()
+        path.chmod(0o644)
+    tmp_path.chmod(0o755)
+    Database(Settings(data_dir=tmp_path)).close()
+    assert (mode(tmp_path), mode(tmp_path / "forecastd.db")) == (expected, 0o600)
+    assert all(mode(tmp_path / name) == 0o644 for name in others)
+
+
+@pytest.mark.parametrize(
+    "url", ["mysql://u:hush@h/d", "hush", "postgresql://u:hush@h:x/d", "sqlite://"]
+)
+def test_a_url_of_another_kind_is_refused_without_repeating_it(url):
+    with pytest.raises(CannotStart, match="FORECASTD_DATABASE_URL") as refusal:
+        Database(Settings(database_url=url))
+    assert "hush" not in refusal.value.message
