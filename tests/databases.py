@@ -99,7 +99,8 @@ def postgres():
     if postgres_programs() is None:
         give_up = pytest.fail if os.environ.get("REQUIRE_TEST_PROGRAMS") == "1" else pytest.skip
         give_up("PostgreSQL is not installed")
-    with Postgres(max_connections=300) as running:
+    # Syncing guards only against the machine's own crash, which no test brings about.
+    with Postgres(max_connections=300, fsync="off") as running:
         yield running
 
 

@@ -26,7 +26,7 @@ from tests.servers import Server
 def fleet(postgres, tmp_path_factory):
     """An API that does no runs, and a worker, on a PostgreSQL that may be restarted."""
     folder = tmp_path_factory.mktemp("fleet")
-    with Postgres() as own:
+    with Postgres(fsync="off") as own:
         settings = {
             "database_url": own.url(),
             "worker_timeout_seconds": 3,
@@ -40,7 +40,7 @@ def fleet(postgres, tmp_path_factory):
 def sql(fleet, statement, *parameters):
     with psycopg.connect(fleet.postgres.url()) as connection:
         cursor = connection.execute(statement, parameters)
-        return cursor.description and cursor.fetchall()
+        return cursor.fetchall() if cursor.description else None
 
 
 def test_two_replicas_fire_each_tick_once(fleet):
@@ -54,7 +54,9 @@ def test_two_replicas_fire_each_tick_once(fleet):
             "UPDATE schedules SET next_run_at = %s",
             now().replace(tzinfo=None) - timedelta(9),
         )
-        eventually(lambda: not sql(fleet, "SELECT FROM schedules WHERE next_run_at < now()"))
+        eventually(
+            lambda: not sql(fleet, "SELECT 1 FROM schedules WHERE next_run_at < current_date")
+        )
         for name in names:
             assert_whole(fleet.client, name, number, monthly_series(1))
     for name in names:
@@ -101,4 +103,4 @@ def test_the_work_of_a_frozen_worker_is_taken_over_and_its_return_does_no_harm(f
         assert_whole(client, "afterwards", 1, series)
         small.process.terminate()
         assert small.process.wait(120) == 0
-    assert not sql(fleet, "SELECT FROM executors WHERE threads = 1")
+    assert not sql(fleet, "SELECT 1 FROM executors WHERE threads = 1")

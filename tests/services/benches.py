@@ -4,13 +4,10 @@ import uuid
 
 from app.schemas.models import ModelRequest
 from app.schemas.series import SeriesInput
-from app.services import chunks, models, runs
+from app.services import chunks, datasets, models, runs
 from app.settings import Limits
-from app.store.datasets import add_edition
 from app.store.models import get_model
 from app.store.runs import latest_run
-from app.store.series import add_series
-from app.store.tables import datasets, now
 from tests.fleets import monthly_series
 
 
@@ -31,10 +28,7 @@ class Bench:
         name, limits = uuid.uuid4().hex, Limits()
         series = [SeriesInput(**item).to_series(limits) for item in monthly_series(count, 6)]
         with self.database.write() as connection:
-            edition = add_edition(connection)
-            add_series(connection, edition, series)
-            row = {"name": name, "edition_id": edition, "series_count": count}
-            connection.execute(datasets.insert(), row | {"created_at": now(), "updated_at": now()})
+            datasets.put_dataset(connection, name, series, replace=False)
             request = ModelRequest(dataset=name, model={"type": "naive"}, horizon=2)
             models.put_model(connection, self, name, request, limits)
             return get_model(connection, name)
