@@ -24,6 +24,7 @@ from app.schemas.datasets import Dataset, DatasetRequest
 from app.schemas.series import StoredSeries, stored_series
 from app.services import datasets
 from app.store import datasets as stored
+from app.store.runs import affordable_end
 from app.store.series import ids_from, positions_of, series_between, series_named
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], route_class=JsonRoute)
@@ -79,7 +80,10 @@ def list_series(
             named = series_named(connection, dataset.edition_id, chosen)
             rows = [named[series_id] for series_id in chosen if series_id in named]
         else:
-            page, following = page_of_positions(cursor, limit, dataset.series_count)
+            # Long series make a shorter page, rather than one that is over the limit.
+            first, size = int(cursor or 0), 8 * service.settings.max_reply_numbers
+            end = affordable_end(connection, dataset.edition_id, first, first + limit, size)
+            page, following = page_of_positions(cursor, end - first, dataset.series_count)
             rows = series_between(connection, dataset.edition_id, page.start, page.stop)
     numbers = sum(datasets.size_of(row.series) for row in rows) // 8
     service.settings.enforce(

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.api.stored import Stored, month, monthly, pages
+from tests.servers import Server
 
 
 def test_a_dataset_is_created_repeated_replaced_and_deleted(each_client, name):
@@ -94,3 +95,24 @@ def test_of_concurrent_uploads_to_one_name_one_creates_it(
     assert sorted(statuses) == sorted([201] + [others] * 7)
     items = each_client.get(f"/v1/datasets/{name}/series").json()["items"]
     assert [item["values"] for item in items] == [items[0]["values"]] * 3
+
+
+def test_the_limits_hold_for_uploads_observations_and_pages(tmp_path):
+    limits = {"max_series_per_dataset": 3, "max_points": 100, "max_unpacked_bytes": 1_000}
+    sparse = [
+        {"id": key, "timestamps": [month(0), month(90)], "frequency": "MS", "values": [1, 2]}
+        for key in "ab"
+    ]
+    with Server(tmp_path, max_reply_numbers=5, **limits) as server:
+        stored = Stored(server.client, "d", monthly([1, 2, 3]), monthly([1, 2, 3], "b"))
+        refusals = [
+            (stored.add(monthly([1], "c"), monthly([1], "d")), "MAX_SERIES_PER_DATASET"),
+            (stored.add(monthly([1], start=month(100))), "MAX_POINTS"),
+            (stored.add(monthly([1], start=month(-98))), "MAX_POINTS"),
+            (stored.add(*sparse), "MAX_UNPACKED_BYTES"),
+            (server.client.put("/v1/datasets/e", json={"series": sparse}), "MAX_UNPACKED_BYTES"),
+        ]
+        for reply, setting in refusals:
+            assert (reply.status_code, setting in reply.json()["detail"]) == (422, True)
+        found = pages(server.client, f"{stored.dataset}/series")
+        assert [[item["values"] for item in page] for page in found] == [[[1, 2, 3]]] * 2
