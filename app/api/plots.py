@@ -1,10 +1,11 @@
 """Pictures of one stored series. The drawing modules load matplotlib, so they load on first use."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
 import orjson
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from app.api.computing import compute
 from app.api.context import Name, Service
@@ -26,141 +27,119 @@ _IMAGE = {"schema": {"type": "string", "format": "binary"}}
 _RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"description": "The picture.", "content": dict.fromkeys(MEDIA_TYPES.values(), _IMAGE)}
 }
+# An SVG that is opened by itself is a document, and ours has no need to run or load anything.
+_INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 
+Found = TypeVar("Found")
 router = APIRouter(
     prefix="/v1", tags=["Plots"], default_response_class=Response, responses=_RESPONSES
 )
 Format = Annotated[ImageFormat, Path(openapi_examples={"png": {"value": "png"}})]
 
 
-async def _picture(request: Request, format: str, draw: Callable[[Budget], bytes]) -> Response:
-    # An SVG that is opened by itself is a document, and this one has no need to run or load any.
-    headers = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
-    image = await compute(request, lambda budget: draw(budget.for_one_series()))
-    return Response(
-        image, media_type=MEDIA_TYPES[format], headers=headers if format == "svg" else {}
-    )
+@dataclass
+class _Order:
+    """What every request for a picture has."""
+
+    name: Name
+    format: Format
+    request: Request
+    service: Service
+
+    def read(self, find: Callable[..., Found], *which: object) -> Found:
+        with self.service.database.read() as connection:
+            return find(connection, self.name, *which)
+
+    async def reply(self, draw: Callable[[Budget], bytes]) -> Response:
+        image = await compute(self.request, lambda budget: draw(budget.for_one_series()))
+        headers = _INERT if self.format == "svg" else None
+        return Response(image, media_type=MEDIA_TYPES[self.format], headers=headers)
+
+
+Order = Annotated[_Order, Depends()]
 
 
 @router.get("/datasets/{name}/plots/overview.{format}")
-async def plot_overview(
-    name: Name,
-    format: Format,
-    options: Annotated[OverviewPlot, Query()],
-    request: Request,
-    service: Service,
-) -> Response:
+async def plot_overview(order: Order, options: Annotated[OverviewPlot, Query()]) -> Response:
     """Draw a series with its rolling mean and deviation, histogram, ACF and PACF."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.series import overview_chart
 
-        with service.database.read() as connection:
-            series = dataset_series(connection, name, options.id)
-        return overview_chart(options.view(series), options.lags, format)
+        series = order.read(dataset_series, options.id)
+        return overview_chart(options.view(series), options.lags, order.format)
 
-    return await _picture(request, format, draw)
+    return await order.reply(draw)
 
 
 @router.get("/datasets/{name}/plots/decomposition.{format}")
 async def plot_decomposition(
-    name: Name,
-    format: Format,
-    options: Annotated[DecompositionPlot, Query()],
-    request: Request,
-    service: Service,
+    order: Order, options: Annotated[DecompositionPlot, Query()]
 ) -> Response:
     """Draw a series' trend, seasons and remainder."""
 
     def draw(budget: Budget) -> bytes:
         from app.charts.series import decomposition_chart
 
-        with service.database.read() as connection:
-            series = dataset_series(connection, name, options.id)
+        series = order.read(dataset_series, options.id)
         view = options.view(series)
         parts = decompose(view.values, view.seasons, options.decomposition, budget)
-        return decomposition_chart(view, parts, format)
+        return decomposition_chart(view, parts, order.format)
 
-    return await _picture(request, format, draw)
+    return await order.reply(draw)
 
 
 @router.get("/datasets/{name}/plots/lag.{format}")
-async def plot_lags(
-    name: Name,
-    format: Format,
-    options: Annotated[LagPlot, Query()],
-    request: Request,
-    service: Service,
-) -> Response:
+async def plot_lags(order: Order, options: Annotated[LagPlot, Query()]) -> Response:
     """Draw a series' values against its earlier values."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.series import lag_chart
 
-        with service.database.read() as connection:
-            series = dataset_series(connection, name, options.id)
-        return lag_chart(options.view(series), options.lag, format)
+        series = order.read(dataset_series, options.id)
+        return lag_chart(options.view(series), options.lag, order.format)
 
-    return await _picture(request, format, draw)
+    return await order.reply(draw)
 
 
 @router.get("/models/{name}/plots/forecast.{format}")
-async def plot_forecast(
-    name: Name,
-    format: Format,
-    options: Annotated[ForecastPlot, Query()],
-    request: Request,
-    service: Service,
-) -> Response:
+async def plot_forecast(order: Order, options: Annotated[ForecastPlot, Query()]) -> Response:
     """Draw a series' history and its forecast as a fan."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.forecast import forecast_chart
 
-        with service.database.read() as connection:
-            issued = issued_series(connection, name, options.run, options.id)
-        return forecast_chart(issued.series, orjson.loads(issued.body), format, options.history)
+        issued = order.read(issued_series, options.run, options.id)
+        return forecast_chart(
+            issued.series, orjson.loads(issued.body), order.format, options.history
+        )
 
-    return await _picture(request, format, draw)
+    return await order.reply(draw)
 
 
 @router.get("/models/{name}/plots/residuals.{format}")
-async def plot_residuals(
-    name: Name,
-    format: Format,
-    options: Annotated[RunPlot, Query()],
-    request: Request,
-    service: Service,
-) -> Response:
+async def plot_residuals(order: Order, options: Annotated[RunPlot, Query()]) -> Response:
     """Draw a fitted model's residuals over time, as a histogram, as a Q-Q plot and as an ACF."""
 
     def draw(budget: Budget) -> bytes:
         from app.charts.residuals import residuals_chart
 
-        with service.database.read() as connection:
-            issued = issued_series(connection, name, options.run, options.id)
+        issued = order.read(issued_series, options.run, options.id)
         return residuals_chart(
-            issued.series, orjson.loads(issued.body), issued.fitted, budget, format
+            issued.series, orjson.loads(issued.body), issued.fitted, budget, order.format
         )
 
-    return await _picture(request, format, draw)
+    return await order.reply(draw)
 
 
 @router.get("/models/{name}/plots/backtest.{format}")
-async def plot_backtest(
-    name: Name,
-    format: Format,
-    options: Annotated[BacktestPlot, Query()],
-    request: Request,
-    service: Service,
-) -> Response:
+async def plot_backtest(order: Order, options: Annotated[BacktestPlot, Query()]) -> Response:
     """Draw a backtest's forecasts, and its errors over time and by step."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.backtest import backtest_chart
 
-        with service.database.read() as connection:
-            series, result = backtested_series(connection, name, options.backtest, options.id)
-        return backtest_chart(series, result, format)
+        series, result = order.read(backtested_series, options.backtest, options.id)
+        return backtest_chart(series, result, order.format)
 
-    return await _picture(request, format, draw)
+    return await order.reply(draw)

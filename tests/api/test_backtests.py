@@ -155,7 +155,8 @@ def test_a_backtest_that_cannot_be_done_is_refused_with_the_reason(client, optio
     assert (reply.status_code, message in reply.text) == (422, True)
 
 
-def test_a_stored_backtest_equals_the_one_call_and_is_paged(client, name):
+def test_a_stored_backtest_equals_the_one_call_and_is_paged(each_client, name):
+    client = each_client
     series = [monthly(seed=seed, id=f"s{seed}") for seed in range(3)]
     series.append({"id": "tiny", "values": [1, 2]})
     client.put(f"/v1/datasets/{name}", json={"series": series})
@@ -185,7 +186,8 @@ def test_a_stored_backtest_equals_the_one_call_and_is_paged(client, name):
     assert client.get(f"/v1/models/{name}/forecast").json()["run"] == 1
 
 
-def test_cancelling_or_deleting_a_long_backtest_lets_the_next_one_start(client, name):
+def test_cancelling_or_deleting_a_long_backtest_lets_the_next_one_start(each_client, name):
+    client = each_client
     series = [monthly(2_000, seed) for seed in range(40)]
     client.put(f"/v1/datasets/{name}", json={"series": series})
     client.put(f"/v1/models/{name}", json={"dataset": name, "model": NAIVE, "horizon": 1})
