@@ -14,6 +14,7 @@ from app.forecasting.budget import Budget
 from app.forecasting.decomposition import Decomposition, Method, decompose
 from app.forecasting.diagnostics import (
     BAND_SCORE,
+    SIGNIFICANCE,
     Correlogram,
     LjungBox,
     autocorrelations,
@@ -199,7 +200,8 @@ def _spread_follows_level(values: Floats, width: int) -> bool:
     levels, spreads = groups.mean(axis=1), groups.std(axis=1)
     if levels.max() < 1.3 * levels.min() or spreads.std() < 1e-12:
         return False
-    correlation = float(np.corrcoef(levels, spreads)[0, 1])
+    # By ranks, since one spike raises its group's level and spread alike.
+    correlation = float(np.corrcoef(*(np.sort(x).searchsorted(x) for x in (levels, spreads)))[0, 1])
     return correlation > max(math.tanh(BAND_SCORE / math.sqrt(len(groups) - 3)), 0.3)
 
 
@@ -286,7 +288,9 @@ def _pattern(found: Diagnosis, view: View) -> str:
 
     decomposition = found["decomposition"]
     trend = decomposition["trend_strength"]
-    parts = [f"a {grade(trend)} trend (strength {trend:.2f})" if trend >= 0.4 else "no clear trend"]
+    # A smoother also follows a lone spike, which leaves the values uncorrelated.
+    has_trend = trend >= 0.4 and found["ljung_box"]["p_value"] < SIGNIFICANCE
+    parts = [f"a {grade(trend)} trend (strength {trend:.2f})" if has_trend else "no clear trend"]
     # A decomposition finds a season even in noise, so each must also predict points it never saw.
     seasons = [
         f"a {grade(season['strength'])} season of {season['length']} steps "

@@ -150,6 +150,11 @@ def test_the_summary_says_what_the_series_is_like(client, values, options, phras
     assert [phrase for phrase in phrases if phrase not in summary] == [], summary
 
 
+def test_a_lone_spike_is_neither_a_trend_nor_a_reason_to_transform(client):
+    found = diagnose(client, np.append(100 + noise(71), 1e5))
+    assert ("no clear trend" in found["summary"], found["suggested"]["transform"]) == (True, "none")
+
+
 def test_a_long_gap_does_not_hide_that_a_series_keeps_to_its_trend(client):
     values = np.arange(300) + noise(300)
     values[100:200] = np.nan
