@@ -33,6 +33,9 @@ class Times:
         moment = np.datetime64(int(self.clock[index]), "us")
         return str(np.datetime_as_string(moment, "D" if self.clock[index] % DAY == 0 else "auto"))
 
+    def take(self, indices: Integers) -> "Times":
+        return Times(self.clock[indices], None if self.utc is None else self.utc[indices], self.zone)
+
     def in_zone(self, zone: str | None) -> "Times":
         """The same moments on the clock of `zone`. Those without an offset are already on it."""
         if zone is None or zone == self.zone:
@@ -73,10 +76,10 @@ def to_clock(utc: Integers, zone: str) -> Integers:
     return np.asarray(index.tz_convert(find_zone(zone)).tz_localize(None).asi8)
 
 
-def to_utc(clock: Integers, zone: str) -> Integers:
-    """A skipped clock time moves forward, and a repeated one is taken the first time round."""
+def to_utc(clock: Integers, zone: str, *, is_first: bool = True) -> Integers:
+    """A skipped clock time moves forward. `is_first` picks between a repeated one's moments."""
     index = pd.DatetimeIndex(clock.view("M8[us]"))
-    first = np.ones(len(clock), bool)
+    first = np.full(len(clock), is_first)
     return np.asarray(index.tz_localize(find_zone(zone), first, "shift_forward").asi8)
 
 

@@ -1,0 +1,135 @@
+"""Taking one written date apart. What its numbers mean is for the whole column to settle."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from app.forecasting.times import HOUR, MINUTE, SECOND
+from app.ingest.words import FILLERS, MONTHS, PERIOD_MARKS, folded
+
+
+class Parts(NamedTuple):
+    """`kinds` has a letter for each number: Y for four digits, N for two, n for one, and m, q, w
+    or h for a month, quarter, week or half year that is marked as such."""
+
+    kinds: str
+    numbers: tuple[int, ...]
+
+
+TIME_OF_DAY = re.compile(
+    r"(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?= ?[ap]\.?m))(?: ?([ap])\.?m\.?| uhr)?"
+    r" ?(z|utc|gmt)? ?(?:([+-])(\d\d?)(?::?(\d\d))?)?",
+    re.ASCII,
+)
+_TIME_START = re.compile(r"(?:(?<=\d)t|[ ,_]+)(?=\d\d?(?::\d\d| ?[ap]\.?m\b))", re.ASCII)
+_COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)", re.ASCII)
+_FOOTNOTE = re.compile(r"\s*(\(\D{1,12}\)|\[.{1,12}\]|\*+|(?<=\d) ?[pre]|(?<=\d{4})\.0)$")
+_END_OF_RANGE = re.compile(r"(?<=.{8})(/\d{4}-\d\d-\d\d| (-|–|to|bis) \d.{4,})$")
+_TOKEN = re.compile(r"[0-9]+|[^\W0-9_]+")
+_PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
+
+
+def split_time(text: str) -> tuple[str, str]:
+    """The date, and the time of day with its offset if there is one."""
+    text = _END_OF_RANGE.sub("", folded(text[:80]))
+    if compact := _COMPACT.fullmatch(text):
+        day, hour, minute, second, zone = compact.groups()
+        return day, f"{hour}:{minute or '00'}:{second or '00'}{zone}"
+    start = _TIME_START.search(text)
+    return (text[: start.start()], text[start.end() :]) if start else (text, "")
+
+
+@lru_cache(maxsize=4096)
+def time_of_day(text: str) -> tuple[int, int | None] | None:
+    """Microseconds since midnight, and the offset from UTC."""
+    if not (parts := TIME_OF_DAY.fullmatch(text)):
+        return None if text else (0, None)
+    hour, minute, second = (int(part or 0) for part in parts.group(1, 2, 3))
+    if minute > 59 or second > 59 or hour > (12 if parts[5] else 24):
+        return None
+    if parts[5]:
+        hour = hour % 12 + 12 * (parts[5] == "p")
+    offset = 0 if parts[6] else None
+    if parts[7]:
+        if int(parts[8]) > 14:
+            return None
+        offset = int(parts[7] + "1") * (int(parts[8]) * HOUR + int(parts[9] or 0) * MINUTE)
+    fraction = int((parts[4] or "")[:6].ljust(6, "0"))
+    return hour * HOUR + minute * MINUTE + second * SECOND + fraction, offset
+
+
+def date_parts(text: str) -> Parts | None:
+    """`text` is the first half of what `split_time` gives."""
+    text = _FOOTNOTE.sub("", text)
+    if not _PUNCTUATION.fullmatch(text) or text[0] == "-":
+        return None
+    tokens = [token for token in _TOKEN.findall(text) if token not in FILLERS]
+    if len(tokens) == 1 and len(digits := tokens[0]) in (6, 8) and digits.isdecimal():
+        tokens = list(filter(None, (digits[:4], digits[4:6], digits[6:])))
+    kinds: list[str] = []
+    numbers: list[int] = []
+    mark = None
+    for position, token in enumerate(tokens):
+        if token.isascii() and token.isdigit() and len(token) in (1, 2, 4):
+            kinds.append(mark or " nN Y"[len(token)])
+            numbers.append(int(token))
+            mark = None
+        elif token in MONTHS:
+            kinds.append("m")
+            numbers.append(MONTHS[token])
+        elif kind := PERIOD_MARKS.get(token):
+            # The mark comes before its number in Q1 and W05, and after it in 1Q20 and 1月.
+            following = "".join(tokens[position + 1 : position + 2])
+            fits = following.isdigit() and len(following) <= (1 if kind in "qh" else 2)
+            if fits and token.isascii():
+                mark = kind
+            elif kinds and kinds[-1] in "nN":
+                kinds[-1] = kind
+            else:
+                return None
+        else:
+            return None
+    return Parts("".join(kinds), tuple(numbers)) if 0 < len(kinds) <= 3 else None
+
+
+def looks_like_date(text: str) -> bool:
+    day, time = split_time(text)
+    parts = date_parts(day)
+    is_whole = parts is not None and (len(parts.kinds) > 1 or parts.kinds == "Y")
+    return is_whole and time_of_day(time) is not None
+
+
+def period_of_year(text: str) -> str | None:
+    """m, q, w or h, for a label such as March or Q1."""
+    parts = date_parts(folded(text[:40]))
+    return parts.kinds if parts and parts.kinds in ("m", "q", "w", "h") else None
+
+
+def pattern_of(text: str, order: str) -> str:
+    """A pattern in the manner of strptime that reads `text` in this order of parts."""
+    day, time = split_time(text)
+    day, letters = _FOOTNOTE.sub("", day), iter(order)
+
+    def directive(token: re.Match[str]) -> str:
+        word = token[0]
+        if not word.isdigit() and (word not in MONTHS or word in FILLERS):
+            return word.upper() if len(word) == 1 else word
+        if word.isdigit() and len(word) > 4:
+            return "".join({"y": "%Y", "w": "%V"}.get(letter, f"%{letter}") for letter in letters)
+        letter = next(letters, "")
+        if letter == "y":
+            return "%Y" if len(word) == 4 else "%y"
+        return {"w": "%V"}.get(letter, f"%{letter}") if word.isdigit() else "%b"
+
+    pattern = _TOKEN.sub(directive, day)
+    if parts := TIME_OF_DAY.fullmatch(time):
+        pattern += (" %I:%M" if parts[5] else " %H:%M") + (":%S" if parts[3] else "")
+        pattern += (" %p" if parts[5] else "") + ("%z" if parts[6] or parts[7] else "")
+    return pattern
+
+
+def order_of(pattern: str) -> str:
+    """The order of the date's parts in a pattern: dmy for %d.%m.%Y."""
+    letters = {"Y": "y", "G": "y", "b": "m", "B": "m", "e": "d", "V": "w", "F": "ymd"}
+    directives = re.findall(r"%-?([^HIMSfpzZaAT%])", pattern)
+    return "".join(letters.get(letter, letter) for letter in directives)

@@ -1,0 +1,122 @@
+"""Text with separators."""
+
+import csv
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from app.ingest.grid import Column, Grid, check_size, shown, unreadable
+from app.ingest.numbers import looks_like_number
+from app.schemas.reading import ReadingOptions
+from app.settings import Limits
+
+# A comma comes last, since it also occurs within numbers and names.
+SEPARATORS = "\t;|,"
+_SAMPLE_CHARACTERS, _SAMPLE_LINES = 1_000_000, 200
+
+
+def read_delimited(text: str, options: ReadingOptions, limits: Limits) -> Grid:
+    lines = re.split(r"[\r\n]+", text[:_SAMPLE_CHARACTERS], maxsplit=5 * _SAMPLE_LINES)
+    lines = [line for line in lines[:-1] or lines if line.strip()[:1] not in ("", "#")]
+    lines = lines[:_SAMPLE_LINES]
+    declared = re.match(r'"?sep=([\t -~])"?[,;]*[\r\n]', text)
+    separator = declared[1] if declared else _separator(lines, options)
+    width = max(_widths(lines, separator), default=1) if separator else 1
+    if separator == " ":
+        text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)", "", text)
+        text = re.sub(r"[ \t]+(?!\d\d?:\d\d)", "\t", text)
+    elif separator and any(f'{separator} "' in line for line in lines):
+        text = text.replace(f'{separator} "', f'{separator}"')
+    # A line end after the last line lets a quote that is never closed show itself.
+    data = (text if text.endswith(("\n", "\r")) else text + "\n").encode(errors="replace")
+    delimiter = {None: "\x1f", " ": "\t"}.get(separator, separator or "")
+    table = _parse(data, delimiter, width, limits)
+    if b'"' in data:
+        _check_quotes(table, delimiter, data.count(b'"') % 2 == 1)
+    return Grid("csv", [Column.of_texts("", cells) for cells in table.columns], separator=separator)
+
+
+def _widths(lines: list[str], separator: str) -> list[int]:
+    if separator == " ":
+        return [len(re.split(r"\s+(?!\d\d?:\d\d)", line.strip())) for line in lines]
+    return [re.sub(r'"[^"]*"', "", line).count(separator) + 1 for line in lines]
+
+
+def _separator(lines: list[str], options: ReadingOptions) -> str | None:
+    """The one that cuts the most lines with figures into the same number of cells."""
+    figures = [line for line in lines if re.search(r"\d", line)][-_SAMPLE_LINES // 2 :]
+    if _is_one_column(lines, options):
+        return None
+    for candidates in (SEPARATORS, " "):
+        scores = {}
+        for separator in candidates:
+            counts = Counter(width for width in _widths(figures, separator) if width > 1)
+            # Lines may leave out their last cells, so any cut counts for something.
+            scores[separator] = max(counts.values(), default=0) + counts.total()
+        if (best := max(scores.values())) >= max(len(figures) * 2 / 3, 1):
+            return next(name for name, score in scores.items() if score >= 0.8 * best)
+    return None
+
+
+def _is_one_column(lines: list[str], options: ReadingOptions) -> bool:
+    """Lines such as 12,5 and 1 200 are one number or two."""
+    is_number = [looks_like_number(line.strip()) for line in lines]
+    if sum(is_number) < max(len(lines) / 2, 1):
+        return False
+    first = is_number.index(True)
+    if first:
+        return not re.search(r"[,;|\t]|^(year|t|time) ", lines[first - 1], re.IGNORECASE)
+    if options.decimal:
+        return options.decimal == "," or not all("," in line for line in lines)
+    if not all("," in line for line in lines):
+        return sum(is_number) >= 0.9 * len(lines) and not any(";" in line for line in lines)
+    leads = [row[0].strip() for row in csv.reader(lines) if len(row[0]) < 12]
+    if all(map(str.isdecimal, leads)) and set(np.diff(list(map(int, leads)))) in ({1}, {-1}):
+        return False
+    raise unreadable(
+        f"The line {shown(lines[0])} can be one number or two. Give `decimal`: ',' for one number "
+        "with a decimal comma, '.' for two columns. Or add a header.",
+        "decimal",
+        "ambiguous_number",
+    )
+
+
+def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> Any:
+    """Every line becomes a row, so that row numbers are those that a spreadsheet shows."""
+    line_count = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
+    while True:
+        check_size(line_count, width, limits)
+        names = [str(number) for number in range(width)]
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter, newlines_in_values=True, ignore_empty_lines=False, pad_short_rows=True
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if not (wider := re.search(r"Expected \d+ columns, got (\d+)", str(error))):
+                raise unreadable(
+                    "The file cannot be cut into rows. Look for a quote that is never closed."
+                ) from error
+            width = max(int(wider[1]), width + width // 2 + 1)
+
+
+def _check_quotes(table: Any, delimiter: str, is_unbalanced: bool) -> None:
+    """A stray quote would swallow the rows after it."""
+    swallowed = "[\r\n]" if is_unbalanced else rf"([\r\n]\d[^\r\n]*\x{ord(delimiter):02x}-?\d+.*){{2}}"
+    for cells in table.columns:
+        if (row := pc.index(pc.match_substring_regex(cells, swallowed), True).as_py()) >= 0:
+            raise unreadable(
+                f"Row {row + 1} opens a quote that is not closed: {shown(cells[row].as_py())}. "
+                "Close it or remove it."
+            )

@@ -1,0 +1,191 @@
+"""Finding the table among a file's titles and notes, and naming its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+from statistics import median_low
+
+import numpy as np
+import pyarrow.compute as pc
+
+from app.ingest.date_texts import looks_like_date, period_of_year
+from app.ingest.grid import Column, Grid, Journal, Table, as_flags, as_label, unreadable
+from app.ingest.numbers import MISSING, looks_like_number
+from app.ingest.words import names_time
+
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 24
+EMPTY, GAP, TEXT, NUMBER, DATE = range(5)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|in .*|.*=.*|\W{1,3}|units?|pcs|kg|t|[kmg]wh?|mm|°.|eur|usd|gbp|chf|[\d.]+[sdn]",
+    re.IGNORECASE,
+)
+
+
+def find_table(grid: Grid, journal: Journal) -> Table:
+    """The rows below the header. Empty rows and footers are still among them."""
+    columns = [column for column in grid.columns if column.filled.any()]
+    if not columns:
+        raise unreadable("The file is empty. Expected a table with at least a column of numbers.")
+    whole = Table(columns, np.arange(1, len(columns[0].cells) + 1))
+    if grid.is_named:
+        return Table(_named(columns, [column.name for column in columns]), whole.rows)
+    # The last of the opening comments may be the header.
+    skipped = max(int(as_flags(pc.starts_with(columns[0].cells[:5000], "#")).argmin()) - 1, 0)
+    sample = slice(skipped, skipped + _SAMPLE_ROWS)
+    rows = list(zip(*(c.cells[sample].to_pylist() for c in columns[:_SAMPLE_COLUMNS]), strict=True))
+    kinds = [[_kind(text) for text in row] for row in rows]
+    usual = _usual_kinds(kinds)
+    block, start = _header_rows(rows, kinds, usual)
+    names, header_row = [""] * len(columns), None
+    if block:
+        chosen = max(block, key=lambda row: (_merit(rows[row], usual), row))
+        header_row = skipped + chosen + 1
+        lines = {row: [column.text(skipped + row) for column in columns] for row in block}
+        names = _names(lines, chosen, usual)
+    start += skipped
+    is_above = (whole.rows <= start) & (whole.rows != (header_row or 0))
+    journal.skip(whole, is_above, "It is above the data.")
+    body = _named([column.take(slice(start, None)) for column in columns], names)
+    table = Table(body, whole.rows[start:], header_row)
+    if grid.separator and block:
+        _check_overflow(table, names, grid.separator)
+    return table
+
+
+def _kind(text: str) -> int:
+    if not text or text.lower() in MISSING:
+        return GAP if text else EMPTY
+    return NUMBER if looks_like_number(text) else DATE if looks_like_date(text) else TEXT
+
+
+def _usual_kinds(kinds: list[list[int]]) -> list[int]:
+    """What each column holds in the later rows with figures, which are surely data."""
+    records = [row for row in kinds if NUMBER in row] or [row for row in kinds if DATE in row]
+    if not records:
+        raise unreadable(
+            "Expected a table with at least a column of numbers, but found no row of data in the "
+            f"first {_SAMPLE_ROWS} rows. Check that the export is whole."
+        )
+    votes = [Counter(cells) for cells in zip(*records[len(records) // 3 :], strict=True)]
+    usual = [max((DATE, NUMBER, TEXT), key=counts.__getitem__) for counts in votes]
+    return [kind if counts[kind] else EMPTY for kind, counts in zip(usual, votes, strict=True)]
+
+
+def _header_rows(
+    rows: Sequence[Sequence[str]], kinds: list[list[int]], usual: list[int]
+) -> tuple[list[int], int]:
+    """The rows that may name the columns, and the first row of data."""
+    figures = [i for i, kind in enumerate(usual) if kind >= NUMBER]
+    dates = [i for i in figures if usual[i] == DATE]
+
+    def agreeing(row: int) -> int:
+        return sum(kinds[row][i] == usual[i] for i in figures)
+
+    def clashing(row: int) -> int:
+        return sum(kinds[row][i] not in (usual[i], EMPTY, GAP) for i in figures)
+
+    def is_header(row: int) -> bool:
+        if _counts_periods([rows[row][i] for i in figures if kinds[row][i] == NUMBER]):
+            return not any(kinds[row][i] == DATE for i in dates)
+        if any(kinds[row][i] == DATE for i in dates):
+            return False
+        # Columns may be named by numbers, but then the time column's name gives the row away.
+        is_time_named = bool(dates) or any(names_time(rows[row][i]) for i in figures if rows[row][i])
+        named = sum(kinds[row][i] != EMPTY for i in figures)
+        return clashing(row) > agreeing(row) or (is_time_named and named >= max(len(figures) - 1, 1))
+
+    filled = [len(row) - row.count(EMPTY) for row in kinds]
+    records = [row for row in range(len(rows)) if agreeing(row) and not clashing(row)]
+    full = median_low(filled[row] for row in records) if records else 0
+    first = next((row for row in records if filled[row] >= full), len(rows) - 1)
+    lowest = next((row for row in range(first, -1, -1) if is_header(row)), None)
+    if lowest is None:
+        return [], records[0] if records else 0
+    if clashing(lowest) == 0 and lowest and filled[lowest - 1] >= full and not agreeing(lowest - 1):
+        # A first row that only lacks its date is data, if a header stands right above it.
+        lowest -= len(dates) > 0 and agreeing(lowest) > 0
+    block = [lowest]
+    for row in range(lowest - 1, max(lowest - 12, -1), -1):
+        if not filled[row] or rows[row][0].startswith("#"):
+            break
+        block.append(row)
+    return block[::-1], lowest + 1
+
+
+def _counts_periods(texts: list[str]) -> bool:
+    """Whether these numbers are evenly spaced years or months, or count from one."""
+    if len(texts) < 2 or not all(text.isdecimal() and len(text) < 9 for text in texts):
+        return False
+    numbers = [int(text) for text in texts]
+    steps = set(np.abs(np.diff(numbers)).tolist())
+    if sorted(numbers) not in (numbers, numbers[::-1]) or 0 in steps:
+        return False
+    if all(1800 <= number <= 2200 for number in numbers):
+        return steps <= {1, 5, 10} or (len(numbers) > 5 and 1 in steps)
+    if all(len(text) > 5 and looks_like_date(text) and text[:2] in ("19", "20") for text in texts):
+        return len(numbers) > 2 and bool(steps & {1, 7, 100})
+    is_serial = min(numbers) > 20_000 and max(numbers) < 60_000 and len(numbers) > 3
+    is_even = steps in ({1}, {7}) or steps <= {28, 29, 30, 31}
+    return (is_serial and is_even) or (numbers[0] == 1 and steps == {1} and len(numbers) > 11)
+
+
+def _merit(row: Sequence[str], usual: list[int]) -> tuple[bool, int, int, bool]:
+    """Names, unlike titles, groups and units, fill their row and differ from each other."""
+    names = [(text, kind) for text, kind in zip(row, usual, strict=True) if text and kind != EMPTY]
+    proper = [text for text, kind in names if kind == NUMBER and not _UNIT.fullmatch(text)]
+    is_time_named = any(names_time(text) for text, _ in names)
+    is_label = bool(names) and names[0][0].endswith(":")
+    return not is_label, len(set(proper)), len(set(names)), is_time_named
+
+
+def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[str]:
+    names = lines[chosen]
+    numeric = [i for i, kind in enumerate(usual) if kind == NUMBER]
+    levels = [line for line in lines.values() if any(line[i] for i in numeric)][-2:]
+    own = [names[i] for i in numeric]
+    has_years = len(levels) == 2 and any(map(period_of_year, levels[1]))
+    has_years = has_years and any(re.fullmatch(r"\d{4}", text) for text in levels[0])
+    if len(levels) == 2 and (has_years or "" in own or len(set(own)) < len(own)):
+        # A group's name stands once, over its first column.
+        groups = accumulate(levels[0], lambda left, text: text or left)
+        joined = [
+            f"{group} {name}".strip() if above or i >= numeric[0] else name
+            for i, (group, above, name) in enumerate(zip(groups, *levels, strict=True))
+        ]
+        names = [
+            name if names_time(name) else both for name, both in zip(levels[1], joined, strict=True)
+        ]
+    below = [line for row, line in lines.items() if row > chosen]
+    return [
+        name or next((line[i] for line in below if line[i]), "") for i, name in enumerate(names)
+    ]
+
+
+def _named(columns: list[Column], names: list[str]) -> list[Column]:
+    named, seen = [], Counter[str]()
+    for number, (column, text) in enumerate(zip(columns, names, strict=True), 1):
+        name = " ".join(as_label(text).removeprefix("# ").split())[:400]
+        name = name or ("value" if len(columns) == 1 else f"column {number}")
+        seen[name] += 1
+        while seen[name] > 1:
+            name = f"{name} ({seen[name]})"
+            seen[name] += 1
+        if text or column.filled.any():
+            named.append(Column(name, column.cells, column.typed))
+    return named
+
+
+def _check_overflow(table: Table, names: list[str], separator: str) -> None:
+    """A separator within a number, as in 1,234, pushes a row's cells past the header's end."""
+    last = table.columns[-1]
+    if names[-1] or not last.name.startswith("column ") or len(table.columns) < 2:
+        return
+    is_over = last.filled & table.columns[-2].filled
+    for index in np.flatnonzero(is_over)[:100]:
+        if separator in ", " and re.fullmatch(r"[\d.]+", last.text(index)):
+            raise unreadable(
+                f"Row {table.rows[index]} has more cells than the header has names: "
+                f"{table.line(index)[:200]}. Name every column, and put quotes around a cell that "
+                f"holds {separator!r}."
+            )

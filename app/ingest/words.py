@@ -1,0 +1,121 @@
+"""The words that tables use for months, periods, ids and totals, in the commoner languages."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "januar februar marz april mai juni juli august september oktober november dezember",
+    "janner feber maerz april mai juni juli august september oktober november dezember",
+    "janvier fevrier mars avril mai juin juillet aout septembre octobre novembre decembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "janeiro fevereiro marco abril maio junho julho agosto setembro outubro novembro dezembro",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+    "januari februari marts april maj juni juli augusti september oktober november desember",
+    "januari februari maret april mei juni juli agustus september oktober november desember",
+    "styczen luty marzec kwiecien maj czerwiec lipiec sierpien wrzesien pazdziernik listopad "
+    "grudzien",
+    "ocak subat mart nisan mayıs haziran temmuz agustos eylul ekim kasım aralık",
+    "январь февраль март апрель маи июнь июль август сентябрь октябрь ноябрь декабрь",
+    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+)
+# Full names and their usual abbreviations. Where two languages clash, the earlier one wins.
+MONTHS = {"mrz": 3, "mrt": 3} | {
+    name[:length]: number
+    for names in reversed(_MONTH_NAMES)
+    for number, name in enumerate(names.split(), 1)
+    for length in (3, 4, len(name))
+    if name[:length] != "jui"
+}
+
+
+def _lookup(**words: str) -> dict[str, str]:
+    return {word: meaning for meaning, text in words.items() for word in text.split()}
+
+
+PERIOD_MARKS = _lookup(
+    q="q qtr quarter quartal kwartaal kvartal t trim trimestre 季度 분기 кв",
+    w="w wk week kw cw woche semaine semana 周 週 주",
+    h="h s half semester semestre",
+    m="m 月 월",
+)
+FILLERS = _lookup(
+    weekday="mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday "
+    "saturday sunday mo di mi do fr sa so montag dienstag mittwoch donnerstag freitag samstag "
+    "sonntag lundi mardi mercredi jeudi vendredi samedi dimanche",
+    other="st nd rd th er of de del fy cy x y yr 年 年第 年度 日 년 일 г",
+)
+CALENDAR_PARTS = _lookup(
+    year="year yr yyyy jahr annee an ano anio anno jaar ar rok yıl tahun год 年 年份 年度 년 연도",
+    quarter="quarter qtr quartal trimestre kwartaal kvartal квартал 季度 분기",
+    month="month mon mo mnth mm monat mois mes mese maand manad miesiac bulan месяц 月 月份 월",
+    week="week wk kw woche kalenderwoche semaine semana settimana неделя 周 주",
+    day="day dy dd tag jour dia giorno dag день 日 일",
+    hour="hour hr hh stunde heure hora ora uur час 时 時 시",
+    minute="minute min minuto 分",
+)
+_TIME_WORDS = _lookup(
+    time="date dates datetime time timestamp ts ds dt t period epoch unix datum zeit zeitraum "
+    "periode periodo fecha data tarih tanggal дата период время 日期 时间 時間 日付 年月 年月日 "
+    "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy"
+)
+_COUNTER_WORDS = _lookup(counter="index idx step rownames row no nr n obs unnamed instant")
+_CODE_WORDS = _lookup(code="id code key no nr nbr sku ean upc zip")
+_ENTITY_WORDS = _lookup(
+    entity="store shop item product article series dept department branch site station region "
+    "customer account sensor meter location warehouse filiale artikel"
+)
+TOTALS = (
+    r"(?i)^\W*((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totaux|sum|summe|suma|somme|gesamt"
+    r"\w*|insgesamt|ergebnis|average|mean|avg|итого|всего|合计|总计|合計|総計|합계)(\W|$)|\Wtotal$"
+)
+
+
+def folded(text: str) -> str:
+    """In small letters, without accents, and with full-width forms as plain ones."""
+    if text.isascii():
+        return text.lower()
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).lower()
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"[(\[].*", "", name[:100]))
+    return tuple(re.findall(r"[^\W\d_]+", folded(name)))
+
+
+def calendar_part(name: str) -> str | None:
+    """`year` for names such as Year and fiscal_year, but not for sales_last_year."""
+    plain = "fiscal calendar iso of the number num no nr name id code ending order arrival date"
+    words = [word for word in words_of(name) if word not in plain.split()]
+    if len(words) == 2 and (words[0], words[1]) in _PARTS_OF_PARTS:
+        words.pop()
+    return CALENDAR_PARTS.get(words[0]) if len(words) == 1 else None
+
+
+_PARTS_OF_PARTS = {("day", "month"), ("week", "year"), ("month", "year"), ("hour", "day")}
+
+
+def names_time(name: str) -> bool:
+    words = words_of(name)
+    if any(word in ("date", "datum", "timestamp", "datetime", "fecha") for word in words):
+        return True
+    is_time = [word in _TIME_WORDS or word in CALENDAR_PARTS for word in words]
+    rest = {word for word, flag in zip(words, is_time, strict=True) if not flag}
+    return calendar_part(name) is not None or (any(is_time) and rest <= {"ms", "s", "utc", "id"})
+
+
+def names_counter(name: str) -> bool:
+    return all(word in _COUNTER_WORDS for word in words_of(name)) and not name.isdigit()
+
+
+def names_code(name: str) -> bool:
+    return any(word in _CODE_WORDS for word in words_of(name)[-1:])
+
+
+def names_entity(name: str) -> bool:
+    words = [word for word in words_of(name) if word not in ("name", "number", "num")]
+    return names_code(name) or (len(words) == 1 and words[0] in _ENTITY_WORDS)

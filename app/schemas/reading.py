@@ -1,0 +1,107 @@
+"""How a file is to be read, and how it was."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from app.schemas.common import Body, Label
+from app.schemas.series import StoredSeries
+
+Role = Literal["time", "id", "value", "regressor", "ignored"]
+Layout = Literal["columns", "long", "across"]
+Decimal = Literal[".", ","]
+Duplicates = Literal["error", "sum", "mean", "last"]
+Gaps = Literal["unknown", "zero"]
+Format = Literal["csv", "xlsx", "xls", "ods", "parquet", "json", "jsonl"]
+
+Names = Annotated[list[str], AfterValidator(lambda names: [name for name in names if name.strip()])]
+
+
+class ReadingOptions(Body):
+    """Whatever is omitted is worked out from the file. Lists are comma-separated or repeated."""
+
+    time_column: Label | None = Field(
+        default=None, description="Its name, several names such as `year,month`, or `none`."
+    )
+    value_columns: Names = Field(default=[], description="By default, every numeric column.")
+    id_columns: Names = Field(default=[], description="What tells the series apart, or `none`.")
+    regressor_columns: Names = Field(default=[], description="Text columns become dummies.")
+    frequency: str | None = Field(default=None, max_length=16, description="A pandas alias.")
+    timezone: str | None = Field(default=None, max_length=64, description="An IANA name.")
+    date_format: str | None = Field(
+        default=None,
+        max_length=100,
+        description="A pattern such as `%d/%m/%Y`, or `serial`, `epoch_s`, `epoch_ms`, "
+        "`decimal_year` or `position`.",
+    )
+    decimal: Decimal | None = Field(default=None, description="The decimal mark.")
+    encoding: str | None = Field(default=None, max_length=32, description="Such as `cp1252`.")
+    sheet: Label | None = Field(default=None, description="A name, or a number counted from 1.")
+    duplicates: Duplicates | None = Field(
+        default=None, description="What to do with values for the same period; by default `error`."
+    )
+    gaps: Gaps | None = Field(
+        default=None, description="What a period without a value is; by default `unknown`."
+    )
+
+
+class ColumnRole(BaseModel):
+    name: str
+    role: Role
+
+
+class Repair(BaseModel):
+    """Something that was changed or assumed."""
+
+    code: str
+    message: str
+    row: int | None = Field(default=None, description="The first row concerned, counted from 1.")
+    column: str | None = None
+
+
+class SkippedRow(BaseModel):
+    row: int
+    reason: str
+    text: str
+
+
+class Reading(BaseModel):
+    """What was decided. The fields that are also reading options can be sent back as they are."""
+
+    format: Format
+    encoding: str | None
+    separator: str | None
+    sheet: str | None
+    sheets: list[str]
+    header_row: int | None
+    row_count: int = Field(description="The rows that were read as data.")
+    layout: Layout = Field(
+        description="`columns`: a series in each column. `long`: id columns tell the series apart. "
+        "`across`: periods run across the header."
+    )
+    columns: list[ColumnRole]
+    time_column: str | None
+    value_columns: list[str]
+    id_columns: list[str]
+    regressor_columns: list[str]
+    categories: dict[str, list[str]] = Field(
+        description="The texts of each text regressor. All but the first get a dummy."
+    )
+    frequency: str | None = Field(description="Null without time, or if the series differ in it.")
+    timezone: str | None
+    first_timestamp: str | None
+    last_timestamp: str | None
+    date_format: str | None
+    decimal: Decimal | None = Field(description="Null if no number shows it.")
+    duplicates: Duplicates
+    gaps: Gaps
+    repairs: list[Repair] = Field(description="The first 1,000.")
+    repair_count: int
+    skipped_rows: list[SkippedRow] = Field(description="The first 1,000.")
+    skipped_row_count: int
+
+
+class ReadReply(BaseModel):
+    reading: Reading
+    series_count: int
+    series: list[StoredSeries]
