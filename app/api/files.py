@@ -1,5 +1,164 @@
-"""Forecasts and datasets from files."""
+"""Forecasts and datasets from files. The reader's libraries are loaded on first use."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from pydantic import BeforeValidator, Field
+
+from app.api.computing import compute
+from app.api.context import Name, SeriesIds, Service
+from app.api.replies import json_reply
+from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared
+from app.errors import NotFound
+from app.forecasting.budget import Budget
+from app.forecasting.pipeline import Outlook, Part
+from app.forecasting.series import Series, quoted
+from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Levels
+from app.schemas.datasets import Dataset
+from app.schemas.forecasts import FileForecastReply, on_commas, parse_spec
+from app.schemas.observations import ObservationsReply
+from app.schemas.reading import Reading, ReadingOptions, ReadReply
+from app.schemas.series import stored_series
+from app.services.calls import check_outlook, forecast_all
+from app.services.datasets import put_dataset, size_of
+from app.services.files import add_file
+from app.store.datasets import get_dataset
 
 router = APIRouter(prefix="/v1")
+
+MULTIPART = Form(media_type="multipart/form-data")
+
+
+class _File(Body):
+    file: UploadFile = Field(description="CSV, TSV, xlsx, xls, ods, Parquet, JSON or JSON Lines.")
+
+
+class Upload(ReadingOptions, _File):
+    """A file. The options that are omitted are worked out from it."""
+
+    def read(self, budget: Budget) -> tuple[list[Series], Reading]:
+        from app.ingest.reader import read_series
+
+        outcome = read_series(self.file.file.read(), self, budget.limits)
+        budget.check()
+        return outcome
+
+
+class _Forecast(_File):
+    horizon: Horizon = Field(examples=[12])
+    model: str | None = Field(
+        default=None, description="A model spec as JSON, or just its type.", examples=[""]
+    )
+    levels: Annotated[Levels, BeforeValidator(on_commas)] = DEFAULT_LEVELS
+    include: Annotated[list[Part], BeforeValidator(on_commas)] = []
+
+
+class ForecastUpload(Upload, _Forecast):
+    """A file, what to forecast, and how to read it."""
+
+
+class LaterUpload(Upload):
+    """A file. The options that are omitted are those of the dataset's first file."""
+
+    offset: int | None = Field(
+        default=None,
+        ge=0,
+        lt=2**31,
+        description="For series without time: the position of the first row, from 0.",
+    )
+
+
+@router.post(
+    "/forecast/file", response_model=FileForecastReply, responses=TABLE_REPLIES, tags=["One call"]
+)
+async def forecast_file(
+    form: Annotated[ForecastUpload, MULTIPART],
+    request: Request,
+    service: Service,
+    kind: ReplyFormat = "json",
+) -> Response:
+    """Read the series in a file and forecast them. Nothing is stored."""
+    spec = parse_spec(form.model)
+    outlook = Outlook(form.horizon, tuple(form.levels), frozenset(form.include))
+    check_outlook(outlook, service.settings)
+
+    def work(budget: Budget) -> Response:
+        series, reading = form.read(budget)
+        results = forecast_all(spec, series, outlook, budget, service.settings.call_threads)
+        if kind == "json":
+            return json_reply({"results": results, "reading": reading.model_dump()})
+        return prepared(kind, "forecast", [results], len(results) * form.horizon, form.levels)
+
+    return await compute(request, work)
+
+
+@router.post("/read", response_model=ReadReply, tags=["One call"])
+async def read_file(
+    form: Annotated[Upload, MULTIPART],
+    request: Request,
+    ids: SeriesIds = None,
+    limit: Annotated[int, Query(ge=0, le=5000, description="The most series to return.")] = 100,
+) -> Response:
+    """See how a file is read, and get its series as JSON. Nothing is stored."""
+
+    def work(budget: Budget) -> Response:
+        series, reading = form.read(budget)
+        by_id = {item.id: item for item in series}
+        if unknown := [series_id for series_id in ids or [] if series_id not in by_id]:
+            raise NotFound(f"The file has no series with the id {quoted(unknown[:10])}.")
+        chosen = [by_id[series_id] for series_id in ids] if ids else series[:limit]
+        numbers = sum(size_of(item) // 8 + len(item.values) for item in chosen)
+        budget.limits.enforce("max_reply_numbers", numbers, "The count of numbers", "limit")
+        listed = [stored_series(item) for item in chosen]
+        return json_reply(
+            {"reading": reading.model_dump(), "series_count": len(series), "series": listed}
+        )
+
+    return await compute(request, work)
+
+
+@router.put(
+    "/datasets/{name}/file", status_code=201, responses={200: {"model": Dataset}}, tags=["Datasets"]
+)
+async def put_dataset_file(
+    name: Name,
+    form: Annotated[Upload, MULTIPART],
+    request: Request,
+    response: Response,
+    service: Service,
+    replace: bool = False,
+) -> Dataset:
+    """Store the series in a file under a name. The same content again changes nothing."""
+
+    def work(budget: Budget) -> tuple[Dataset, bool]:
+        series, reading = form.read(budget)
+        with service.database.write() as connection:
+            return put_dataset(
+                connection, name, series, replace=replace, reading=reading.model_dump()
+            )
+
+    dataset, is_new = await compute(request, work)
+    response.status_code = 201 if is_new else 200
+    return dataset
+
+
+@router.post("/datasets/{name}/observations/file", tags=["Datasets"])
+async def add_observations_file(
+    name: Name, form: Annotated[LaterUpload, MULTIPART], request: Request, service: Service
+) -> ObservationsReply:
+    """Add or correct points from a file, read as the first was. `reading` is this file's."""
+
+    def work(budget: Budget) -> ObservationsReply:
+        from app.ingest.reader import read_observations
+
+        with service.database.read() as connection:
+            stored = get_dataset(connection, name).reading
+        first, limits = Reading.model_validate(stored) if stored else None, budget.limits
+        points, reading = read_observations(form.file.file.read(), form, first, form.offset, limits)
+        budget.check()
+        with service.database.write() as connection:
+            has_ids = bool(form.id_columns)
+            reply = add_file(connection, name, points, reading, limits, has_id_option=has_ids)
+        return reply.model_copy(update={"reading": reading})
+
+    return await compute(request, work)

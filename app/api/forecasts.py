@@ -1,11 +1,15 @@
 """Forecasts: in one call, and from stored models."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BeforeValidator
 
+from app.api.bodies import JsonRoute
 from app.api.computing import compute
 from app.api.context import (
     DEFAULT_LIMIT,
@@ -18,31 +22,47 @@ from app.api.context import (
     page_of_positions,
 )
 from app.api.replies import json_reply
+from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared, streamed
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.pipeline import Part
+from app.forecasting.results import Result
 from app.schemas.common import Level
 from app.schemas.forecasts import (
+    FORECAST_EXAMPLES,
+    WHAT_IF_EXAMPLES,
     ForecastPage,
     ForecastReply,
     ForecastRequest,
     StoredForecastOptions,
+    TableFormat,
     WhatIfRequest,
+    on_commas,
 )
 from app.services.calls import forecast_all
-from app.services.forecasts import finished_run, positions_in, read_results
+from app.services.forecasts import finished_run, plan_results, positions_in
 
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", route_class=JsonRoute)
+
+Futures = Mapping[str, Mapping[str, Floats]]
+_BATCH_ROWS, _BATCH_SERIES = 50_000, 1_000
 
 
-@router.post("/forecast", response_model=ForecastReply, tags=["One call"])
-async def forecast(body: ForecastRequest, request: Request, service: Service) -> Response:
+@router.post("/forecast", response_model=ForecastReply, responses=TABLE_REPLIES, tags=["One call"])
+async def forecast(
+    body: Annotated[ForecastRequest, Body(openapi_examples=FORECAST_EXAMPLES)],
+    request: Request,
+    service: Service,
+    kind: ReplyFormat = "json",
+) -> Response:
     """Fit a model to each series and forecast it. Nothing is stored."""
 
     def work(budget: Budget) -> Response:
         threads = service.settings.call_threads
         results = forecast_all(body.model, body.series, body.outlook, budget, threads)
-        return json_reply({"results": results})
+        if kind == "json":
+            return json_reply({"results": results})
+        return prepared(kind, "forecast", [results], len(results) * body.horizon, body.levels)
 
     return await compute(request, work)
 
@@ -55,50 +75,102 @@ def _page(
     cursor: str | None,
     limit: int,
     budget: Budget,
-    futures: Mapping[str, Mapping[str, Floats]] | None = None,
+    futures: Futures | None = None,
 ) -> Response:
     with service.database.read() as connection:
         run = finished_run(connection, name, options.run)
         chosen = positions_in(connection, run, ids) if ids else range(run.total)
         page, following = page_of_positions(cursor, limit, len(chosen))
         positions = chosen[page.start : page.stop]
-        bodies = read_results(connection, run, positions, options, budget, futures)
-    results = [orjson.Fragment(body) for body in bodies]
+        finish = plan_results(connection, run, positions, options, service.settings, futures)
+    results = [orjson.Fragment(body) for body in finish(budget, service.settings.call_threads)]
     return json_reply({"run": run.number, "results": results, "next": following})
 
 
-@router.get("/models/{name}/forecast", response_model=ForecastPage, tags=["Models"])
-def get_forecast(
+def _table(
+    service: Parts,
+    name: str,
+    options: StoredForecastOptions,
+    ids: Sequence[str] | None,
+    kind: TableFormat,
+    budget: Budget,
+    futures: Futures | None = None,
+) -> Response:
+    from app.exports.tables import csv_pieces
+
+    settings, options = service.settings, options.model_copy(update={"include": []})
+    with service.database.read() as connection:
+        run = finished_run(connection, name, options.run)
+        chosen = positions_in(connection, run, ids) if ids else range(run.total)
+    horizon = options.horizon or run.definition["horizon"]
+    levels = run.definition["levels"] if options.levels is None else options.levels
+    size = min(max(_BATCH_ROWS // horizon, 1), _BATCH_SERIES)
+
+    def batches(budget: Budget) -> Iterator[list[Result]]:
+        for start in range(0, len(chosen), size):
+            # A run's rows never change, so no transaction has to stay open for a slow caller.
+            with service.database.read() as connection:
+                positions = chosen[start : start + size]
+                finish = plan_results(connection, run, positions, options, settings, futures)
+            bodies = finish(budget, settings.call_threads)
+            budget.check()
+            yield [orjson.loads(body) for body in bodies]
+
+    if kind == "csv" and not (options.horizon or options.levels is not None or futures):
+        return streamed(kind, name, csv_pieces(batches(Budget(settings, math.inf)), levels))
+    return prepared(kind, name, batches(budget), len(chosen) * horizon, levels)
+
+
+@router.get(
+    "/models/{name}/forecast", response_model=ForecastPage, responses=TABLE_REPLIES, tags=["Models"]
+)
+async def get_forecast(
     name: Name,
+    request: Request,
     service: Service,
     ids: SeriesIds = None,
     run: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
     horizon: Annotated[int | None, Query(ge=1)] = None,
-    levels: Annotated[list[Level] | None, Query(max_length=100)] = None,
-    include: Annotated[list[Part] | None, Query()] = None,
+    levels: Annotated[list[Level] | None, Query(max_length=100), BeforeValidator(on_commas)] = None,
+    include: Annotated[list[Part] | None, Query(), BeforeValidator(on_commas)] = None,
+    kind: ReplyFormat = "json",
     limit: Limit = DEFAULT_LIMIT,
     cursor: NumberCursor = None,
 ) -> Response:
     """Read the latest forecasts, or a run's. Another horizon or level needs no refit."""
     options = StoredForecastOptions(run=run, horizon=horizon, levels=levels, include=include or [])
-    return _page(service, name, options, ids, cursor, limit, Budget(service.settings))
+
+    def work(budget: Budget) -> Response:
+        if kind == "json":
+            return _page(service, name, options, ids, cursor, limit, budget)
+        return _table(service, name, options, ids, kind, budget)
+
+    if horizon or levels is not None or include or kind in ("xlsx", "parquet"):
+        return await compute(request, work)
+    # Reading what was issued must not wait behind computations.
+    return await run_in_threadpool(work, Budget(service.settings))
 
 
-@router.post("/models/{name}/forecast", response_model=ForecastPage, tags=["Models"])
+@router.post(
+    "/models/{name}/forecast", response_model=ForecastPage, responses=TABLE_REPLIES, tags=["Models"]
+)
 async def what_if(
     name: Name,
-    body: WhatIfRequest,
+    body: Annotated[WhatIfRequest, Body(openapi_examples=WHAT_IF_EXAMPLES)],
     request: Request,
     service: Service,
     ids: SeriesIds = None,
+    kind: ReplyFormat = "json",
     limit: Limit = DEFAULT_LIMIT,
     cursor: NumberCursor = None,
 ) -> Response:
     """Forecast with other future regressors. Nothing is stored."""
     futures = body.future_regressors
-    return await compute(
-        request,
-        lambda budget: _page(
-            service, name, body, ids or list(futures), cursor, limit, budget, futures
-        ),
-    )
+    chosen = ids or list(futures)
+
+    def work(budget: Budget) -> Response:
+        if kind == "json":
+            return _page(service, name, body, chosen, cursor, limit, budget, futures)
+        return _table(service, name, body, chosen, kind, budget, futures)
+
+    return await compute(request, work)

@@ -1,5 +1,66 @@
 """Forecasting a file without a server."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
 commands = typer.Typer()
+
+
+def _option(text: str, metavar: str = "TEXT") -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+@commands.command()
+def forecast(
+    file: Annotated[
+        typer.FileBinaryRead,
+        typer.Argument(help="CSV, xlsx, xls, ods, Parquet or JSON; - for standard input."),
+    ],
+    horizon: Annotated[int, typer.Option(min=1, metavar="N", help="How many steps to forecast.")],
+    model: Annotated[str | None, _option("A type such as ets, or a spec as JSON.", "SPEC")] = None,
+    levels: Annotated[str, typer.Option(help="Interval levels, as percentages.")] = "80,95",
+    output: Annotated[
+        Path | None, _option("Write .csv, .xlsx, .parquet or .json; - prints CSV.", "PATH")
+    ] = None,
+    plot: Annotated[Path | None, _option("Draw a series as .png or .svg.", "PATH")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", help="Only this series. May be repeated.")
+    ] = None,
+    time_column: Annotated[str | None, _option("Its name, several, or none.", "NAME")] = None,
+    value_columns: Annotated[str, _option("By default, all numeric ones.", "NAMES")] = "",
+    id_columns: Annotated[str, _option("What tells the series apart, or none.", "NAMES")] = "",
+    regressor_columns: Annotated[str, _option("Text columns become dummies.", "NAMES")] = "",
+    frequency: Annotated[str | None, _option("A pandas alias such as D, W or MS.")] = None,
+    timezone: Annotated[str | None, _option("An IANA name.")] = None,
+    date_format: Annotated[str | None, _option("A pattern such as %d/%m/%Y.")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark.", "[.|,]")] = None,
+    encoding: Annotated[str | None, _option("Such as cp1252.")] = None,
+    sheet: Annotated[str | None, _option("A name, or a number from 1.")] = None,
+    duplicates: Annotated[
+        str | None, _option("For rows in the same period.", "[error|sum|mean|last]")
+    ] = None,
+    gaps: Annotated[str | None, _option("For periods without a value.", "[unknown|zero]")] = None,
+) -> None:
+    """Forecast the series in a file, without a server."""
+    from app.cli.forecasting import forecast_file
+
+    reading = {
+        "time_column": time_column,
+        "value_columns": [value_columns],
+        "id_columns": [id_columns],
+        "regressor_columns": [regressor_columns],
+        "frequency": frequency,
+        "timezone": timezone,
+        "date_format": date_format,
+        "decimal": decimal,
+        "encoding": encoding,
+        "sheet": sheet,
+        "duplicates": duplicates,
+        "gaps": gaps,
+    }
+    for path in (output, plot):
+        if path and path.exists() and Path(file.name).exists() and path.samefile(file.name):
+            raise typer.BadParameter(f"{path} is the input, which would be overwritten.")
+    forecast_file(file.read(), reading, model, horizon, levels, ids or [], output, plot)

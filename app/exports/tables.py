@@ -4,7 +4,7 @@ import io
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -62,17 +62,20 @@ def check_fits(kind: TableFormat, rows: int) -> None:
         )
 
 
-def write_table(kind: TableFormat, batches: Batches, levels: Sequence[float]) -> Iterator[bytes]:
-    """The file in pieces. CSV gives one for each batch, and the others wait for the last."""
-    tables = (to_table(results, levels) for results in batches)
+def csv_pieces(batches: Batches, levels: Sequence[float]) -> Iterator[bytes]:
+    yield (",".join(column_names(levels)) + "\n").encode()
+    for results in batches:
+        yield _csv(to_table(results, levels))
+
+
+def write_table(
+    kind: TableFormat, batches: Batches, levels: Sequence[float], file: IO[bytes]
+) -> None:
+    """Only one batch is in memory at a time."""
     if kind == "csv":
-        yield (",".join(column_names(levels)) + "\n").encode()
-        yield from map(_csv, tables)
-        return
-    with tempfile.TemporaryFile() as file:
-        (_xlsx if kind == "xlsx" else _parquet)(tables, file)
-        file.seek(0)
-        yield from iter(lambda: file.read(1 << 20), b"")
+        file.writelines(csv_pieces(batches, levels))
+    else:
+        (_xlsx if kind == "xlsx" else _parquet)((to_table(b, levels) for b in batches), file)
 
 
 def _csv(table: Any) -> bytes:
@@ -84,7 +87,7 @@ def _csv(table: Any) -> bytes:
     return sink.getvalue()
 
 
-def _parquet(tables: Iterator[Any], file: Any) -> None:
+def _parquet(tables: Iterator[Any], file: IO[bytes]) -> None:
     """The timestamps' type depends on them all, so the batches wait on disk until it is known."""
     import pyarrow.parquet as pq
 
@@ -111,7 +114,7 @@ def _time_type(text: str) -> Any:
     return pa.timestamp("us", "UTC" if text[-6] in "+-" else None)
 
 
-def _xlsx(tables: Iterator[Any], file: Any) -> None:
+def _xlsx(tables: Iterator[Any], file: IO[bytes]) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:

@@ -34,7 +34,9 @@ class Times:
         return str(np.datetime_as_string(moment, "D" if self.clock[index] % DAY == 0 else "auto"))
 
     def take(self, indices: Integers) -> "Times":
-        return Times(self.clock[indices], None if self.utc is None else self.utc[indices], self.zone)
+        return Times(
+            self.clock[indices], None if self.utc is None else self.utc[indices], self.zone
+        )
 
     def in_zone(self, zone: str | None) -> "Times":
         """The same moments on the clock of `zone`. Those without an offset are already on it."""

@@ -101,7 +101,9 @@ def read_across(task: Task, table: Table, periods: Periods) -> Records:
     is_kept = has_numbers(periods.columns, np.ones(len(table.rows), bool))
     journal.skip(table, ~is_kept, "It has no number.")
     if not is_kept.any():
-        raise unreadable("Expected numbers below the periods, but there are none.", code="no_values")
+        raise unreadable(
+            "Expected numbers below the periods, but there are none.", code="no_values"
+        )
     # Amid the rows, a total is a series like any other, unless it stands where a date should.
     is_last = np.arange(len(is_kept)) == np.flatnonzero(is_kept)[-1]
     if periods.side:
@@ -142,7 +144,9 @@ def _keys(
     task: Task, table: Table, periods: set[str], side: Column | None
 ) -> tuple[list[str], Integers, list[str]]:
     first = next(i for i, column in enumerate(table.columns) if column.name in periods)
-    free = [c for c in table.columns if c.name not in periods and not (side and c.name == side.name)]
+    free = [
+        c for c in table.columns if c.name not in periods and not (side and c.name == side.name)
+    ]
     # Numbers after the periods are totals and the like. Before them, whole ones may be codes.
     numeric = [c for c in free if is_numeric(c) and not is_code(c)]
     codes = [c for c in numeric if c in table.columns[:first] and holds_whole_numbers(c)]
@@ -167,8 +171,9 @@ def _axis(
     if time is None or not time.is_dated.all():
         cell = int(time.is_dated.argmin()) if time else 0
         place = f"row {table.rows[rows[cell]]}" if side else "the header"
+        wanted = f"the format {time.dates.format}" if time else "one format"
         raise unreadable(
-            f"Expected periods in one format{f', {time.dates.format}' if time else ''}, but {place} "
+            f"Expected periods in {wanted}, but {place} "
             f"gives {shown(labels.text(cell))}. Correct or remove it, or give `date_format`.",
             "date_format",
             "unreadable_date",

@@ -57,7 +57,9 @@ def axis_of(dates: Dates, codes: Integers, options: ReadingOptions, journal: Jou
         return Axis(Times(steps // max(np.gcd.reduce(steps), 1)), axis.index, has_time=False)
     if options.timezone:
         find_zone(options.timezone)
-    times = Times(dates.clock) if dates.offsets is None else with_offsets(dates.clock, dates.offsets)
+    times = (
+        Times(dates.clock) if dates.offsets is None else with_offsets(dates.clock, dates.offsets)
+    )
     axis = Axis.of(times.in_zone(options.timezone), codes)
     if options.frequency is None or _is_left_alone(axis.moments, options.frequency, options):
         return axis

@@ -116,7 +116,7 @@ def _most_regular(options: list[Dates], texts: Any, name: str, frequency: str | 
             if other.order in _YEARLESS or best.order in _YEARLESS:
                 dated = other if best.order in _YEARLESS else best
                 one, two = Times(dated.clock).label(cell), "a day without a year"
-                choice = f"{dated.format} for the first, or add the year"
+                choice = f"{dated.format} for the first. Or add the year, or give `time_column=none`"
             else:
                 choice = f"{best.format} for the first, {other.format} for the second"
             raise unreadable(
@@ -143,7 +143,8 @@ def _as_given(texts: Any, pattern: str) -> Dates | None:
         moments = pd.to_datetime(texts.to_pylist(), format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise unreadable(
-            f"Expected a `date_format` such as %d/%m/%Y, but got {pattern!r}: {error}", "date_format"
+            f"Expected a `date_format` such as %d/%m/%Y, but got {pattern!r}: {error}",
+            "date_format",
         ) from error
     clock = np.where(moments.notna(), moments.as_unit("us").asi8, 0)
     return Dates(clock, moments.notna(), pattern, 0 * clock if "%z" in pattern else None)
@@ -191,7 +192,9 @@ def _written(texts: list[str], orders: Sequence[str], name: str | None) -> Itera
             weight = 1.0 if name is None else _weight(order, kinds, texts[example], name, fields)
             clock = np.where(is_read, day_numbers[day_of] * DAY + since_midnight, 0)
             if weight:
-                yield Dates(clock, is_read, pattern_of(texts[example], order), offsets, weight, order)
+                yield Dates(
+                    clock, is_read, pattern_of(texts[example], order), offsets, weight, order
+                )
 
 
 def _fits(kinds: str, order: str) -> bool:

@@ -34,7 +34,7 @@ def read_delimited(text: str, options: ReadingOptions, limits: Limits) -> Grid:
         text = text.replace(f'{separator} "', f'{separator}"')
     # A line end after the last line lets a quote that is never closed show itself.
     data = (text if text.endswith(("\n", "\r")) else text + "\n").encode(errors="replace")
-    delimiter = {None: "\x1f", " ": "\t"}.get(separator, separator or "")
+    delimiter = "\t" if separator == " " else separator or "\x1f"
     table = _parse(data, delimiter, width, limits)
     if b'"' in data:
         _check_quotes(table, delimiter, data.count(b'"') % 2 == 1)
@@ -97,7 +97,10 @@ def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> Any:
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
                 pyarrow.csv.ParseOptions(
-                    delimiter, newlines_in_values=True, ignore_empty_lines=False, pad_short_rows=True
+                    delimiter=delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    pad_short_rows=True,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -113,7 +116,9 @@ def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> Any:
 
 def _check_quotes(table: Any, delimiter: str, is_unbalanced: bool) -> None:
     """A stray quote would swallow the rows after it."""
-    swallowed = "[\r\n]" if is_unbalanced else rf"([\r\n]\d[^\r\n]*\x{ord(delimiter):02x}-?\d+.*){{2}}"
+    swallowed = (
+        "[\r\n]" if is_unbalanced else rf"([\r\n]\d[^\r\n]*\x{ord(delimiter):02x}-?\d+.*){{2}}"
+    )
     for cells in table.columns:
         if (row := pc.index(pc.match_substring_regex(cells, swallowed), True).as_py()) >= 0:
             raise unreadable(

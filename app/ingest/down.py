@@ -35,7 +35,9 @@ def read_down(task: Task, table: Table) -> Records:
     values = table.find(options.value_columns, "value_columns")
     if task.first and not options.regressor_columns:
         regressors = table.find(task.first.regressor_columns, "regressor_columns", required=False)
-    free = [c for c in table.columns if c.name not in time_names and c not in (*values, *regressors)]
+    free = [
+        c for c in table.columns if c.name not in time_names and c not in (*values, *regressors)
+    ]
     numeric = _quantities(table, free, needs_one=not values)
     if time:
         axis = axis_of(time.dates, time.codes[is_kept], options, journal)

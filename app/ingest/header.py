@@ -91,9 +91,13 @@ def _header_rows(
         if any(kinds[row][i] == DATE for i in dates):
             return False
         # Columns may be named by numbers, but then the time column's name gives the row away.
-        is_time_named = bool(dates) or any(names_time(rows[row][i]) for i in figures if rows[row][i])
+        is_time_named = bool(dates) or any(
+            names_time(rows[row][i]) for i in figures if rows[row][i]
+        )
         named = sum(kinds[row][i] != EMPTY for i in figures)
-        return clashing(row) > agreeing(row) or (is_time_named and named >= max(len(figures) - 1, 1))
+        return clashing(row) > agreeing(row) or (
+            is_time_named and named >= max(len(figures) - 1, 1)
+        )
 
     filled = [len(row) - row.count(EMPTY) for row in kinds]
     records = [row for row in range(len(rows)) if agreeing(row) and not clashing(row)]
@@ -143,12 +147,12 @@ def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[s
     names = lines[chosen]
     numeric = [i for i, kind in enumerate(usual) if kind == NUMBER]
     levels = [line for line in lines.values() if any(line[i] for i in numeric)][-2:]
-    own = [names[i] for i in numeric]
+    own = [names[i] for i in numeric if any(level[i] for level in levels)]
     has_years = len(levels) == 2 and any(map(period_of_year, levels[1]))
     has_years = has_years and any(re.fullmatch(r"\d{4}", text) for text in levels[0])
     if len(levels) == 2 and (has_years or "" in own or len(set(own)) < len(own)):
         # A group's name stands once, over its first column.
-        groups = accumulate(levels[0], lambda left, text: text or left)
+        groups = accumulate(levels[0], _carried)
         joined = [
             f"{group} {name}".strip() if above or i >= numeric[0] else name
             for i, (group, above, name) in enumerate(zip(groups, *levels, strict=True))
@@ -160,6 +164,10 @@ def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[s
     return [
         name or next((line[i] for line in below if line[i]), "") for i, name in enumerate(names)
     ]
+
+
+def _carried(left: str, text: str) -> str:
+    return text or left
 
 
 def _named(columns: list[Column], names: list[str]) -> list[Column]:

@@ -22,13 +22,18 @@ def holds_whole_numbers(column: Column) -> bool:
 
 
 def choose_ids(
-    labels: Sequence[Column], numeric: Sequence[Column], spare: int, moments: Integers, *, adds_up: bool
+    labels: Sequence[Column],
+    numeric: Sequence[Column],
+    spare: int,
+    moments: Integers,
+    *,
+    adds_up: bool,
 ) -> list[Column]:
     """The fewest columns, leftmost first, that leave one row for each series and moment.
 
     `labels` hold text or codes. Up to `spare` of the `numeric` columns serve if those do not do.
     """
-    rows, moment_count = len(moments), np.count_nonzero(np.bincount(moments))
+    rows, moment_count = len(moments), int(np.count_nonzero(np.bincount(moments)))
     always = [column for column in labels if column.name.lower() == "unique_id"]
     repeats = _repeats(always, moments) if always else rows - moment_count
     if repeats == 0:

@@ -18,7 +18,9 @@ from app.schemas.reading import Decimal
 UNREADABLE = np.inf
 """Stands for a cell that could not be read. Unlike an empty one, it spoils a sum."""
 
-_MARKS = "na n/a n.a. n.a nan null none nil missing nd n.d. n/d k.a. #n/a #nv #na <na> \\n x (x) (na)"
+_MARKS = (
+    "na n/a n.a. n.a nan null none nil missing nd n.d. n/d k.a. #n/a #nv #na <na> \\n x (x) (na)"
+)
 _SIGNS = ". .. ... .... … - -- --- – — − : ? * ** *** **** ***** /"
 MISSING = frozenset([*_MARKS.split(), *_SIGNS.split()])
 _USUAL_MISSING = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", ".", "-", "?"])
@@ -34,10 +36,11 @@ _NUMBER = (
     r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]{1,3})?"
     rf"(?P<after>(?:[.,]-)?\)? ?(?:{_UNIT})? ?[-)]?)(?: [bepr]{{1,2}}| ?\([epr]\)| ?\*+)?$"
 )
-_DIGITS: dict[Decimal, str] = {
+_GROUPING: dict[Decimal, str] = {".": "[,' ]", ",": "[.' ]"}
+_DIGITS = {
     mark: rf"^(?:[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+"
     rf"{group}[0-9]{{3}})(?:[{mark}][0-9]*)?$"
-    for mark, group in ((".", "[,' ]"), (",", "[.' ]"))
+    for mark, group in _GROUPING.items()
 }
 _LOOKALIKES = {"−": "-", "–": "-", "’": "'"}
 _number, _either = re.compile(_NUMBER), re.compile("|".join(_DIGITS.values()))
@@ -200,6 +203,8 @@ def _with_gaps_reported(column: Column, values: Floats, rows: Integers, journal:
         journal.repair("unreadable_cell", message, rows[index], column.name)
     if len(marked := np.flatnonzero(np.isnan(values) & column.filled)):
         marks = ", ".join(map(shown, column.cells.take(marked).unique()[:5].to_pylist()))
-        message = f"{marks} in column {column.name!r} marks a missing value, {len(marked):,} in all."
+        message = (
+            f"{marks} in column {column.name!r} marks a missing value, {len(marked):,} in all."
+        )
         journal.repair("missing_mark", message, rows[marked[0]], column.name)
     return values

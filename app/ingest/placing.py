@@ -128,7 +128,9 @@ def _with_advice(error: InvalidInput, series_id: str) -> InvalidInput:
     return unreadable(f"Series {series_id!r}: {error.message}{advice}", "frequency", error.code)
 
 
-def to_observations(axis: Axis, points: Sequence[Points], offset: int | None, *, keeps_gaps: bool) -> list[Observations]:
+def to_observations(
+    axis: Axis, points: Sequence[Points], offset: int | None, *, keeps_gaps: bool
+) -> list[Observations]:
     """An empty cell leaves what is stored. Rows after the last value are the future."""
     observations = []
     for item in points:

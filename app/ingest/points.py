@@ -75,7 +75,9 @@ def _combined(cells: Floats, starts: Integers, rule: Duplicates) -> Floats:
     if rule == "sum":
         return totals
     lowest = np.fmin.reduceat(cells, starts)
-    return np.where(lowest == np.fmax.reduceat(cells, starts), lowest, totals / np.maximum(counts, 1))
+    return np.where(
+        lowest == np.fmax.reduceat(cells, starts), lowest, totals / np.maximum(counts, 1)
+    )
 
 
 class _Repeats(NamedTuple):
@@ -107,7 +109,9 @@ class _Repeats(NamedTuple):
             code, outcome = "repeated_row", "agree, so they count once."
             if is_clock_change[run]:
                 code, outcome = "clock_change", "were taken for a clock change, and averaged."
-            journal.repair(code, f"{self._describe(run)} {outcome}", self.rows[self.starts[run] + 1])
+            journal.repair(
+                code, f"{self._describe(run)} {outcome}", self.rows[self.starts[run] + 1]
+            )
 
     def _describe(self, run: int) -> str:
         group, moment = divmod(int(self.keys[run]), len(self.axis.moments.clock))

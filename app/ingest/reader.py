@@ -53,7 +53,9 @@ def read_observations(
             "gaps": first.gaps,
             "frequency": first.frequency if is_grouped else None,
         }
-        options = options.model_copy(update=usual | options.model_dump(exclude_defaults=True))
+        options = options.model_copy(
+            update={name: getattr(options, name) or value for name, value in usual.items()}
+        )
     grid = read_grid(data, options, limits, first.encoding if first else None)
     task = Task(grid, options, first)
     contents = _read(task, limits)
@@ -115,7 +117,9 @@ def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
         header_row=table.header_row,
         row_count=records.row_count,
         layout=records.layout,
-        columns=[ColumnRole(name=c.name, role=role_of.get(c.name, "ignored")) for c in table.columns],
+        columns=[
+            ColumnRole(name=c.name, role=role_of.get(c.name, "ignored")) for c in table.columns
+        ],
         time_column=",".join(records.time_columns) or None,
         value_columns=[] if is_across else list(records.values),
         id_columns=records.id_columns,

@@ -51,7 +51,7 @@ def main(memory: int, wanted: str | None) -> None:
     else:
         known = {str(number): name for number, name in enumerate(names, 1)}
         name = (known | {name.casefold(): name for name in names}).get(wanted.casefold())
-    rows = []
+    rows: object = []
     if name is not None:
         rows = workbook.get_sheet_by_name(name).to_python(False, preserve_errors=True)
     sys.stdout.write(json.dumps({"sheets": names, "sheet": name, "rows": rows}, default=_as_text))

@@ -10,11 +10,25 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
-from app.ingest.date_texts import TIME_OF_DAY, date_parts, looks_like_date, period_of_year, split_time
+from app.ingest.date_texts import (
+    TIME_OF_DAY,
+    date_parts,
+    looks_like_date,
+    period_of_year,
+    split_time,
+)
 from app.ingest.dates import POSITION, Dates, Hints, read_dates, regularity
 from app.ingest.grid import Column, Table, shown, unreadable
 from app.ingest.numbers import MISSING, is_numeric, looks_like_number
-from app.ingest.words import calendar_part, folded, names_code, names_counter, names_entity, names_time, words_of
+from app.ingest.words import (
+    calendar_part,
+    folded,
+    names_code,
+    names_counter,
+    names_entity,
+    names_time,
+    words_of,
+)
 
 
 @dataclass
@@ -190,11 +204,12 @@ def _from_parts(columns: Sequence[Column]) -> tuple[list[Column], Column] | None
     if year is None or not (periods := [column for column in marks if column is not year]):
         return None
     day, month = parts.get("day"), parts.get("month")
+    pieces: tuple[Column | str, ...]
     if day and month and month in marks and mostly(day, _is_small):
-        used, pieces = [year, month, day], [month, "-", day]
+        used, pieces = [year, month, day], (month, "-", day)
     else:
         period = max(periods, key=lambda column: len(column.encoded[1]))
-        used, pieces = [year, period], [marks[period], period]
+        used, pieces = [year, period], (marks[period], period)
     name = ",".join(column.name for column in used)
     return used, joined(name, year.filled_down(), "-", *pieces)
 
@@ -205,7 +220,9 @@ def _with_time_of_day(
     others = [column for column in columns if column not in used]
     if not others or mostly(days, lambda text: split_time(text)[1].strip("0:.")):
         return used, days
-    clock = next((c for c in others if mostly(c, lambda text: _is_a_clock_time(text.lower()))), None)
+    clock = next(
+        (c for c in others if mostly(c, lambda text: _is_a_clock_time(text.lower()))), None
+    )
     parts = {part: c for c in others if (part := calendar_part(c.name)) and mostly(c, _is_small)}
     hour, minute = parts.get("hour"), parts.get("minute")
     if not (clock or hour) or not (is_asked or len(days.encoded[1]) < len(days.cells)):

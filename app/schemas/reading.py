@@ -1,10 +1,10 @@
 """How a file is to be read, and how it was."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from app.schemas.common import Body, Label
+from app.schemas.common import Body
 from app.schemas.series import StoredSeries
 
 Role = Literal["time", "id", "value", "regressor", "ignored"]
@@ -17,26 +17,30 @@ Format = Literal["csv", "xlsx", "xls", "ods", "parquet", "json", "jsonl"]
 Names = Annotated[list[str], AfterValidator(lambda names: [name for name in names if name.strip()])]
 
 
+def _text(description: str, max_length: int = 500) -> Any:
+    # Without an example, Swagger UI fills the field with the word "string".
+    return Field(default=None, max_length=max_length, description=description, examples=[""])
+
+
 class ReadingOptions(Body):
     """Whatever is omitted is worked out from the file. Lists are comma-separated or repeated."""
 
-    time_column: Label | None = Field(
-        default=None, description="Its name, several names such as `year,month`, or `none`."
+    time_column: str | None = _text(
+        description="Its name, several names such as `year,month`, or `none`."
     )
     value_columns: Names = Field(default=[], description="By default, every numeric column.")
     id_columns: Names = Field(default=[], description="What tells the series apart, or `none`.")
     regressor_columns: Names = Field(default=[], description="Text columns become dummies.")
-    frequency: str | None = Field(default=None, max_length=16, description="A pandas alias.")
-    timezone: str | None = Field(default=None, max_length=64, description="An IANA name.")
-    date_format: str | None = Field(
-        default=None,
+    frequency: str | None = _text(max_length=16, description="A pandas alias.")
+    timezone: str | None = _text(max_length=64, description="An IANA name.")
+    date_format: str | None = _text(
         max_length=100,
         description="A pattern such as `%d/%m/%Y`, or `serial`, `epoch_s`, `epoch_ms`, "
         "`decimal_year` or `position`.",
     )
     decimal: Decimal | None = Field(default=None, description="The decimal mark.")
-    encoding: str | None = Field(default=None, max_length=32, description="Such as `cp1252`.")
-    sheet: Label | None = Field(default=None, description="A name, or a number counted from 1.")
+    encoding: str | None = _text(max_length=32, description="Such as `cp1252`.")
+    sheet: str | None = _text(description="A name, or a number counted from 1.")
     duplicates: Duplicates | None = Field(
         default=None, description="What to do with values for the same period; by default `error`."
     )

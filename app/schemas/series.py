@@ -25,7 +25,9 @@ class SeriesInput(Body):
 
     id: Label | None = Field(default=None, description="By default, the position in the request.")
     values: Floats = Field(description="null is a gap.")
-    timestamps: list[str] | None = Field(default=None, description="ISO 8601, in any order.")
+    timestamps: Annotated[list[str], Field(fail_fast=True)] | None = Field(
+        default=None, description="ISO 8601, in any order."
+    )
     start: str | None = Field(default=None, max_length=64)
     frequency: str | None = Field(default=None, max_length=16, description="A pandas alias.")
     timezone: str | None = Field(default=None, max_length=64, description="An IANA name.")
@@ -86,7 +88,9 @@ def with_unique_ids(inputs: list[SeriesInput]) -> list[SeriesInput]:
     return inputs
 
 
-SeriesList = Annotated[list[SeriesInput], Field(min_length=1), AfterValidator(with_unique_ids)]
+SeriesList = Annotated[
+    list[SeriesInput], Field(min_length=1, fail_fast=True), AfterValidator(with_unique_ids)
+]
 
 
 class StoredSeries(TypedDict):
