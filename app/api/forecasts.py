@@ -1,12 +1,12 @@
 """Forecasts: in one call, and from stored models."""
 
+import asyncio
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Body, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BeforeValidator
 
 from app.api.bodies import JsonRoute
@@ -40,7 +40,7 @@ from app.schemas.forecasts import (
     on_commas,
 )
 from app.services.calls import forecast_all
-from app.services.forecasts import finished_run, plan_results, positions_in
+from app.services.forecasts import finished_run, plan_results, positions_in, read_page
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute)
 
@@ -77,13 +77,13 @@ def _page(
     budget: Budget,
     futures: Futures | None = None,
 ) -> Response:
-    with service.database.read() as connection:
-        run = finished_run(connection, name, options.run)
-        chosen = positions_in(connection, run, ids) if ids else range(run.total)
-        page, following = page_of_positions(cursor, limit, len(chosen))
-        positions = chosen[page.start : page.stop]
-        finish = plan_results(connection, run, positions, options, service.settings, futures)
-    results = [orjson.Fragment(body) for body in finish(budget, service.settings.call_threads)]
+    first, threads = int(cursor or 0), service.settings.call_threads
+    page = slice(first, first + limit)
+    run, bodies, total = read_page(
+        service.database, name, options, ids, page, budget, threads, futures
+    )
+    results = [orjson.Fragment(body) for body in bodies]
+    following = page_of_positions(cursor, limit, total)[1]
     return json_reply({"run": run.number, "results": results, "next": following})
 
 
@@ -148,7 +148,7 @@ async def get_forecast(
     if horizon or levels is not None or include or kind in ("xlsx", "parquet"):
         return await compute(request, work)
     # Reading what was issued must not wait behind computations.
-    return await run_in_threadpool(work, Budget(service.settings))
+    return await asyncio.to_thread(work, Budget(service.settings))
 
 
 @router.post(

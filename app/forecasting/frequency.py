@@ -22,7 +22,7 @@ from app.forecasting.timeline import (
     months_of,
     weekday,
 )
-from app.forecasting.times import DAY, HOUR, MINUTE, SECOND, Times, parse_times
+from app.forecasting.times import DAY, HOUR, MINUTE, SECOND, Times, parse_times, to_utc
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,13 +89,15 @@ def timeline_from_start(start: str, alias: str, zone: str | None) -> Timeline:
     unit, step, anchor = frequency.unit, frequency.step, frequency.anchor
     day = times.clock // DAY
     if unit == "day" and frequency.phase is not None:
-        return Timeline(unit, step, int((day + (frequency.phase - weekday(day)) % 7)[0]), 0, zone)
+        origin = int((day + (frequency.phase - weekday(day)) % 7)[0])
+        return Timeline(unit, step, origin, 0, times.zone)
     if unit == "business_day" and weekday(day)[0] > 4:
         times = Times((day + 7 - weekday(day)) * DAY, None, times.zone)
-    if unit == "month" and anchor in (MONTH_END, FIRST_BUSINESS_DAY, LAST_BUSINESS_DAY):
-        month, size = int(months_of(day)[0]), 12 if "Y" in alias else 3 if "Q" in alias else 1
-        if anchor != FIRST_BUSINESS_DAY:
-            month += ((11 if frequency.phase is None else frequency.phase) - month) % size
+    if unit == "month" and (anchor not in (0, 1) or (anchor and frequency.phase is not None)):
+        month, phase = int(months_of(day)[0]), frequency.phase
+        if phase is None:
+            phase = month if anchor == FIRST_BUSINESS_DAY else 11
+        month += (phase - month) % _ALIASES[alias.lstrip("0123456789").partition("-")[0]].step
         return Timeline(unit, step, month, anchor, times.zone)
     return timeline_from_times(times, alias)
 
@@ -114,8 +116,11 @@ def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
 
 
 def _follows_the_clock(times: Times, step: int) -> bool:
-    """Readings at 0:00, 6:00 and so on keep to those hours when the clocks change."""
-    return bool(times.zone) and step > HOUR and not ((times.clock - times.clock[0]) % step).any()
+    """Whether readings at 0:00, 6:00 and so on kept to those hours when the clocks changed."""
+    if not times.zone or step <= HOUR or ((times.clock - times.clock[0]) % step).any():
+        return False
+    utc = to_utc(times.clock, times.zone) if times.utc is None else times.utc
+    return bool(((utc - utc[0]) % step).any())
 
 
 def _days_of_month(days: Integers) -> Integers:
@@ -132,30 +137,39 @@ def _month_anchor(days: Integers, preferred: int = 0) -> int:
 
 
 def _infer_frequency(times: Times) -> Frequency:
-    clock: Integers = np.unique(times.clock)
-    if len(clock) < 2:
+    gaps = np.diff(np.unique(times.clock))
+    if not len(gaps):
         raise InvalidInput(
             f"The frequency cannot be inferred from the one timestamp {times.label(0)}. "
             "Give `frequency`.",
             code="unknown_frequency",
         )
     # A day is 23 hours long when the clocks go forward and the timestamps are in UTC.
-    if np.diff(clock).min() >= 23 * HOUR:
-        return _infer_from_days(clock // DAY)
-    step = _commonest(np.diff(clock))
-    if not _follows_the_clock(times, step):
-        elapsed: Integers = np.unique(times.elapsed())
-        step = _commonest(np.diff(elapsed))
+    if gaps.min() >= 23 * HOUR and not _has_an_odd_step(times):
+        days = np.unique(times.clock // DAY)
+        return _infer_from_days(days) if len(days) > 1 else Frequency("elapsed", int(gaps[0]))
+    step = _commonest(gaps)
+    if times.zone and (len(gaps) == 1 or not _follows_the_clock(times, step)):
+        elapsed = np.diff(np.unique(times.elapsed()))
+        step = _commonest(elapsed) if len(elapsed) else step
     return Frequency("elapsed", step)
+
+
+def _has_an_odd_step(times: Times) -> bool:
+    """Whether it is exact, longer than a day and no whole number of days, as 36 hours is."""
+    gaps = np.diff(np.unique(times.clock if times.utc is None else times.utc))
+    return len(gaps) > 1 and gaps.min() % DAY != 0 and not (gaps % gaps.min()).any()
 
 
 def _infer_from_days(days: Integers) -> Frequency:
     gaps = np.diff(days)
-    months, in_month = months_of(days), _days_of_month(days)
+    months = months_of(days)
     if gaps.min() >= 22 and np.diff(months).min() > 0:
-        is_weekly = not (gaps % 7).any() and gaps.min() == gaps.max()
-        is_anchored = _month_anchor(days) != 0 and (len(days) > 2 or gaps[0] != 28)
-        if is_anchored or (np.ptp(in_month) <= 6 and not is_weekly) or (in_month == 1).all():
+        # Steps of four weeks or of 30 days also stay near one day of the month for a while.
+        is_even = np.ptp(gaps) == 0 and (gaps[0] % 7 == 0 or len(gaps) > 2)
+        anchor = _month_anchor(days)
+        is_anchored = anchor in (1, MONTH_END) or (anchor and not (is_even and gaps[0] % 7 == 0))
+        if is_anchored or (np.ptp(_days_of_month(days)) <= 6 and not is_even):
             return Frequency("month", _commonest(np.diff(months)))
     if gaps.min() >= 13 and len(days) > 3:
         for anchor in (15, 16, MONTH_END):
@@ -163,8 +177,14 @@ def _infer_from_days(days: Integers) -> Frequency:
             if ((days == early) | (days == day_in_month(months, anchor))).all():
                 return Frequency("half_month", 1, anchor)
     step = _commonest(gaps)
+    if 1 < step <= 4 and (gaps % step != 0).mean() > 0.25 and len(gaps) > 4:
+        step = 1  # Daily data with most days absent.
     skips_a_weekend = (days[-1] + 3) // 7 > (days[0] + 3) // 7
-    if step in (1, 3) and gaps.min() == 1 and skips_a_weekend and weekday(days).max() < 5:
+    if (
+        (step == 1 or (step == 3 and gaps.min() == 1))
+        and skips_a_weekend
+        and weekday(days).max() < 5
+    ):
         return Frequency("business_day", 1)
     if step == 3 and len(days) == 2 and weekday(days)[0] == 4:
         return Frequency("business_day", 1)

@@ -79,9 +79,10 @@ def check_numbers(column: Floats, subject: str) -> None:
 def distinct_positions(timeline: Timeline, times: Times, limits: Limits) -> Integers:
     """Each time's position, once it is certain that they differ and that the span is in bounds."""
     positions = timeline.positions(times)
-    first, last = times.label(int(positions.argmin())), times.label(int(positions.argmax()))
-    subject = f"The number of points from {first} to {last} at frequency {timeline.frequency}"
-    limits.enforce("max_points", int(np.ptp(positions)) + 1, subject)
+    if (span := int(np.ptp(positions)) + 1) > limits.max_points:
+        first, last = times.label(int(positions.argmin())), times.label(int(positions.argmax()))
+        subject = f"The number of points from {first} to {last} at frequency {timeline.frequency}"
+        limits.enforce("max_points", span, subject)
     if (np.diff(positions) <= 0).any():
         order = positions.argsort(kind="stable")
         if len(repeats := np.flatnonzero(np.diff(positions[order]) == 0)):

@@ -121,7 +121,9 @@ class Timeline:
 
     def positions(self, times: Times) -> Integers:
         """Where each time lies, counted from the first point. One off the grid is refused."""
-        times = times.in_zone(self.zone)
+        # A fixed offset changes with the seasons, so a local date or hour is taken as written.
+        if self.unit == "elapsed" or not (self.zone or "+").startswith(("+", "-")):
+            times = times.in_zone(self.zone)
         units = count_units(self.unit, self.anchor, times)
         positions, remainders = np.divmod(units - self.origin, self.step)
         is_off = remainders != 0

@@ -116,7 +116,9 @@ def _most_regular(options: list[Dates], texts: Any, name: str, frequency: str | 
             if other.order in _YEARLESS or best.order in _YEARLESS:
                 dated = other if best.order in _YEARLESS else best
                 one, two = Times(dated.clock).label(cell), "a day without a year"
-                choice = f"{dated.format} for the first. Or add the year, or give `time_column=none`"
+                choice = (
+                    f"{dated.format} for the first. Or add the year, or give `time_column=none`"
+                )
             else:
                 choice = f"{best.format} for the first, {other.format} for the second"
             raise unreadable(

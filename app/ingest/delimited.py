@@ -24,6 +24,9 @@ def read_delimited(text: str, options: ReadingOptions, limits: Limits) -> Grid:
     lines = re.split(r"[\r\n]+", text[:_SAMPLE_CHARACTERS], maxsplit=5 * _SAMPLE_LINES)
     lines = [line for line in lines[:-1] or lines if line.strip()[:1] not in ("", "#")]
     lines = lines[:_SAMPLE_LINES]
+    comments = re.match(r"(?:#.*\n)++", text)
+    if comments and comments[0].count('"') % 2:  # A lone quote in a comment opens nothing.
+        text = comments[0].replace('"', "'") + text[comments.end() :]
     declared = re.match(r'"?sep=([\t -~])"?[,;]*[\r\n]', text)
     separator = declared[1] if declared else _separator(lines, options)
     width = max(_widths(lines, separator), default=1) if separator else 1

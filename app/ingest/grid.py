@@ -18,7 +18,7 @@ from app.settings import Limits
 
 MAX_COLUMNS = 50_000
 MAX_LISTED = 1_000
-_PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff\x1a"
+_PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"
 
 
 def unreadable(message: str, option: str = "file", code: str = "unreadable_file") -> InvalidInput:

@@ -87,7 +87,10 @@ def _header_rows(
 
     def is_header(row: int) -> bool:
         if _counts_periods([rows[row][i] for i in figures if kinds[row][i] == NUMBER]):
-            return not any(kinds[row][i] == DATE for i in dates)
+            # Sales of 2000 and 2010 right below their columns' names are not years.
+            above = {rows[row - 1][i] for i in figures if row and kinds[row - 1][i] == TEXT}
+            is_named = len(above) == len(figures) and filled[row - 1] >= filled[row]
+            return not (is_named or any(kinds[row][i] == DATE for i in dates))
         if any(kinds[row][i] == DATE for i in dates):
             return False
         # Columns may be named by numbers, but then the time column's name gives the row away.
@@ -128,7 +131,7 @@ def _counts_periods(texts: list[str]) -> bool:
     if all(1800 <= number <= 2200 for number in numbers):
         return steps <= {1, 5, 10} or (len(numbers) > 5 and 1 in steps)
     if all(len(text) > 5 and looks_like_date(text) and text[:2] in ("19", "20") for text in texts):
-        return len(numbers) > 2 and bool(steps & {1, 7, 100})
+        return bool(steps & {1, 7, 100})
     is_serial = min(numbers) > 20_000 and max(numbers) < 60_000 and len(numbers) > 3
     is_even = steps in ({1}, {7}) or steps <= {28, 29, 30, 31}
     return (is_serial and is_even) or (numbers[0] == 1 and steps == {1} and len(numbers) > 11)

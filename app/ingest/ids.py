@@ -37,6 +37,8 @@ def choose_ids(
     always = [column for column in labels if column.name.lower() == "unique_id"]
     repeats = _repeats(always, moments) if always else rows - moment_count
     if repeats == 0:
+        for column in [] if always else labels:
+            _refuse_succession(column, moments)
         return always
 
     def can_serve(column: Column) -> bool:
@@ -46,7 +48,7 @@ def choose_ids(
         if names_entity(column.name):
             return count < rows or moment_count == 1
         # A column that only explains a stray repeat, such as a comment, is no id.
-        return 5 * repeats >= rows and (2 * count <= rows or moment_count == 1)
+        return 5 * repeats >= rows and (2 * count <= rows or count * moment_count <= 1.5 * rows)
 
     def is_code(column: Column) -> bool:
         """A quantity also tells rows apart, but leaves most of its would-be series empty."""
@@ -80,6 +82,20 @@ def choose_ids(
             if room >= rows - left and _repeats([*always, *chosen], moments) == left:
                 return [*always, *chosen]
     return [*always, *candidates]
+
+
+def _refuse_succession(column: Column, moments: Integers) -> None:
+    """One store's years after another's may be one series or two."""
+    if names_entity(column.name) and 1 < (count := len(column.labels[1])) <= len(moments) / 4:
+        in_order = column.labels[0][moments.argsort()]
+        if np.count_nonzero(np.diff(in_order)) == count - 1:
+            raise unreadable(
+                f"No date repeats, but column {column.name!r} changes from "
+                f"{shown(column.labels[1][0])} to {shown(column.labels[1][1])}. Give `id_columns`: "
+                "that column for a series each, or `none` for one series.",
+                "id_columns",
+                "ambiguous_ids",
+            )
 
 
 def _combined(codes: Sequence[Integers]) -> Integers:

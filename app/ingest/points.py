@@ -100,7 +100,7 @@ class _Repeats(NamedTuple):
         if (is_refused := differs & ~is_clock_change).any():
             raise unreadable(
                 f"{self._describe(int(is_refused.argmax()))} give different values"
-                f"{f', as do {n:,} more times' if (n := is_refused.sum() - 1) else ''}. Give "
+                f"{f' ({n:,} such cases in all)' if (n := is_refused.sum()) > 1 else ''}. Give "
                 "`duplicates` (sum, mean or last), or `id_columns` if they are different series.",
                 "duplicates",
                 "duplicate_timestamp",

@@ -167,7 +167,10 @@ def find_time(table: Table, hints: Hints, *, is_all: bool) -> TimeColumn | None:
         return named_time([(named or written or columns)[0]], hints)
     for column in (*named, *written, *columns[:1]):
         _refuse_unread_time(column, hints, is_suspect=column in named or column in written)
-    return next(_from_numbers(columns, spare, named, hints), None)
+    time = next(_from_numbers(columns, spare, named, hints), None)
+    if time is None and (unread := [c for c in named if c in spare and not _cycles(c)]):
+        raise _not_dates(unread[0], hints)
+    return time
 
 
 def _finest(candidates: list[tuple[list[Column], Column]], hints: Hints) -> TimeColumn | None:

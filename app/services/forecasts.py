@@ -181,14 +181,3 @@ def _recomputed(item: Issued, spec: Spec, outlook: Outlook, budget: Budget) -> b
     spikes = [warning for warning in issued["warnings"] if warning["code"] == "new_spike"]
     result["warnings"] = [*result["warnings"], *spikes]
     return to_json(result)
-
-
-def read_results(
-    connection: Connection,
-    run: Row[Any],
-    positions: Sequence[int],
-    options: StoredForecastOptions,
-    budget: Budget,
-    futures: Mapping[str, Mapping[str, Floats]] | None = None,
-) -> list[bytes]:
-    return plan_results(connection, run, positions, options, budget.limits, futures)(budget, 1)

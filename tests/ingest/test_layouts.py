@@ -1,0 +1,269 @@
+import pytest
+
+from tests.ingest.reading import plain, read, refusal, summary
+
+JAN = "2020-01-01"
+BODY = "2020-01-01,1 | 2020-01-02,2 | 2020-01-03,3"
+TWO = {"a": (JAN, "MS", [1, 2]), "b": (JAN, "MS", [3, 4])}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Sales report |  | date,v | {BODY}",
+        f"Sales report, | Exported by,Admin | Rows,3 | date,v | {BODY}",
+        f"Exported:,2020-05-05 | From:,ERP | date,v | {BODY}",
+        f"lat,lon,height | 52.5,13.4,38 |  | date,v | {BODY}",
+        f"# A comment, with a comma | # and 2 more | date,v | {BODY}",
+        f'# A comment,"with a quote | date,v | {BODY}',
+        f"# date,v | {BODY}",
+        f"sep=, | date,v | {BODY}",
+        f"```csv | date,v | {BODY} | ```",
+        f"date,v | ,EUR | {BODY}",
+        f"date,v | YYYY-MM-DD,(units) | {BODY}",
+        f"Period,Figures | date,v | {BODY}",
+        f"date,v | {BODY} | Total,6",
+        f"date,v | {BODY} | ,6",
+        f"date,v | {BODY} |  | Source: the shop, 2020, page 3 | Printed 2020-05-05",
+        f"date,v | {BODY} | , | ,",
+        "date,v | 2020-01-01,1 |  | # A note | 2020-01-02,2 | Subtotal,3 | date,v | 2020-01-03,3",
+        "date,v | 2020-01-03,3 | 2020-01-01,1 | 2020-01-02,2",
+        "date,v | 2020-01-01,1 | 2020-01-02,2 | 2020-01-02,2 | 2020-01-03,3",
+        "date,v | 2019-12-31, | 2020-01-01,1 | 2020-01-02,2 | 2020-01-03,3 | 2020-01-04,",
+        ",,, | ,date,,v, | ,2020-01-01,,1, | ,2020-01-02,,2, | ,2020-01-03,,3,",
+        "v,date | 1,2020-01-01 | 2,2020-01-02 | 3,2020-01-03",
+        ",date,v | 0,2020-01-01,1 | 1,2020-01-02,2 | 2,2020-01-03,3",
+        ",v | 2020-01-01,1 | 2020-01-02,2 | 2020-01-03,3",
+        "date,year,store,v | 2020-01-01,2020,7,1 | 2020-01-02,2020,7,2 | 2020-01-03,2020,7,3",
+        "load_date,date,v | 2021-01-01,2020-01-01,1 | 2021-01-01,2020-01-02,2 | "
+        "2021-01-01,2020-01-03,3",
+        "month,date,v | 2020-01,2020-01-01,1 | 2020-01,2020-01-02,2 | 2020-01,2020-01-03,3",
+        "year,month,day,v | 2020,1,1,1 | 2020,1,2,2 | 2020,1,3,3",
+        '"date", "v" | "2020-01-01", "1" | "2020-01-02", "2" | "2020-01-03", "3"',
+        "date\tv | 2020-01-01\t1 | 2020-01-02\t2 | 2020-01-03\t3",
+        "date|v | 2020-01-01|1 | 2020-01-02|2 | 2020-01-03|3",
+        "date          v | 2020-01-01    1 | 2020-01-02    2 | 2020-01-03    3",
+        "date,v\r2020-01-01,1\r2020-01-02,2\r\n2020-01-03,3\r\n",
+    ],
+)
+def test_the_table_is_found_among_what_surrounds_it(content):
+    assert summary(content) == {"v": (JAN, "D", [1, 2, 3])}
+
+
+def test_every_skipped_row_is_listed():
+    reading = read(f"Sales |  | date,v | {BODY} | Total,6 | By the shop")[1]
+    assert (reading.header_row, reading.row_count) == (3, 3)
+    assert [(row.row, row.text) for row in reading.skipped_rows] == [
+        (1, "Sales"),
+        (2, ""),
+        (7, "Total | 6"),
+        (8, "By the shop"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "month,a,b | 2020-01,1,3 | 2020-02,2,4",
+        "month,shop,v | 2020-01,a,1 | 2020-01,b,3 | 2020-02,a,2 | 2020-02,b,4",
+        "unique_id,ds,y | a,2020-01-01,1 | a,2020-02-01,2 | b,2020-01-01,3 | b,2020-02-01,4",
+        "unit,who,code,month,v | kg,a,A,2020-01,1 | kg,a,A,2020-02,2 | kg,b,B,2020-01,3 | "
+        "kg,b,B,2020-02,4",
+        "who,month,v | a,2020-01,1 | ,2020-02,2 | b,2020-01,3 | ,2020-02,4",
+        "year,month,a,b | 2020,1,1,3 | 2020,2,2,4",
+        "Jahr;Monat;a;b | 2020;Januar;1;3 | ;Februar;2;4",
+        "month,year,who,v | Jan,2020,a,1 | Feb,2020,a,2 | Jan,2020,b,3 | Feb,2020,b,4",
+        "sku,2020-01,2020-02 | a,1,2 | b,3,4",
+        "sku,202001,202002 | a,1,2 | b,3,4",
+        "sku,Feb 2020,Jan 2020,Total | a,2,1,3 | b,4,3,7 | Total,6,4,10",
+        ",2020-01-01,2020-02-01 | a,1,2 | b,3,4",
+        "sku,launched,2020-01,2020-02 | a,2019-05-05,1,2 | b,2019-06-06,3,4",
+        ",2020, | sku,Jan,Feb | a,1,2 | b,3,4",
+        "sku,year,Jan,Feb,Mar | a,2020,1,2, | b,2020,3,4,",
+    ],
+)
+def test_each_layout_gives_the_same_series(content):
+    assert summary(content) == TWO
+
+
+def rows(count, line):
+    return " | ".join(line(n) for n in range(count))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1 | 2.5 | 3", {"value": [1, 2.5, 3]}),
+        ("2019 | 2020 | 2021", {"value": [2019, 2020, 2021]}),
+        ("sales | 1 |  | 3 | 4 |  | ", {"sales": [1, None, 3, 4]}),
+        ("sales | 1,5 | 2,25 | 3,0", {"sales": [1.5, 2.25, 3]}),
+        ("Net sales | 1 200 | 1 300", {"Net sales": [1200, 1300]}),
+        ("1,5 | 2 | 3,5", {"value": [1.5, 2, 3.5]}),
+        ("a,b | 1,5 | 2,6 | 4,1", {"a": [1, 2, 4], "b": [5, 6, 1]}),
+        ("t,v | 3,30 | 1,10 | 2,20", {"v": [10, 20, 30]}),
+        ("month,v | Nov,1 | Dec,2 | Jan,3 | Total,6", {"v": [1, 2, 3]}),
+        ("unique_id,ds,y | a,1,5 | a,2,6 | b,2,8 | b,1,7", {"a": [5, 6], "b": [7, 8]}),
+        ("sku,v | a,1 | a,2 | b,3 | b,4", {"a": [1, 2], "b": [3, 4]}),
+        ("sku,Jan,Feb,Mar | a,1,2,3 | b,4,5,6", {"a": [1, 2, 3], "b": [4, 5, 6]}),
+        ("id," + ",".join(f"d_{n}" for n in range(1, 9)) + " | a" + ",1" * 8, {"a": [1] * 8}),
+        (BODY, {"column 2": (JAN, "D", [1, 2, 3])}),
+        ("2020,5 | 2021,7 | 2022,6", {"column 2": (JAN, "YS", [5, 7, 6])}),
+        ("year,v | 2020,2021 | 2021,2022", {"v": (JAN, "YS", [2021, 2022])}),
+        ("month,2001,2002 | 2020-01,1,3 | 2020-02,2,4", {"2001": TWO["a"], "2002": TWO["b"]}),
+        (
+            "year,101,102 | 2020,1,3 | 2021,2,4",
+            {"101": (JAN, "YS", [1, 2]), "102": (JAN, "YS", [3, 4])},
+        ),
+        (
+            "year,M1,M2 | 2020,1,3 | 2021,2,4",
+            {"M1": (JAN, "YS", [1, 2]), "M2": (JAN, "YS", [3, 4])},
+        ),
+        ("land,2020,2021 | Peru,1,2", {"Peru": (JAN, "YS", [1, 2])}),
+        ("sku,2020,2021 | 17,1,2 | 18,3,4", {"17": (JAN, "YS", [1, 2]), "18": (JAN, "YS", [3, 4])}),
+        ("year,quarter,v | 2020,4,1 | 2021,1,2", {"v": ("2020-10-01", "QS", [1, 2])}),
+        ("year,week,v | 2020,2,1 | 2020,3,2", {"v": ("2020-01-06", "W-MON", [1, 2])}),
+        ("year,Q1,Q2,Q3,Q4 | 2020,1,2,3,4 | 2021,5,,,", {"value": (JAN, "QS", [1, 2, 3, 4, 5])}),
+        (",2020,2021 | Q1,1,5 | Q2,2, | Q3,3, | Q4,4,", {"value": (JAN, "QS", [1, 2, 3, 4, 5])}),
+        (
+            "date;time;v | 13.01.2020;23:00;1 | 14.01.2020;00:00;2 | 14.01.2020;01:00;3",
+            {"v": ("2020-01-13T23:00:00", "h", [1, 2, 3])},
+        ),
+        (
+            "date,hour,v | 2020-01-01,23,1 | 2020-01-01,24,2 | 2020-01-02,1,3",
+            {"v": ("2020-01-01T23:00:00", "h", [1, 2, 3])},
+        ),
+        (
+            "date," + ",".join(f"{h}:00" for h in range(24)) + " | 2020-01-01" + ",1" * 24,
+            {"value": ("2020-01-01T00:00:00", "h", [1] * 24)},
+        ),
+        (
+            ",North,,South, | month,sales,units,sales,units | 2020-01,1,3,1,3 | 2020-02,2,4,2,4",
+            {
+                f"{side} {name}": TWO[key]
+                for side in ("North", "South")
+                for name, key in (("sales", "a"), ("units", "b"))
+            },
+        ),
+        (
+            "Price,Close,High | Ticker,X,X | Date,, | 2020-01-01,1,3 | 2020-02-01,2,4",
+            {"Close": TWO["a"], "High": TWO["b"]},
+        ),
+    ],
+)
+def test_other_layouts(content, expected):
+    assert summary(content) == expected
+
+
+@pytest.mark.parametrize("ids", [("00123", "123"), ("7", "8"), ("NA", "null"), ("#1", "=2")])
+def test_ids_stay_as_they_were_written(ids):
+    content = "who,month,v | {0},2020-01,1 | {0},2020-02,2 | {1},2020-01,3 | {1},2020-02,4"
+    assert summary(content.format(*ids)) == dict(zip(ids, TWO.values(), strict=True))
+
+
+def test_several_id_and_value_columns_are_joined():
+    content = "month,store,item,sold,price | " + rows(
+        8, lambda n: f"2020-0{n // 4 + 1},{n % 2 + 1},{n // 2 % 2 + 1},{10 + n},{n}.5"
+    )
+    found = summary(content)
+    assert list(found)[:3] == ["1/1/sold", "1/1/price", "2/1/sold"]
+    assert found["2/2/sold"] == (JAN, "MS", [13, 17])
+    assert list(summary(content, value_columns=["SOLD"])) == ["1/1", "2/1", "1/2", "2/2"]
+
+
+def test_unique_id_is_an_id_even_alone():
+    assert list(summary("unique_id,ds,y | 7,2020-01-01,1 | 7,2020-01-02,2")) == ["7"]
+
+
+def test_neither_a_quantity_nor_a_comment_explains_a_repeated_date():
+    days = rows(20, lambda n: f"2020-01-{n + 1:02},{n % 3},{n}.5,ok")
+    error = refusal(f"date,units,price,note | {days} | 2020-01-01,1,9.5,late")
+    assert (error.code, "Rows 2 and 22" in error.message) == ("duplicate_timestamp", True)
+
+
+def test_a_repeat_within_a_long_file_names_its_series():
+    days = rows(6, lambda n: f"2020-01-0{n // 2 + 1},{'ab'[n % 2]},{n}")
+    assert "2020-01-03 of 'b'" in refusal(f"date,who,v | {days} | 2020-01-03,b,9").message
+
+
+def test_series_in_one_file_keep_their_own_frequencies():
+    monthly = rows(12, lambda n: f"2020-{n + 1:02}-01,{n},{'' if n % 3 else n}")
+    assert summary(f"date,m,q | {monthly}")["q"] == (JAN, "QS", [0, 3, 6, 9])
+    weekly = rows(8, lambda n: f"2020-01-{6 + n // 2 * 7 + n % 2 * 2:02},{'ab'[n % 2]},1")
+    found = summary(f"date,who,v | {weekly}", id_columns=["who"])
+    assert [frequency for _, frequency, _ in found.values()] == ["W-MON", "W-WED"]
+
+
+def test_stores_that_follow_each_other_are_not_joined_unasked():
+    content = "date,store,v | " + rows(8, lambda n: f"2020-01-0{n + 1},{'ab'[n // 4]},{n}")
+    assert refusal(content).code == "ambiguous_ids"
+    assert list(summary(content, id_columns=["none"])) == ["v"]
+
+
+SALES = (
+    "time,order_id,shop,amount | 2020-01-01 09:13,1,a,5 | 2020-01-01 17:40,2,a,7 | "
+    "2020-01-02 08:01,3,b,1 | 2020-01-04 12:00,4,a,2 | 2020-02-05 12:30,5,b,3"
+)
+
+
+def test_transactions_are_added_up_by_period():
+    options = {"duplicates": "sum", "gaps": "zero"}
+    daily = summary(SALES, frequency="D", **options)
+    assert daily == {
+        "a": (JAN, "D", [12, 0, 0, 2, *[0] * 32]),
+        "b": ("2020-01-02", "D", [1, *[0] * 33, 3]),
+    }
+    options["id_columns"] = ["none"]
+    assert summary(SALES, frequency="M", **options) == {"amount": (JAN, "MS", [15, 3])}
+    assert summary(SALES, frequency="QE", **options) == {"amount": ("2020-03-31", "QE", [18])}
+    weekly = summary(SALES, frequency="W", **options)["amount"]
+    assert weekly == ("2020-01-05", "W-SUN", [15, 0, 0, 0, 0, 3])
+
+
+def test_transactions_without_options_are_refused_with_the_options_to_give():
+    assert "duplicates=sum" in refusal(SALES).message
+
+
+@pytest.mark.parametrize(("rule", "first"), [("sum", 4), ("mean", 2), ("last", 3)])
+def test_duplicates_are_combined_as_asked(rule, first):
+    content = "date,v | 2020-01-01,1 | 2020-01-02,5 | 2020-01-01,3 | 2020-01-01,"
+    assert summary(content, duplicates=rule)["v"][2] == [first, 5]
+
+
+def test_rows_after_the_last_value_give_the_regressors_future():
+    content = (
+        "date,v,price,event | 2020-01-01,1,9.5,na | 2020-01-02,2,9,fair | 2020-01-03,3,8, | "
+        "2020-01-04,,7,match | 2020-01-05,,6,fair"
+    )
+    (series,), reading = read(content, regressor_columns=["price,event"])
+    assert plain(series.values) == [1, 2, 3]
+    assert {name: plain(column) for name, column in series.regressors.items()} == {
+        "price": [9.5, 9, 8, 7, 6],
+        "event=fair": [0, 1, 0, 0, 1],
+        "event=match": [0, 0, 0, 1, 0],
+    }
+    assert [column.role for column in reading.columns] == ["time", "value", *["regressor"] * 2]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "said"),
+    [
+        ("", {}, "empty"),
+        ("date,v", {}, "no row of data"),
+        ("date,v | 2020-01-01,a | 2020-01-02,b", {}, "column of numbers"),
+        ("12,5 | 17,3 | 11,9", {}, "decimal"),
+        ('date,v | 2020-01-01,1 | 2020-01-02,"2 | 2020-01-03,3', {}, "Row 3 opens a quote"),
+        (f"date,v | {BODY}", {"value_columns": ["w"]}, "'date', 'v'"),
+        (f"date,v | {BODY}", {"value_columns": ["v"], "id_columns": ["v"]}, "two roles"),
+        (f"date,v | {BODY}", {"frequency": "often"}, "'often'"),
+        (f"date,v | {BODY}", {"timezone": "Mars"}, "'Mars'"),
+        (f"date,v | {BODY}", {"encoding": "rot13"}, "'rot13'"),
+        (f"date,v | {BODY}", {"date_format": "%d/%m/%Y"}, "%d/%m/%Y"),
+        (
+            "month,who,v | 2020-01,a,1 | 2020-01,b,3 | 2020-02,a,2 | 2020-02,,4 | 2020-02,b,4",
+            {},
+            "Row 5",
+        ),
+    ],
+)
+def test_a_refusal_says_what_to_change(content, options, said):
+    assert said in refusal(content, **options).message
