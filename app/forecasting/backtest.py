@@ -15,7 +15,6 @@ from typing_extensions import TypedDict
 from app.errors import ForecastdError
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
-from app.forecasting.distributions import Restored
 from app.forecasting.fitting import FittedModel, fit
 from app.forecasting.folds import Design, Split
 from app.forecasting.models.base import Spec
@@ -134,9 +133,7 @@ class Trial:
             self._has_fallen_back |= fitted.is_fallback
             self._warnings.update((warning["code"], warning) for warning in fitted.warnings)
         _, prediction = fitted.predict(train, design.horizon, budget)
-        future = Restored(
-            prediction.future, fitted.preparation.transform, fitted.floor, fitted.ceiling
-        )
+        future = fitted.outcomes(train, prediction)
         quantiles = self._quantiles[len(self._models)]
         quantiles[0], quantiles[1:] = future.median(), future.at(interval_scores(design.levels))
         self._models.append(fitted.model.describe()["name"])

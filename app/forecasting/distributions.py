@@ -104,3 +104,25 @@ class Shifted(Distribution):
 
     def mean(self) -> Floats:
         return self.inner.mean() + self.shift
+
+
+@dataclass(frozen=True, slots=True)
+class HeavyTailed(Distribution):
+    """Student's t, by the first terms of its Cornish-Fisher expansion.
+
+    That is close in the range of usual intervals, and keeps the mean finite on any scale.
+    """
+
+    centre: Floats
+    deviation: Floats
+    freedom: float
+
+    def median(self) -> Floats:
+        return self.centre
+
+    def at(self, scores: Floats) -> Floats:
+        stretch = 1 + (np.minimum(scores * scores, 16) + 1) / (4 * max(self.freedom - 1, 0.5))
+        return np.asarray(self.centre + scores * stretch * self.deviation)
+
+    def mean(self) -> Floats:
+        return self.centre

@@ -6,7 +6,6 @@ from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.fitting import FittedModel
 from app.forecasting.kernels.differencing import bridge_gaps, centred_average
-from app.forecasting.models.adjusted import regression_effect
 from app.forecasting.profiles import usable_seasons
 from app.forecasting.results import Components
 from app.forecasting.series import Series, padded
@@ -30,7 +29,7 @@ def components(fitted: FittedModel, series: Series, point: Floats, budget: Budge
     history, prediction = fitted.predict(longer, length - n, budget)
     effects = fitted.model.regressor_effects()
     path = np.concatenate([history.values, prediction.future.median()])
-    path = bridge_gaps(path - regression_effect(history, effects, length))
+    path = bridge_gaps(path - history.effect(effects, length))
     ahead, cycles = slice(n, n + horizon), []
     for season in seasons:
         smooth = bridge_gaps(centred_average(path - path[n], season)) + path[n]

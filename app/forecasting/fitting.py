@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
+from app.forecasting.distributions import Restored
 from app.forecasting.holidays import holiday_columns
 from app.forecasting.models.base import (
     NO_REGRESSORS,
@@ -100,6 +101,13 @@ class FittedModel:
         prediction = self.model.predict(history, horizon)
         budget.check()
         return history, prediction
+
+    def outcomes(self, series: Series, prediction: Prediction) -> Restored:
+        """The prediction's future, in the series' own units and within its bounds."""
+        floor = self.floor
+        if floor is None and self.type == "auto" and np.fmin.reduce(series.values) >= 0:
+            floor = 0.0
+        return Restored(prediction.future, self.preparation.transform, floor, self.ceiling)
 
     def refit(self, series: Series, budget: Budget) -> "FittedModel":
         model = self.model.refit(self.preparation.history(series, budget))

@@ -18,6 +18,7 @@ from app.forecasting.fitting import FittedModel, fit
 from app.forecasting.kernels.criteria import criteria, error_measures, naive_error
 from app.forecasting.models.base import History, Prediction, Spec
 from app.forecasting.results import (
+    Anomaly,
     Candidate,
     Forecast,
     Metrics,
@@ -64,7 +65,7 @@ def report(
     `predicted` is what `fitted.predict` gave, for a caller that has already needed it.
     """
     history, prediction = predicted or fitted.predict(series, outlook.horizon, budget)
-    future = Restored(prediction.future, fitted.preparation.transform, fitted.floor, fitted.ceiling)
+    future = fitted.outcomes(series, prediction)
     one_step = future.restore(prediction.fitted)
     ahead = _forecast(series, future, outlook)
     result: Result = {
@@ -95,6 +96,8 @@ def report(
             ar=ar,
             ma=ma,
         )
+    if "anomalies" in outlook.include:
+        result["anomalies"] = _anomalies(fitted, series, history)
     if "components" in outlook.include:
         result["components"] = components(fitted, series, ahead["point"], budget)
     if "total" in outlook.include:
@@ -111,6 +114,20 @@ def _data_warnings(series: Series, history: History, ahead: Forecast) -> list[No
         message = "The data is too sparse to give a variance, so bounds are null."
         warnings.append(notice("no_intervals", message))
     return warnings
+
+
+def _anomalies(fitted: FittedModel, series: Series, history: History) -> list[Anomaly]:
+    invert = fitted.preparation.transform.invert
+    return [
+        {
+            "kind": kind,
+            "position": at,
+            "timestamp": series.timeline.labels(at, 1)[0] if series.timeline else None,
+            "value": float(series.values[at]),
+            "size": float(series.values[at] - invert(history.values[at : at + 1] - size)[0]),
+        }
+        for at, kind, size in fitted.model.anomalies(history)
+    ]
 
 
 def _total(prediction: Prediction, future: Restored, ahead: Forecast, outlook: Outlook) -> Total:

@@ -52,6 +52,9 @@ def estimate_profile(values: Floats, period: float, memory: float = np.inf) -> P
     # The variance of each harmonic of the mean, from the spread between cycles.
     influence = shares / np.sqrt(np.maximum(1 - shares, 0.05))
     noise = (np.abs(np.fft.rfft(influence * deviations / scale)) ** 2).sum(axis=0)
+    # Positions seen once show no spread, though they are twice as uncertain as those seen twice.
+    repeated = int(np.count_nonzero((weights > 0).sum(axis=0) > 1)) or 1
+    noise *= 2 * size / repeated - 1
     shape = np.fft.irfft(spectrum * _trust(np.abs(spectrum) ** 2, noise), size) * scale
     return Profile(period=period, shape=np.roll(shape, round(starts[0] / period * size)))
 
@@ -99,3 +102,7 @@ def estimate_profiles(
         profiles.append(estimate_profile(values, period, memory))
         values = values - profiles[-1].over(len(values))
     return tuple(profiles)
+
+
+def total_profile(profiles: tuple[Profile, ...], length: int) -> Floats:
+    return sum((profile.over(length) for profile in profiles), np.zeros(length))

@@ -36,7 +36,8 @@ class Transform:
             )
         if self.name == "sqrt":
             return np.sqrt(values)
-        return np.log(values) if self.power == 0 else (values**self.power - 1) / self.power
+        # Box and Cox also subtract 1/power, a constant that would swamp very small values.
+        return np.log(values) if self.power == 0 else values**self.power / self.power
 
     def invert(self, values: Floats) -> Floats:
         if self.name == "none":
@@ -46,7 +47,7 @@ class Transform:
         if self.power == 0:
             return np.exp(np.minimum(values, 700))
         with np.errstate(over="ignore"):
-            return np.minimum(np.maximum(self.power * values + 1, 0) ** (1 / self.power), 1e300)
+            return np.minimum(np.maximum(self.power * values, 0) ** (1 / self.power), 1e300)
 
 
 NONE, LOG, SQRT = Transform(), Transform("log", 0.0), Transform("sqrt", 0.5)
@@ -71,7 +72,7 @@ def boxcox_power(values: Floats, season: int) -> float:
     if (means > 0).sum() < 3 or not spreads.any():
         return 1.0
     powers = _POWERS if values.min() > 0 else _POWERS[10:]
-    means, spreads = means[means > 0], spreads[means > 0]
-    ratios = (spreads * means ** (power - 1) for power in powers)
-    variation = [ratio.std() / max(ratio.mean(), 1e-300) for ratio in ratios]
-    return round(float(powers[np.argmin(variation)]), 2)
+    used = np.flatnonzero(means > 0)[:: len(means) // 2_000 + 1]
+    ratios = spreads[used] * means[used] ** (powers[:, np.newaxis] - 1)
+    variation = ratios.std(axis=1) / np.maximum(ratios.mean(axis=1), 1e-300)
+    return round(float(powers[variation.argmin()]), 2)

@@ -11,7 +11,7 @@ from app.forecasting.pipeline import Outlook, report
 from app.forecasting.series import Series
 from app.settings import Limits
 
-_TYPES = ("auto_arima", "sarimax", "ets", "theta", "autoreg", "intermittent")
+_TYPES = ("auto", "auto_arima", "sarimax", "ets", "theta", "autoreg", "intermittent")
 
 
 def warm_up() -> None:

@@ -21,7 +21,7 @@ from app.forecasting.kernels.differencing import (
     integrate,
     integration_weights,
 )
-from app.forecasting.kernels.jit import brief, inner, kernel
+from app.forecasting.kernels.jit import brief, inner, is_past, kernel
 from app.forecasting.kernels.kalman import OBSERVED, Gaps, find_gaps, kalman
 from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
 from app.forecasting.kernels.linear import add_scaled, copy_into, regress, root_mean_square
@@ -89,16 +89,16 @@ def design(
 
 
 @inner
-def _gaps_of(values: Floats, known: int, integration: Floats) -> Gaps:
+def _gaps_of(values: Floats, known: int, integration: Floats, deadline: Floats) -> Gaps:
     for t in range(known):
         if np.isnan(values[t]):
-            return find_gaps(values, integration)
+            return find_gaps(values, integration, deadline)
     return Gaps(np.empty(0, np.int64), np.empty((0, 0)), integration)
 
 
 @inner
-def prepare(values: Floats, columns: Floats, integration: Floats) -> Sample:
-    gaps, bridged = _gaps_of(values, len(values), integration), bridge_gaps(values)
+def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floats) -> Sample:
+    gaps, bridged = _gaps_of(values, len(values), integration, deadline), bridge_gaps(values)
     target = difference(bridged, integration)
     differenced, scales = np.zeros((len(columns), len(target))), np.zeros(len(columns))
     for i in range(len(columns)):
@@ -198,7 +198,9 @@ def conclude(sample: Sample, orders: Orders, point: Floats, deadline: Floats) ->
     """The coefficients at a peak and their standard errors, in the series' own units."""
     coefficients = coefficients_at(orders, point)
     problem = new_likelihood(sample, orders, False, deadline)
-    errors = standard_errors(problem, coefficients, len(sample.values), sample.observations)
+    errors = standard_errors(
+        problem, coefficients, len(sample.values), sample.observations, deadline
+    )
     for i in range(len(sample.columns)):
         j, per_unit = arma_size(orders) + i, 1 / sample.column_scales[i] if sample.kept[i] else 0.0
         coefficients[j] = (sample.least_squares[i] + coefficients[j] * sample.scale) * per_unit
@@ -239,7 +241,7 @@ def estimate(
     p, d, q, P, D, Q, season = order
     orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
     columns = design(regressors, trend[0], trend[1], integration, len(values))
-    sample = prepare(values, columns, integration)
+    sample = prepare(values, columns, integration, deadline)
     size = arma_size(orders) + len(columns)
     best, height = np.zeros(size), -np.inf
     for attempt in range(starts):
@@ -258,10 +260,11 @@ def usable_columns(
     regressors: Floats,
     order: tuple[int, int, int, int, int, int, int],
     trend: tuple[bool, bool],
+    deadline: Floats,
 ) -> tuple[Floats, Flags]:
     integration = integration_weights(order[1], order[4], order[6])
     columns = design(regressors, trend[0], trend[1], integration, len(values))
-    return columns, prepare(values, columns, integration).kept
+    return columns, prepare(values, columns, integration, deadline).kept
 
 
 @inner
@@ -313,7 +316,7 @@ def predict(
     rest = np.full(length, np.nan)
     copy_into(rest, values)
     add_scaled(rest, -1.0, effect)
-    gaps, variances = _gaps_of(rest, n, integration), np.full(length, np.nan)
+    gaps, variances = _gaps_of(rest, n, integration, deadline), np.full(length, np.nan)
     level = bridge_gaps(rest)[0] if reach and len(gaps.steps) else 0.0
     skipped = 0 if len(gaps.steps) else reach
     source = rest if len(gaps.steps) else difference(rest, integration)
@@ -331,7 +334,7 @@ def predict(
             rest[t] = lane(series[t - skipped], 0) + level
     if not len(gaps.steps):
         integrate(rest, integration, n)
-        _accumulate_variances(arma, gains, integration, variances[n:])
+        _accumulate_variances(arma, gains, integration, variances[n:], deadline)
     for t in range(length):
         if t >= n:
             effect[t] += rest[t]
@@ -344,7 +347,7 @@ def predict(
 
 @inner
 def _accumulate_variances(
-    arma: Arma, gains: Floats, integration: Floats, variances: Floats
+    arma: Arma, gains: Floats, integration: Floats, variances: Floats, deadline: Floats
 ) -> None:
     """Turn the variances of future innovations into those of the forecasts, in place."""
     horizon, innovations = len(variances), variances.copy()
@@ -354,6 +357,8 @@ def _accumulate_variances(
     for step in range(horizon):
         # Once the filter has settled, every innovation has the same response.
         if step == 0 or abs(innovations[step - 1] - 1) > 1e-13:
+            if step % 64 == 63 and is_past(deadline):
+                return
             squared = _response(arma, gains[step], integration, horizon - step)
             for i in range(len(squared)):
                 squared[i] *= squared[i]

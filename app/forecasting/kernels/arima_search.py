@@ -91,7 +91,8 @@ def _try(search: _Search, orders: Orders, constant: int) -> bool:
         parameters += is_kept
     row[CONSTANT], row[PARAMETERS], row[COUNT] = constant, parameters, sample.observations
     row[LOG_LIKELIHOOD], row[SCORE], row[VERDICT] = np.nan, np.inf, TOO_FEW_POINTS
-    if sample.observations <= parameters + 1 and (sample.scale or arma_size(orders)):
+    is_exact = sample.scale == 0 and sample.observations >= parameters
+    if sample.observations <= parameters + 1 and not is_exact:
         return False
     row[LOG_LIKELIHOOD] = maximise(sample, orders, point, SEARCH_TOLERANCE, search.deadline)
     if row[LOG_LIKELIHOOD] == -np.inf:
@@ -138,8 +139,8 @@ def search_orders(
     max_p, d, max_q, max_P, D, max_Q, season = limits
     integration, n = integration_weights(d, D, season), len(values)
     samples = (
-        prepare(values, design(regressors, False, False, integration, n), integration),
-        prepare(values, design(regressors, True, False, integration, n), integration),
+        prepare(values, design(regressors, False, False, integration, n), integration, deadline),
+        prepare(values, design(regressors, True, False, integration, n), integration, deadline),
     )
     most = Orders(max_p, max_q, max_P, max_Q, season)
     rows = MAX_STEPWISE_MODELS if stepwise else 2 * (MAX_EXHAUSTIVE_ORDER + 1) ** 3

@@ -16,6 +16,7 @@ from app.forecasting.kernels.optimiser import concentrated_log_likelihood, error
 NONE, ADDITIVE, MULTIPLICATIVE = 0, 1, 2
 # A model's numbers: the smoothing weights, the damping, then the states before the first point.
 ALPHA, BETA, GAMMA, PHI, LEVEL, SLOPE, SEASONS = 0, 1, 2, 3, 4, 5, 6
+LONGEST_COUNTED_GAP = 10_000  # Variances take time that is quadratic in the steps ahead.
 
 
 class Components(NamedTuple):
@@ -201,7 +202,8 @@ def predict(
     The variances are exact for the additive and the multiplicative-error forms, and hold to first
     order for a multiplicative trend, or beyond one multiplicative season.
     """
-    components, length, known = Components(*form), len(values) + horizon, known_length(values)
+    components, length = Components(*form), len(values) + horizon
+    known = max(known_length(values), len(values) - LONGEST_COUNTED_GAP)
     numbers, smoothed = lanes.zeros(len(estimates)), lanes.zeros(length)
     for i in range(len(estimates)):
         numbers[i] = splat(estimates[i])

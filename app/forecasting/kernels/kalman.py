@@ -30,7 +30,7 @@ class Gaps(NamedTuple):
 
 
 @inner
-def find_gaps(values: Floats, integration: Floats) -> Gaps:
+def find_gaps(values: Floats, integration: Floats, deadline: Floats) -> Gaps:
     """Find the observations that are used up in pinning down the values before the start."""
     reach = len(integration) - 1
     steps, gains = np.empty(len(values), np.int64), np.zeros((reach, reach + 1))
@@ -41,7 +41,7 @@ def find_gaps(values: Floats, integration: Floats) -> Gaps:
         missing = np.isnan(values[t])
         steps[t] = MISSING if missing else OBSERVED
         started = started or not missing
-        if used == reach:
+        if used == reach or (reach > 24 and is_past(deadline)):
             continue
         if not started:
             steps[t] = UNKNOWABLE
@@ -113,7 +113,12 @@ def _advance_covariance(
 
 @inner
 def kalman(
-    arma: Arma, gaps: Gaps, values: LaneArray, out: LaneArray, variances: LaneArray, end: Floats
+    arma: Arma,
+    gaps: Gaps,
+    values: LaneArray,
+    out: LaneArray,
+    variances: LaneArray,
+    deadline: Floats,
 ) -> Lanes:
     """Write standardised innovations and their variances, and return the log-determinant.
 
@@ -133,7 +138,7 @@ def kalman(
         first += 1
     low, calm = 0, 0  # Rows above `low` are observed values, which have no variance.
     for t in range(first, len(values)):
-        if t % 256 == 255 and is_past(end):
+        if (t % 256 == 255 or size > 200) and is_past(deadline):
             return splat(np.nan)
         step = steps[t]
         for lag in lags:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.forecasting.arrays import Flags, Floats
-from app.forecasting.kernels.jit import inner, kernel
+from app.forecasting.kernels.jit import brief, inner, kernel
 
 
 @inner
@@ -58,7 +58,7 @@ def copy_into(target: Floats, source: Floats) -> None:
         target[i] = source[i]
 
 
-@inner
+@brief
 def root_mean_square(values: Floats) -> float:
     """Without overflow or underflow, whatever the units. Gaps count as zeros."""
     peak = 0.0

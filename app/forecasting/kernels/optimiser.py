@@ -20,6 +20,7 @@ from app.forecasting.kernels.linear import cholesky, cholesky_solve, copy_into
 PER_PASS = WIDTH - 1  # Lane 0 holds the point itself, and each other lane moves one parameter.
 DIFFERENCE_STEP = 1e-7
 MAX_STEPS = 100
+LARGEST_HESSIAN = 21  # It costs a Jacobian for each parameter.
 
 
 def errors(problem: Any, point: LaneArray, out: LaneArray) -> Lanes:
@@ -48,10 +49,11 @@ class Slopes(NamedTuple):
     products: LaneArray
     curvature: Floats  # JᵀJ, lower triangle.
     gradient: Floats  # Jᵀ · errors.
+    deadline: Floats
 
 
 @inner
-def new_slopes(parameters: int, length: int) -> Slopes:
+def new_slopes(parameters: int, length: int, deadline: Floats) -> Slopes:
     passes = max(1, -(-parameters // PER_PASS))
     return Slopes(
         lanes.zeros(parameters),
@@ -59,6 +61,7 @@ def new_slopes(parameters: int, length: int) -> Slopes:
         lanes.zeros(WIDTH),
         np.zeros((parameters, parameters)),
         np.zeros(parameters),
+        deadline,
     )
 
 
@@ -88,6 +91,8 @@ def linearise(problem: Any, x: Floats, to_beat: float, slopes: Slopes) -> float:
     point, products = slopes.point, slopes.products
     squares: float = np.nan
     for block in range(passes):
+        if length * size > 5_000 and is_past(slopes.deadline):
+            return np.nan
         first = block * PER_PASS
         for i in range(size):
             point[i] = splat(x[i])
@@ -145,7 +150,7 @@ def minimise(
     less than `tolerance` to the log-likelihood. The damping follows Nielsen (1999).
     """
     size = len(x)
-    slopes = new_slopes(size, length)
+    slopes = new_slopes(size, length, deadline)
     system, trial = np.empty((size, size)), np.empty(size)
     squares = linearise(problem, x, np.inf, slopes)
     damping, growth = 0.01, 4.0
@@ -173,14 +178,14 @@ def concentrated_log_likelihood(squares: float, count: int) -> float:
 
 
 @inner
-def standard_errors(problem: Any, x: Floats, length: int, count: int) -> Floats:
-    """From the Hessian of the log-likelihood, or from JᵀJ where that is not positive definite."""
+def standard_errors(problem: Any, x: Floats, length: int, count: int, deadline: Floats) -> Floats:
+    """From the log-likelihood's Hessian, or from JᵀJ if that is large or not positive definite."""
     size, step = len(x), 1e-4
-    slopes = new_slopes(size, length)
+    slopes = new_slopes(size, length, deadline)
     squares = linearise(problem, x, np.inf, slopes)
     gradient, gauss_newton = slopes.gradient.copy(), slopes.curvature.copy()
     hessian, moved = np.zeros((size, size)), x.copy()
-    for i in range(size):
+    for i in range(size if size <= LARGEST_HESSIAN else 0):
         shift = -step if x[i] > 0 else step  # Towards zero, away from the unit circle.
         moved[i] += shift
         is_defined = linearise(problem, moved, np.inf, slopes) < np.inf

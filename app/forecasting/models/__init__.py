@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from app.forecasting.models.arima_ann import ArimaAnnSpec
+from app.forecasting.models.auto import AutoSpec
 from app.forecasting.models.auto_arima import AutoArimaSpec
 from app.forecasting.models.autoreg import AutoregSpec
 from app.forecasting.models.ets import EtsSpec
@@ -14,7 +15,7 @@ from app.forecasting.models.sarimax import SarimaxSpec
 from app.forecasting.models.sarimax_grid import SarimaxGridSpec
 from app.forecasting.models.theta import ThetaSpec
 
-DEFAULT_SPEC = AutoArimaSpec(type="auto_arima")
+DEFAULT_SPEC = AutoSpec(type="auto")
 
 
 def _with_default_type(spec: object) -> object:
@@ -22,7 +23,8 @@ def _with_default_type(spec: object) -> object:
 
 
 ModelSpec = Annotated[
-    AutoArimaSpec
+    AutoSpec
+    | AutoArimaSpec
     | SarimaxSpec
     | SarimaxGridSpec
     | AutoregSpec

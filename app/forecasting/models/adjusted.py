@@ -1,18 +1,15 @@
 """A model of a series with its seasonal profiles taken out."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.distributions import Shifted
 from app.forecasting.models.base import AnyModel, History, LagPolynomials, Model, Prediction
-from app.forecasting.profiles import Profile, estimate_profiles
+from app.forecasting.profiles import Profile, estimate_profiles, total_profile
 from app.forecasting.results import ModelSummary
-
-
-def total_profile(profiles: tuple[Profile, ...], length: int) -> Floats:
-    return sum((profile.over(length) for profile in profiles), np.zeros(length))
 
 
 def without(history: History, effect: Floats) -> History:
@@ -30,6 +27,7 @@ def with_effect(prediction: Prediction, effect: Floats) -> Prediction:
 class SeasonallyAdjusted(Model):
     kind: str = "seasonally_adjusted"
     profiles: tuple[Profile, ...]
+    memory: float | None  # In cycles.
     inner: AnyModel
 
     def predict(self, history: History, horizon: int) -> Prediction:
@@ -38,9 +36,8 @@ class SeasonallyAdjusted(Model):
 
     def refit(self, history: History) -> Model:
         periods = tuple(profile.period for profile in self.profiles)
-        profiles = profiles_beside(history, periods, self.inner.regressor_effects())
-        adjusted = without(history, total_profile(profiles, len(history.values)))
-        return replace(self, profiles=profiles, inner=self.inner.refit(adjusted))
+        effects = self.inner.regressor_effects()
+        return fit_adjusted(history, periods, self.inner.refit, self.memory, effects)
 
     def describe(self) -> ModelSummary:
         summary = self.inner.describe()
@@ -55,18 +52,18 @@ class SeasonallyAdjusted(Model):
         return self.inner.lag_polynomials()
 
 
-def regression_effect(history: History, effects: dict[str, float], length: int) -> Floats:
-    if not effects:
-        return np.zeros(length)
-    return np.asarray(
-        np.array([effects.get(name, 0.0) for name in history.names])
-        @ history.regressors[:, :length]
-    )
-
-
-def profiles_beside(
-    history: History, periods: tuple[float, ...], effects: dict[str, float]
-) -> tuple[Profile, ...]:
-    """The profiles of what the regressors leave, so that a holiday does not count twice."""
-    values = history.values - regression_effect(history, effects, len(history.values))
-    return estimate_profiles(values, periods)
+def fit_adjusted(
+    history: History,
+    periods: tuple[float, ...],
+    fit_inner: Callable[[History], Model],
+    memory: float | None = None,
+    effects: dict[str, float] | None = None,
+) -> Model:
+    """The profiles are of what the regressors' `effects` leave, so that nothing counts twice."""
+    if not periods:
+        return fit_inner(history)
+    n = len(history.values)
+    rest = history.values - history.effect(effects or {}, n)
+    profiles = estimate_profiles(rest, periods, memory or np.inf)
+    inner = fit_inner(without(history, total_profile(profiles, n)))
+    return SeasonallyAdjusted(profiles=profiles, memory=memory, inner=inner)

@@ -1,5 +1,6 @@
 """Automatic ARIMA (Hyndman and Khandakar 2008)."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -18,13 +19,9 @@ from app.forecasting.kernels.differencing import (
 )
 from app.forecasting.kernels.linear import regress
 from app.forecasting.libraries import count_differences, search_with_pmdarima
-from app.forecasting.models.adjusted import (
-    SeasonallyAdjusted,
-    profiles_beside,
-    total_profile,
-    without,
-)
-from app.forecasting.models.base import Fit, History, Likelihood, RegressionSpec
+from app.forecasting.models.adjusted import fit_adjusted
+from app.forecasting.models.base import Fit, History, Likelihood, Model, RegressionSpec
+from app.forecasting.models.local_clock import fit_on_local_clock
 from app.forecasting.models.naive import fit_random_walk
 from app.forecasting.models.sarimax import (
     Form,
@@ -78,28 +75,26 @@ class AutoArimaSpec(RegressionSpec):
     def fit(self, history: History) -> Fit:
         if self.estimator == "pmdarima":
             return self._search_with_pmdarima(history)
+        return fit_on_local_clock(history, self._fit)
+
+    def _fit(self, history: History) -> Fit:
         season, longer = history.season, usable_seasons(history.seasons, len(history.values))
         is_short = season <= LONGEST_ARIMA_SEASON and history.seasons[:1] == (season,)
-        if is_short or self.D is not None:
-            longer = longer[1:]
-        else:
-            season = 1
-        if not longer:
+        season = season if is_short or self.D is not None else 1
+        if longer in ((), (season,)) or (self.D is not None and len(longer) == 1):
             return self.search(history, season)
-        effects = self.search(history, season).model.regressor_effects() if history.names else {}
-        profiles = profiles_beside(history, (season,) * (season > 1) + longer, effects)[
-            -len(longer) :
-        ]
-        found = self.search(without(history, total_profile(profiles, len(history.values))), season)
+        fits: list[Fit] = []
+
+        def search_rest(rest: History) -> Model:
+            fits.append(self.search(rest, season))
+            return fits[-1].model
+
+        effects = search_rest(history).regressor_effects() if history.names else {}
+        model = fit_adjusted(history, longer, search_rest, effects=effects)
         lengths = " and ".join(f"{length:g}" for length in longer)
-        message = (
-            f"Seasonality of {lengths} steps is too long for ARIMA, so Fourier terms carry it."
-        )
-        return replace(
-            found,
-            model=SeasonallyAdjusted(profiles=profiles, inner=found.model),
-            warnings=[*found.warnings, notice("fourier_seasons", message)],
-        )
+        message = f"Fourier terms carry the seasons of {lengths} steps, which ARIMA alone cannot."
+        warnings = [*fits[-1].warnings, notice("fourier_seasons", message)]
+        return replace(fits[-1], model=model, warnings=warnings)
 
     def search(self, history: History, season: int) -> Fit:
         """The best ARIMA with this one season, which is 1 for none."""
@@ -154,21 +149,26 @@ class AutoArimaSpec(RegressionSpec):
         if history.names:
             columns = np.vstack([np.ones(len(values)), history.regressors[:, : len(values)]])
             values = regress(bridge_gaps(values), columns)[1] + 0 * values
+
+        def by_library(series: Floats, test: str, most: int) -> int | None:
+            """None for our own tests, which also decide where the library's cannot be computed."""
+            if test not in ("kpss", "strength") and most:
+                with suppress(InvalidInput):
+                    return run_aside(
+                        budget, count_differences, bridge_gaps(series), test, season, most
+                    )
+            return None
+
         d, D = self.d, self.D if season > 1 else 0
         if D is None and (len(values) < 2 * season or self.max_D == 0):
             D = 0
-        elif D is None and self.seasonal_test == "strength":
+        if D is None and (D := by_library(values, self.seasonal_test, self.max_D)) is None:
             D = int(seasonal_strength(values, season) > MIN_SEASONAL_STRENGTH)
-        elif D is None:
-            arguments = (self.seasonal_test, season, self.max_D)
-            D = run_aside(budget, count_differences, bridge_gaps(values), *arguments)
-        if d is None and (self.test == "kpss" or self.max_d == 0):
+        rest = values
+        for _ in range(D):
+            rest = rest[season:] - rest[:-season]
+        if d is None and (d := by_library(rest, self.test, self.max_d)) is None:
             d = kpss_differences(values, D, season, self.max_d)
-        elif d is None:
-            rest = bridge_gaps(values)
-            for _ in range(D):
-                rest = rest[season:] - rest[:-season]
-            d = run_aside(budget, count_differences, rest, self.test, season, self.max_d)
         return d, D
 
     def _search_with_pmdarima(self, history: History) -> Fit:

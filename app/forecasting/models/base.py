@@ -7,7 +7,7 @@ over new points is therefore the same call on a longer history.
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar
@@ -25,13 +25,14 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from app.errors import InvalidInput
+from app.forecasting.anomalies import Finding, find_repairs
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.distributions import Distribution, Normal
 from app.forecasting.holidays import check_place
 from app.forecasting.kernels.criteria import criteria, gaussian_fit
 from app.forecasting.kernels.decomposition import known_length
-from app.forecasting.results import Anomaly, Candidate, Coefficient, ModelSummary, Notice, notice
+from app.forecasting.results import Candidate, Coefficient, ModelSummary, Notice, notice
 from app.forecasting.timeline import Timeline
 from app.forecasting.transforms import TransformName
 
@@ -67,6 +68,13 @@ class History(NamedTuple):
             timeline=self.timeline and self.timeline.shifted(skipped),
             regressors=self.regressors[:, skipped:].copy(),
         )
+
+    def effect(self, per_unit: Mapping[str, float], length: int) -> Floats:
+        """What the regressors add at each of the first `length` steps."""
+        if not per_unit:
+            return np.zeros(length)
+        weights = np.array([per_unit.get(name, 0.0) for name in self.names])
+        return np.asarray(weights @ self.regressors[:, :length])
 
     def of(self, values: Floats) -> "History":
         """Other values on the same timeline, without regressors."""
@@ -161,9 +169,10 @@ class Model(ABC):
     def lag_polynomials(self) -> LagPolynomials:
         return LagPolynomials()
 
-    def anomalies(self, history: History) -> list[Anomaly] | None:
-        """What the model set aside when it was fitted, or None if it does not look."""
-        return None
+    def anomalies(self, history: History) -> list[Finding]:
+        """What is out of line in the history. Only `auto` also sets it aside."""
+        rest = history.values - history.effect(self.regressor_effects(), len(history.values))
+        return find_repairs(rest, history.seasons).findings(rest)
 
 
 Fitted = TypeVar("Fitted", bound=Model)

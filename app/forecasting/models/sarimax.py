@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from app.errors import LimitExceeded
 from app.forecasting.arrays import Flags, Floats, Number
 from app.forecasting.kernels import arima
 from app.forecasting.libraries import LibraryFit, fit_with_statsmodels
@@ -29,6 +30,7 @@ from app.forecasting.side_process import run_aside
 Trend = Literal["n", "c", "t", "ct"]
 COLD_START = np.zeros(0)
 MAX_DIFFERENCES = 4
+LARGEST_JACOBIAN = 50_000_000  # The optimiser holds about 9 bytes for each entry.
 MOST_STARTS = 7
 STARTS_BUDGET = 30_000  # Points, summed over the starts.
 
@@ -179,6 +181,11 @@ def check_form(history: History, form: Form) -> None:
     longest = max(p + P * season, q + Q * season, form.reach - MAX_DIFFERENCES)
     history.budget.limits.enforce("max_arma_lag", longest, f"The longest lag of {form.name}")
     needed = form.reach + form.arma_size + sum(form.terms) + len(history.names)
+    if (size := (needed - form.reach) * len(history.values)) > LARGEST_JACOBIAN:
+        raise LimitExceeded(
+            f"The coefficients of {form.name} times the points are {size:,}, over the limit of "
+            f"{LARGEST_JACOBIAN:,}. Use lower orders, fewer regressors or a shorter history."
+        )
     require_values(history, needed + (needed > form.reach), form.name)
 
 
@@ -186,7 +193,6 @@ def estimate(
     history: History, form: Form, *, start: Floats = COLD_START, starts: int = MOST_STARTS
 ) -> Arima:
     """Exact maximum likelihood. The more coefficients, the more peaks, and so the more starts."""
-    check_form(history, form)
     p, _, q, P, _, Q, _ = form.order
     useful = MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1
     starts = min(starts, useful, max(1, STARTS_BUDGET // len(history.values)))
@@ -212,7 +218,9 @@ def from_library(history: History, form: Form, found: LibraryFit, kept: Flags) -
 
 def usable_columns(history: History, form: Form) -> tuple[Floats, Flags]:
     """The trend terms and regressors that the data can tell apart, and which those are."""
-    return arima.usable_columns(history.values, history.regressors, form.order, form.terms)
+    return arima.usable_columns(
+        history.values, history.regressors, form.order, form.terms, history.budget.deadline
+    )
 
 
 Order = Annotated[int, Field(ge=0, le=1_000_000)]
@@ -248,10 +256,10 @@ class SarimaxSpec(RegressionSpec):
         form = Form(
             self.order + self.seasonal_order, self.trend or ("n" if is_differenced else "c")
         )
+        check_form(history, form)
         if self.estimator == "native":
             model = estimate(history, form)
         else:
-            check_form(history, form)
             columns, kept = usable_columns(history, form)
             arguments = (history.values, columns[kept], form.order)
             found = run_aside(history.budget, fit_with_statsmodels, *arguments)

@@ -13,7 +13,15 @@ from app.forecasting.kernels.arima import MAX_PARTIAL
 from app.forecasting.kernels.criteria import CRITERIA, criteria, gaussian_fit
 from app.forecasting.models.auto_arima import Criterion, candidate_of
 from app.forecasting.models.base import Fit, History, Likelihood, RegressionSpec
-from app.forecasting.models.sarimax import Arima, Differences, Form, Order, Trend, estimate
+from app.forecasting.models.sarimax import (
+    Arima,
+    Differences,
+    Form,
+    Order,
+    Trend,
+    check_form,
+    estimate,
+)
 from app.forecasting.results import Candidate
 
 Orders = Annotated[list[Order], Field(min_length=1)]
@@ -80,9 +88,10 @@ class SarimaxGridSpec(RegressionSpec):
 
     def _try(self, history: History, form: Form, start: int) -> _Trial:
         try:
-            model = estimate(history, form, starts=2)
+            check_form(history, form)
         except InvalidInput as error:
             return _Trial(np.inf, form, rejected=error.message)
+        model = estimate(history, form, starts=2)
         expected, variances, _ = model.filter(history, 0)
         shared = history.values[start:], expected[start:], variances[start:]
         height, sigma, count = gaussian_fit(*shared, np.nan)

@@ -1,0 +1,158 @@
+"""The default model: regressors' effects, repairs to the history, and a combination of models."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from app.forecasting.anomalies import Finding, Repairs, find_repairs
+from app.forecasting.kernels.criteria import gaussian_fit
+from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.differencing import seasonal_strength
+from app.forecasting.models.adjusted import with_effect
+from app.forecasting.models.base import (
+    AnyModel,
+    Fit,
+    History,
+    Likelihood,
+    Model,
+    Prediction,
+    RegressionSpec,
+)
+from app.forecasting.models.combination import Combination
+from app.forecasting.models.intermittent import fit_intermittent
+from app.forecasting.models.local_clock import fit_on_local_clock
+from app.forecasting.models.members import combine
+from app.forecasting.models.naive import RandomWalk, fit_random_walk
+from app.forecasting.models.regression import Regression, fit_regression
+from app.forecasting.profiles import usable_seasons
+from app.forecasting.results import ModelSummary, notice
+
+FEWEST_POINTS = 5
+MODELLED_POINTS, MODELLED_CYCLES = 4_000, 8  # Older points would add time, and nothing else.
+SETTLED_POINTS = 8  # After this many, the zeros before a first sale no longer count.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Model):
+    kind: str = "auto"
+    regression: Regression
+    repairs: Repairs
+    skipped: int
+    inner: AnyModel
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        n, skipped = len(history.values), self.skipped
+        effect = self.regression.effect(history, n + horizon)
+        repaired = self.repairs.apply(history.values - effect[:n])
+        prediction = self.inner.predict(history.of(repaired).after(skipped), horizon)
+        if skipped:
+            fitted, deviations = np.full((2, n), np.nan)
+            fitted[skipped:], deviations[skipped:] = prediction.fitted, prediction.deviations
+            prediction = prediction._replace(fitted=fitted, deviations=deviations)
+        if self.repairs.shifts:
+            fitted = self.repairs.at_own_levels(prediction.fitted)
+            upper = self.repairs.at_own_levels(prediction.fitted + prediction.deviations)
+            prediction = prediction._replace(fitted=fitted, deviations=upper - fitted)
+        if history.names:
+            prediction = with_effect(prediction, effect)
+        _, sigma, count = gaussian_fit(history.values, prediction.fitted, np.ones(n), np.nan)
+        return prediction._replace(likelihood=Likelihood(np.nan, sigma, count))
+
+    def refit(self, history: History) -> Model:
+        regression = fit_regression(history)
+        rest = history.of(history.values - regression.effect(history, len(history.values)))
+        if not isinstance(self.inner, Combination) or not self.inner.scale.takes(rest.values):
+            return _select(rest, regression)
+        repairs = find_repairs(rest.values, rest.seasons)
+        inner = self.inner.refit(rest.of(repairs.apply(rest.values)).after(self.skipped))
+        return replace(self, regression=regression, repairs=repairs, inner=inner)
+
+    def describe(self) -> ModelSummary:
+        summary = self.inner.describe()
+        summary.setdefault(
+            "members", [{"type": summary["type"], "name": summary["name"], "weight": 1}]
+        )
+        summary["coefficients"] = summary["coefficients"] + self.regression.table()
+        return summary
+
+    def regressor_effects(self) -> dict[str, float]:
+        return self.regression.effects
+
+    def anomalies(self, history: History) -> list[Finding]:
+        effect = self.regression.effect(history, len(history.values))
+        return self.repairs.findings(history.values - effect)
+
+
+def _exact_pattern(history: History) -> RandomWalk | None:
+    """A constant, a line or a repeating season is continued as it is, without a transform."""
+    values = history.values
+    size = np.fmax.reduce(np.abs(values))
+    for lag in (1, *(int(season) for season in history.seasons if season.is_integer())):
+        changes = values[lag:] - values[:-lag]
+        changes = changes[~np.isnan(changes)]
+        if len(changes) >= max(lag, 2) and np.ptp(changes) <= 1e-13 * size:
+            drift = float(changes.mean())
+            return RandomWalk(
+                lag=lag, drift=drift if abs(drift) > 1e-13 * size else None, sigma=0.0
+            )
+    return None
+
+
+def _is_sparse(history: History) -> bool:
+    """Mostly zero, and not because of a season, as sunshine is."""
+    values = history.values
+    if not history.has_zero or np.fmin.reduce(values) != 0:
+        return False
+    seasons = usable_seasons(history.seasons, len(values))
+    is_seasonal = any(seasonal_strength(values, round(season)) > 0.3 for season in seasons)
+    return bool(2 * np.count_nonzero(values == 0) >= history.observations) and not is_seasonal
+
+
+def _first_relevant(history: History) -> int:
+    values, end = history.values, known_length(history.values)
+    window = max(
+        MODELLED_POINTS, MODELLED_CYCLES * max(usable_seasons(history.seasons, end), default=0)
+    )
+    launch = int(np.argmax(np.abs(values) > 0))
+    since = values[launch:end]
+    is_launch = len(since) >= SETTLED_POINTS and launch * np.mean(np.abs(since) > 0) > 4
+    start = max(end - int(window), launch if is_launch else 0)
+    return start + int(np.argmax(~np.isnan(values[start:])))
+
+
+def _select(rest: History, regression: Regression) -> Auto:
+    """`rest` is the series without its regressors' effects."""
+    skipped, repairs = _first_relevant(rest), Repairs()
+    recent = rest.after(skipped)
+    inner: Model | None = _exact_pattern(recent)
+    if inner is None and _is_sparse(recent):
+        inner = fit_intermittent(recent)
+    elif inner is None and recent.observations < FEWEST_POINTS:
+        inner = fit_random_walk(recent.values)
+    elif inner is None:
+        repairs = find_repairs(rest.values, rest.seasons)
+        recent = rest.of(repairs.apply(rest.values)).after(skipped)
+        inner = _exact_pattern(recent) or combine(recent)
+    return Auto(regression=regression, repairs=repairs, skipped=skipped, inner=inner)
+
+
+class AutoSpec(RegressionSpec):
+    """A combination of ARIMA, ETS and Theta with calibrated intervals. The best choice for most."""
+
+    type: Literal["auto"]
+
+    def fit(self, history: History) -> Fit:
+        return fit_on_local_clock(history, self._fit)
+
+    def _fit(self, history: History) -> Fit:
+        regression = fit_regression(history)
+        rest = history.of(history.values - regression.effect(history, len(history.values)))
+        model, warnings = _select(rest, regression), regression.warnings(history)
+        is_fallback = isinstance(model.inner, RandomWalk) and history.observations < FEWEST_POINTS
+        if is_fallback:
+            message = (
+                f"With under {FEWEST_POINTS} values, the forecast just continues the last ones."
+            )
+            warnings.append(notice("too_short", message))
+        return Fit(model, warnings, is_fallback)

@@ -1,0 +1,169 @@
+"""A weighted mean of models, with intervals that allow for being wrong about the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from app.forecasting.arrays import Floats
+from app.forecasting.distributions import HeavyTailed, Restored
+from app.forecasting.kernels.linear import root_mean_square
+from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
+from app.forecasting.models.base import AnyModel, History, Model, Prediction
+from app.forecasting.results import ModelSummary
+from app.forecasting.transforms import LOG, SQRT, Transform
+
+_ONE_DEVIATION = np.array([[-1.0], [1.0]])
+
+# Estimates are uncertain, and that matters more the further a forecast goes beyond the data's
+# length. Both constants were set on M3.
+DRIFT_IN_ESTIMATES = 1.5
+POINTS_PER_DEGREE_OF_FREEDOM = 2.0
+MOST_DEGREES_OF_FREEDOM = 12.0
+# A few errors are weak evidence, so each ratio counts only by this power.
+TRUST_IN_BACKTEST, TRUST_IN_RECENT = 0.5, 0.3
+RECENT_POINTS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """A transform that accepts any later value: what it cannot take counts as `lowest`."""
+
+    transform: Transform
+    lowest: float | None = None
+
+    def apply(self, values: Floats) -> Floats:
+        return self.transform.apply(
+            values if self.lowest is None else np.maximum(values, self.lowest)
+        )
+
+    def takes(self, values: Floats) -> bool:
+        return self.lowest is None or bool(np.fmin.reduce(values) >= self.lowest)
+
+    def history(self, history: History) -> History:
+        has_zero = history.has_zero and self.transform.keeps_zero
+        return history._replace(values=self.apply(history.values), has_zero=has_zero)
+
+
+class Opinion(NamedTuple):
+    """One member's prediction, on the combination's scale."""
+
+    fitted: Floats
+    centre: Floats
+    variance: Floats
+    impulse: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    model: AnyModel
+    is_scaled: bool = True  # Whether it models the combination's scale or the series' own.
+    weight: float = 1.0
+    late_weight: float = 1.0
+
+    def refit(self, history: History, scale: Scale) -> "Member":
+        return replace(
+            self, model=self.model.refit(scale.history(history) if self.is_scaled else history)
+        )
+
+    def opinion(self, history: History, scale: Scale, horizon: int) -> Opinion:
+        prediction = self.model.predict(
+            scale.history(history) if self.is_scaled else history, horizon
+        )
+        fitted, centre = prediction.fitted, prediction.future.median()
+        low, high = prediction.future.at(_ONE_DEVIATION)
+        if not self.is_scaled:
+            fitted, low, centre, high = map(scale.apply, (fitted, low, centre, high))
+        return Opinion(fitted, centre, ((high - low) / 2) ** 2, prediction.impulse)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combination(Model):
+    kind: str = "combination"
+    scale: Scale
+    members: tuple[Member, ...]
+    early_steps: int = 1  # Up to here the members' `weight` holds,
+    late_steps: int = 2  # and from here their `late_weight`.
+    points: int  # How many the estimates rest on.
+    backtest_ratio: float = 1.0  # The series' own backtest errors over those that were expected.
+    recent_ratio: float = 1.0  # Its latest one-step errors over all of them.
+    sigma: float = 0.0
+
+    def weights(self, horizon: int) -> Floats:
+        """A row for each member, with its weight at each step."""
+        early, late = np.array([(m.weight, m.late_weight) for m in self.members]).T[
+            :, :, np.newaxis
+        ]
+        lateness = (np.arange(1, horizon + 1) - self.early_steps) / max(
+            self.late_steps - self.early_steps, 1
+        )
+        return np.asarray(early + (late - early) * np.clip(lateness, 0, 1))
+
+    def pool(self, opinions: Sequence[Opinion]) -> tuple[Floats, Floats, Floats]:
+        """The centre, its deviation, and the share of the variance common to all steps."""
+        centres = np.array([opinion.centre for opinion in opinions])
+        horizon, weights = centres.shape[1], self.weights(centres.shape[1])
+        centre = _weighted_mean(centres, weights)
+        noise = _weighted_mean(np.array([opinion.variance for opinion in opinions]), weights)
+        disagreement = _weighted_mean((centres - centre) ** 2, weights)
+        inflation = 1 + DRIFT_IN_ESTIMATES * np.arange(1, horizon + 1) / self.points
+        variance = (noise + disagreement) * inflation
+        shared = 1 - np.divide(noise, variance, out=np.ones(horizon), where=variance > 0)
+        spread = self.backtest_ratio**TRUST_IN_BACKTEST * self.recent_ratio**TRUST_IN_RECENT
+        return centre, spread * np.sqrt(variance), shared
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        opinions = [member.opinion(history, self.scale, horizon) for member in self.members]
+        centre, deviation, shared = self.pool(opinions)
+        weights, invert = self.weights(1), self.scale.transform.invert
+        fitted = _weighted_mean(np.array([opinion.fitted for opinion in opinions]), weights)
+        impulse = _weighted_mean(np.array([opinion.impulse for opinion in opinions]), weights)
+        freedom = min(self.points / POINTS_PER_DEGREE_OF_FREEDOM, MOST_DEGREES_OF_FREEDOM)
+        transform = self.scale.transform
+        if transform == LOG:  # A wide interval on logs would end absurdly high.
+            transform, centre = SQRT, np.sqrt(invert(centre))
+            deviation = deviation * centre / 2
+        future = Restored(HeavyTailed(centre, deviation, freedom), transform)
+        deviations = (invert(fitted + self.sigma) - invert(fitted - self.sigma)) / 2
+        return Prediction(invert(fitted), deviations, future, impulse, shared=shared)
+
+    def calibrated(self, history: History) -> "Combination":
+        fitted = self.predict(history, 0).fitted
+        errors = self.scale.apply(history.values) - self.scale.apply(fitted)
+        errors = errors[~np.isnan(errors)]
+        recent = np.abs(errors[-max(RECENT_POINTS, 4 * self.late_steps) :])
+        sigma = root_mean_square(errors)
+        ratio = float(MEAN_TO_DEVIATION * recent.mean() / sigma) if recent.any() else 1.0
+        return replace(self, sigma=sigma, recent_ratio=ratio)
+
+    def refit(self, history: History) -> Model:
+        members = tuple(member.refit(history, self.scale) for member in self.members)
+        return replace(self, members=members, points=history.observations).calibrated(history)
+
+    def describe(self) -> ModelSummary:
+        summaries = [member.model.describe() for member in self.members]
+        suffix = {"none": "", "log": " on logs", "sqrt": " on square roots"}[
+            self.scale.transform.name
+        ]
+        return {
+            "type": "auto",
+            "name": f"Combination of {len(summaries)} models",
+            "coefficients": [],
+            "members": [
+                {
+                    "type": summary["type"],
+                    "name": summary["name"] + suffix * member.is_scaled,
+                    "weight": member.weight,
+                }
+                for member, summary in zip(self.members, summaries, strict=True)
+            ],
+        }
+
+
+def _weighted_mean(rows: Floats, weights: Floats) -> Floats:
+    """Down each column, over the members that have a number there."""
+    is_known = np.isfinite(rows)
+    totals = (weights * is_known).sum(axis=0)
+    sums = (weights * np.where(is_known, rows, 0)).sum(axis=0)
+    return np.asarray(sums / np.where(totals > 0, totals, np.nan))

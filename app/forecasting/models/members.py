@@ -1,0 +1,135 @@
+"""Which models `auto` combines, and with what weights."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from app.forecasting.arrays import Floats
+from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
+from app.forecasting.models.adjusted import fit_adjusted
+from app.forecasting.models.auto_arima import AutoArimaSpec
+from app.forecasting.models.base import History, Model
+from app.forecasting.models.combination import Combination, Member, Scale
+from app.forecasting.models.ets import EtsSpec
+from app.forecasting.models.ridge import fit_ridge
+from app.forecasting.models.theta import ThetaSpec
+from app.forecasting.profiles import usable_seasons
+from app.forecasting.transforms import LOG, NONE, SQRT
+
+LONGEST_SHORT_SEASON = 24
+PROFILE_MEMORY = 4  # Cycles, for the members that follow a changing season.
+ORIGINS = 4
+SHARPNESS = 3  # A weight is the member's backtest error to the power of minus this.
+
+_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1)
+_SMALL_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=3, max_q=3, max_P=1, max_Q=1)
+_ETS, _THETA = EtsSpec(type="ets"), ThetaSpec(type="theta")
+
+
+def short_season(history: History) -> int:
+    """The season that ARIMA and ETS can carry themselves, or 1."""
+    is_whole = history.seasons[:1] == (history.season,)
+    return history.season if is_whole and history.season <= LONGEST_SHORT_SEASON else 1
+
+
+def _with_season(history: History, season: int) -> History:
+    return history._replace(seasons=(float(season),) if season > 1 else ())
+
+
+def _theta(history: History) -> Model:
+    return _THETA.fit(_with_season(history, 1)).model
+
+
+def _scale(history: History, prefers_logs: bool) -> Scale:
+    lowest, highest = float(np.fmin.reduce(history.values)), float(np.fmax.reduce(history.values))
+    if not history.has_zero or lowest < 0 or lowest > (1 - 1e-4) * highest:
+        return Scale(transform=NONE)
+    if prefers_logs and lowest > 1e-3 * highest:
+        return Scale(transform=LOG, lowest=lowest / 10)
+    return Scale(transform=SQRT, lowest=0.0)
+
+
+def combine(history: History) -> Combination:
+    seasons = usable_seasons(history.seasons, len(history.values))
+    if seasons and seasons != (short_season(history),):
+        return _combine_for_long_seasons(history._replace(seasons=seasons))
+    history = _with_season(history, short_season(history))
+    scale = _scale(history, prefers_logs=False)
+    scaled = scale.history(history)
+    theta = fit_adjusted(scaled, seasons, _theta)
+    members = (
+        Member(model=_ARIMA.search(scaled, history.season).model, weight=0.25, late_weight=0.25),
+        Member(model=_ETS.fit(history).model, is_scaled=False, weight=0.25, late_weight=0.25),
+        Member(model=_THETA.fit(history).model, is_scaled=False, weight=0.25, late_weight=0.25),
+        Member(model=theta, weight=0.25, late_weight=0.25),
+    )
+    return Combination(scale=scale, members=members, points=history.observations).calibrated(
+        history
+    )
+
+
+def _long_season_members(history: History) -> list[Model]:
+    seasons, short = history.seasons, short_season(history)
+    recipes: list[Callable[[History], Model]] = [
+        lambda h: fit_adjusted(h, seasons, lambda rest: _SMALL_ARIMA.search(rest, short).model),
+        lambda h: fit_adjusted(h, seasons, lambda rest: fit_ridge(rest, 0)),
+        lambda h: fit_adjusted(h, seasons, _theta, PROFILE_MEMORY),
+        lambda h: fit_ridge(h, 1),
+        lambda h: fit_ridge(h, h.season) if len(seasons) > 1 else _theta(h),
+    ]
+    return [recipe(history) for recipe in recipes]
+
+
+def _combine_for_long_seasons(history: History) -> Combination:
+    """Such a series is long enough for its own backtest to set the weights and the spread."""
+    seasons, n, scale = history.seasons, known_length(history.values), _scale(history, True)
+    early = 2 * history.season if len(seasons) > 1 else history.season // 4
+    steps = max(min(max(early, round(seasons[-1] / 4)), n // 8), 1)
+    early = max(min(early, steps), 1)
+    origins = [n - steps - i * steps // 2 for i in range(ORIGINS)]
+    scaled = scale.history(history)
+
+    def head(of: History, length: int) -> History:
+        return of._replace(values=of.values[:length])
+
+    models = _long_season_members(scaled)
+    # Where the earlier part is too short for the seasons, the final estimates have to stand in.
+    trial = head(scaled, origins[-1])
+    can_hold_out = usable_seasons(seasons, trial.observations) == seasons
+    judged = [
+        Member(model=model) for model in (_long_season_members(trial) if can_hold_out else models)
+    ]
+    opinions = [
+        [member.opinion(head(history, at), scale, steps) for member in judged] for at in origins
+    ]
+    actual = np.array([scaled.values[at : at + steps] for at in origins])
+    errors = np.array([[o.centre for o in row] for row in opinions]) - actual[:, np.newaxis]
+    members = tuple(
+        Member(model=model, weight=weight, late_weight=late)
+        for model, weight, late in zip(
+            models, _weights(errors[..., :early]).tolist(), _weights(errors).tolist(), strict=True
+        )
+    )
+    combination = Combination(
+        scale=scale,
+        members=members,
+        early_steps=early,
+        late_steps=steps,
+        points=history.observations,
+    )
+    centres, deviations, _ = np.array([combination.pool(row) for row in opinions]).transpose(
+        1, 0, 2
+    )
+    is_known = ~np.isnan(actual - centres + deviations)
+    missed, expected = np.abs(actual - centres)[is_known].sum(), deviations[is_known].sum()
+    ratio = MEAN_TO_DEVIATION * missed / expected if missed and expected else 1.0
+    return replace(combination, backtest_ratio=float(ratio)).calibrated(history)
+
+
+def _weights(errors: Floats) -> Floats:
+    """From errors by origin, member and step."""
+    sizes = np.nansum(np.abs(errors), axis=(0, 2))
+    weights = (np.maximum(sizes / (sizes.max() or 1), 1e-9)) ** -SHARPNESS
+    return np.asarray(weights / weights.sum())
