@@ -3,7 +3,9 @@
 import { h, number } from "./dom.js";
 
 const colour = (name) => () => getComputedStyle(document.body).getPropertyValue(name);
-const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 4 });
+const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 6 });
+
+const widthOfLabels = (_, labels) => 12 + 8 * Math.max(3, ...(labels ?? []).map(({ length }) => length));
 
 /** A time without an offset is drawn as UTC, so that the viewer's own zone never shifts it. */
 function seconds(timestamp) {
@@ -63,13 +65,14 @@ export function fanChart(series, forecast, origin = series.values.length) {
   const plot = new uPlot({
     width: 600,
     height: 320,
+    padding: [10, 14, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { size: (_, index) => (index <= 2 ? 7 : 0) } },
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), series.timezone ?? "Etc/UTC"),
     scales: { x: { time: Boolean(series.timestamps) } },
     axes: [
-      { ...axis, grid: { show: false }, space: 70 },
-      { ...axis, grid, size: 56, values: (_, ticks) => ticks.map((tick) => compact.format(tick)) },
+      { ...axis, grid: { show: false }, space: 60, size: 42 },
+      { ...axis, grid, size: widthOfLabels, values: (_, ticks) => ticks.map((tick) => compact.format(tick)) },
     ],
     series: [
       {},
@@ -101,7 +104,7 @@ export function fanChart(series, forecast, origin = series.values.length) {
   sizes.observe(canvas);
 
   // Beside a long history, the forecast would be a sliver.
-  const recent = forecast ? Math.max(8 * forecast.point.length, 60) : rows.length;
+  const recent = forecast ? Math.max((innerWidth < 720 ? 4 : 6) * forecast.point.length, 48) : rows.length;
   const zoom = (text, count) => h("button.quiet", { type: "button", onclick: () => showLast(count) }, text);
   if (recent < rows.length) showLast(recent);
   describe();
