@@ -40,13 +40,14 @@ from app.store.database import Database
 from app.store.migrate import migrate
 from app.web.pages import add_pages
 
+# Under each tag, Swagger UI shows the routes in this order.
 ROUTES = (
+    datasets,
+    models,
     forecasts,
+    observations,
     files,
     diagnoses,
-    datasets,
-    observations,
-    models,
     runs,
     backtests,
     accuracy,

@@ -10,8 +10,8 @@ import pytest
 
 from app.schemas.examples import DEMO_SERIES
 from app.settings import Settings
+from tests.receivers import Receiver
 from tests.servers import ROOT, Server, environment
-from tests.sink import sink
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Whatever address a command names, it reaches the test's server.
@@ -24,8 +24,8 @@ forecastd() { PYTHONPATH="$PROJECT" "$PYTHON" -m app "$@"; }
 
 @pytest.fixture(scope="module")
 def receiver():
-    with sink() as url:
-        yield url
+    with Receiver() as listening:
+        yield listening.url
 
 
 @pytest.fixture(scope="module")
@@ -138,10 +138,7 @@ def test_the_examples_in_swagger_ui_run_from_top_to_bottom(empty, document, rece
             operation["method"], path, params=given["query"], headers=given["header"], **request
         )
         # The tour's runs have ended long before anyone could cancel one.
-        if not reply.is_success and (operation["operationId"], reply.status_code) != (
-            "cancel_run",
-            409,
-        ):
+        if not reply.is_success and reply.json()["code"] != "run_finished":
             failures[operation["operationId"]] = reply.text
     assert failures == {}
 

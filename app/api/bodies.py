@@ -5,16 +5,18 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import Request, Response, params
-from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
 
 from app.api.computing import compute
 from app.api.problems import Refusal
 from app.errors import InvalidInput, LimitExceeded
+from app.schemas.validation import invalid_input
 from app.settings import Limits
 
 # Below this, reading takes about as long as handing it to a thread.
 SMALL_BODY = 50_000
+_MOST_COMPLAINTS = 20_000  # Pydantic lists all or none, at about a kilobyte each.
 _STRIDE = 1 << 18
 
 
@@ -39,6 +41,7 @@ class JsonRoute(APIRoute):
         handle, field = super().get_route_handler(), self.body_field
         if field is None or isinstance(field.field_info, params.Form):
             return handle
+        shape: TypeAdapter[object] = TypeAdapter(field.field_info.annotation)
         is_stored = self.path.startswith("/v1/datasets")
         series_limit = "max_series_per_dataset" if is_stored else "max_series_per_call"
 
@@ -46,10 +49,15 @@ class JsonRoute(APIRoute):
             document = _parse(body, limits)
             if isinstance(document, dict) and isinstance(series := document.get("series"), list):
                 limits.enforce(series_limit, len(series), "The number of series", "series")
-            content, complaints = field.validate(document, loc=("body",))
-            if complaints:
-                raise RequestValidationError(complaints)
-            return content
+            try:
+                return shape.validate_python(document)
+            except ValidationError as error:
+                if (count := error.error_count()) <= _MOST_COMPLAINTS:
+                    raise invalid_input(error.errors()) from None
+            raise InvalidInput(
+                f"The body has {count:,} faults, too many to list. Send a part of it to see them.",
+                location="body",
+            )
 
         async def read_and_handle(request: Request) -> Response:
             body, limits, content = bytearray(), request.app.state.parts.settings, None

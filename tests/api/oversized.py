@@ -85,5 +85,9 @@ OVERSIZED = {
         ),
     ),
     "nesting": ("nested too deeply", lambda: raw("[" * 5_000_000)),
+    "unknown fields": (
+        "too many to list",
+        lambda: forecast(**{f"f{i}": 0 for i in range(300_000)}),
+    ),
     "a million bad values": ("series.0.values.0", lambda: long_series(1_000_000, '"x"')),
 }

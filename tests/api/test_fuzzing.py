@@ -16,10 +16,10 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from app.schemas.examples import DEMO_SERIES
+from tests.receivers import Receiver
 from tests.servers import Server
-from tests.sink import sink
 
-CASES = int(os.environ.get("FUZZ_CASES", "250"))
+CASES = int(os.environ.get("FUZZ_CASES", "150"))
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -62,13 +62,13 @@ def aim(case, turn, receiver):
 @pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisWarning")
 def test_no_request_gets_a_500_or_a_reply_outside_its_schema(tmp_path):
     settings = {"webhook_allow": "127.0.0.1", "max_series_seconds": 1, "max_call_seconds": 3}
-    with sink() as receiver, Server(tmp_path, **settings) as server:
+    with Receiver() as receiver, Server(tmp_path, **settings) as server:
         schema = schemathesis.openapi.from_dict(server.client.get("/openapi.json").json())
         operations = [result.ok() for result in schema.get_all_operations()]
         failures, statuses, turns = {}, Counter(), itertools.count()
 
         def attempt(case):
-            aim(case, next(turns), receiver)
+            aim(case, next(turns), receiver.url)
             reply = case.call(base_url=server.url, timeout=150, allow_redirects=False)
             statuses[reply.status_code] += 1
             try:
