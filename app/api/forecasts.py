@@ -84,7 +84,7 @@ def _page(
     )
     results = [orjson.Fragment(body) for body in bodies]
     following = page_of_positions(cursor, limit, total)[1]
-    return json_reply({"run": run.number, "results": results, "next": following})
+    return json_reply({"run": run, "results": results, "next": following})
 
 
 def _table(

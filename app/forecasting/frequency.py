@@ -137,7 +137,8 @@ def _month_anchor(days: Integers, preferred: int = 0) -> int:
 
 
 def _infer_frequency(times: Times) -> Frequency:
-    gaps = np.diff(np.unique(times.clock))
+    clock: Integers = np.unique(times.clock)
+    gaps = np.diff(clock)
     if not len(gaps):
         raise InvalidInput(
             f"The frequency cannot be inferred from the one timestamp {times.label(0)}. "
@@ -150,8 +151,8 @@ def _infer_frequency(times: Times) -> Frequency:
         return _infer_from_days(days) if len(days) > 1 else Frequency("elapsed", int(gaps[0]))
     step = _commonest(gaps)
     if times.zone and (len(gaps) == 1 or not _follows_the_clock(times, step)):
-        elapsed = np.diff(np.unique(times.elapsed()))
-        step = _commonest(elapsed) if len(elapsed) else step
+        elapsed: Integers = np.unique(times.elapsed())
+        step = _commonest(np.diff(elapsed)) if len(elapsed) > 1 else step
     return Frequency("elapsed", step)
 
 

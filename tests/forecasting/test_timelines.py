@@ -14,7 +14,10 @@ from app.schemas.series import SeriesInput, stored_series
 from app.settings import Limits
 
 LIMITS = Limits()
-DATED = "D 2D B W-MON W-THU 2W-SUN 4W-FRI SMS SME MS ME 2MS BMS BME QS QE QS-FEB QE-MAY BQE YS YE YS-JUL YE-JUN"
+DATED = (
+    "D 2D B W-MON W-THU 2W-SUN 4W-FRI SMS SME MS ME 2MS BMS BME "
+    "QS QE QS-FEB QE-MAY BQE YS YE YS-JUL YE-JUN"
+)
 TIMED = "s 10s min 15min 30min h 2h 6h 12h 36h"
 ZONES = [
     None,
