@@ -10,9 +10,9 @@ from typing import Any
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from sqlalchemy import create_engine, event
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
-from app.errors import Unavailable
+from app.errors import CannotStart, Unavailable
 from app.jobs import upkeep
 from app.jobs.queues import APPLICATION, CHUNKS, DELIVERIES, WORKFLOW_VERSION, Queues
 from app.jobs.worker import Worker
@@ -45,6 +45,14 @@ class JobEngine(Queues):
         self._resources = ExitStack()
 
     def start(self, kernels_ready: threading.Event) -> None:
+        try:
+            self._start(kernels_ready)
+        except DBAPIError as error:
+            self.stop()
+            cause = str(error.orig).partition("\n")[0]
+            raise CannotStart(f"The job queues cannot be set up: {cause}.") from error
+
+    def _start(self, kernels_ready: threading.Event) -> None:
         settings, database, worker = self._settings, self._database, self._worker
         beat_seconds = settings.worker_timeout_seconds / 8
         if database.is_sqlite:

@@ -30,7 +30,9 @@ def recover_from_the_dead(database: Database, own_id: str) -> None:
     owners = {job.executor_id for job in _jobs("PENDING") if job.executor_id} - {own_id}
     if owners and not database.is_sqlite:  # There, the lock on the file says that we are alone.
         with database.read() as connection:
-            owners -= executors.living(connection).keys()
+            living = executors.living(connection)
+        # If our own sign of life has lapsed, the fault is likelier the database's than theirs.
+        owners = owners - living.keys() if own_id in living else set()
     if owners and (recovered := DBOS.recover_workflows(list(owners))):
         _log.warning("jobs_recovered", jobs=len(recovered), processes=len(owners))
 

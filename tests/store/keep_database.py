@@ -1,0 +1,104 @@
+"""Write this version's databases to `kept/`: python -m tests.store.keep_database
+
+Run it for each release. What a released version wrote is never written again.
+"""
+
+import gzip
+import json
+import subprocess
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from app.forecasting.models import ModelSpec
+from app.settings import Settings
+from app.store.backup import back_up
+from tests.databases import Postgres
+from tests.fleets import monthly_series
+from tests.servers import Server
+
+KEPT = Path(__file__).parent / "kept"
+TYPES = list(TypeAdapter(ModelSpec).json_schema()["discriminator"]["mapping"])
+SPECS = {name: {"type": name} for name in TYPES} | {
+    "sarimax": {"type": "sarimax", "order": [1, 1, 1], "transform": "log"},
+}
+
+
+def fill(client):
+    def call(method, path, body):
+        reply = client.request(method, f"/v1/{path}", json=body, params={"wait": 120})
+        assert reply.status_code in (200, 201), reply.text
+
+    series = monthly_series(1, length=36)
+    call("PUT", "datasets/sales", {"series": series})
+    for name, spec in SPECS.items():
+        call("PUT", f"models/{name}", {"dataset": "sales", "model": spec, "horizon": 3})
+    prices = {"price": [9 + month % 5 for month in range(36)]}
+    priced = series[0] | {"regressors": prices, "future_regressors": {"price": [9] * 6}}
+    call("PUT", "datasets/priced", {"series": [priced]})
+    body = {"dataset": "priced", "model": {"type": "auto_arima"}, "horizon": 3}
+    call("PUT", "models/priced", body)
+
+    # One correction, and one new point.
+    points = {"id": "s0", "timestamps": ["2022-06-01", "2023-01-01"], "values": [104, 101]}
+    call("POST", "datasets/sales/observations", {"series": [points]})
+    call("PUT", "models/sarimax/webhook", {"url": "https://app.invalid/forecasts"})
+    call("POST", "models/sarimax/runs", {"mode": "auto"})
+    call("POST", "models/sarimax/backtests", {"windows": 2})
+    schedule = {"cron": "30 2 * * *", "timezone": "Europe/Berlin", "paused": True}
+    call("PUT", "models/sarimax/schedule", schedule)
+
+
+def replies(client):
+    """What every later version must still answer, by path."""
+    parts = ("runs/2", "forecast?run=1", "backtests/1", "schedule", "webhook")
+    paths = ["datasets", "datasets/sales/series", "datasets/priced/series"]
+    paths += [f"models/sarimax/{part}" for part in parts]
+    paths += [f"models/{name}{part}" for name in [*SPECS, "priced"] for part in ("", "/forecast")]
+    kept = {path: client.get(f"/v1/{path}").raise_for_status().json() for path in paths}
+    # These are computed from what is stored, so only their plainest numbers are held to.
+    for name in [*SPECS, "priced"]:
+        path = f"models/{name}/forecast?horizon=5"
+        (result,) = client.get(f"/v1/{path}").json()["results"]
+        kept[path] = {"results": [{"forecast": {"point": result["forecast"]["point"]}}]}
+    overall = client.get("/v1/models/sarimax/accuracy").json()["overall"]
+    kept["models/sarimax/accuracy"] = {"overall": {key: overall[key] for key in ("count", "mae")}}
+    return kept
+
+
+def write_database(folder, **settings):
+    with Server(folder, **settings) as server:
+        fill(server.client)
+        expected = replies(server.client)
+    with Server(folder, threads=0, **settings) as server:
+        body = {"dataset": "sales", "model": {"type": "naive"}, "horizon": 3}
+        assert server.client.put("/v1/models/unfinished?wait=0", json=body).status_code == 202
+    return expected
+
+
+def keep(backend, expected, contents):
+    (folder := KEPT / version("forecastd")).mkdir(parents=True, exist_ok=True)
+    for name, data in (("replies.json", json.dumps(expected).encode()), ("database", contents)):
+        (folder / f"{backend}-{name}.gz").write_bytes(gzip.compress(data, mtime=0))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name, Postgres() as postgres:
+        folder, url = Path(name), postgres.create_database()
+        expected = write_database(folder)
+        back_up(Settings(data_dir=folder / "data"), folder / "copy")
+        keep("sqlite", expected, (folder / "copy").read_bytes())
+
+        expected = write_database(folder, database_url=url)
+        dump = subprocess.check_output(
+            [postgres.programs / "pg_dump", "--no-owner", "--inserts", url]
+        )
+        # Without psql's own commands, any client can load it.
+        lines = [line for line in dump.splitlines(keepends=True) if not line.startswith(b"\\")]
+        keep("postgresql", expected, b"".join(lines))
+
+
+if __name__ == "__main__":
+    main()
