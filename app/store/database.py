@@ -68,6 +68,9 @@ class Database:
             max_overflow=30,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
+            # We lock a row and then read, so each statement must see the latest commits. That is
+            # PostgreSQL's default, but a server may be set otherwise.
+            **({} if self.is_sqlite else {"isolation_level": "READ COMMITTED"}),
         )
         # Waiting on a lock is fair and prompt, whereas SQLite's own wait sleeps and retries.
         self._writer: AbstractContextManager[Any] = nullcontext()
