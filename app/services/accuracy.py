@@ -8,9 +8,10 @@ import orjson
 from sqlalchemy import Connection, Row, select
 
 from app.errors import NotFound
+from app.forecasting.accuracy import COUNT, LEVELS, MODEL, NAIVE, SCALED_COUNT, compare, score
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.budget import Budget
-from app.forecasting.scoring import COUNT, LEVELS, MODEL, NAIVE, SCALED_COUNT, compare, score
+from app.forecasting.scores import level_key
 from app.forecasting.series import quoted
 from app.schemas.accuracy import Accuracy, Errors, Score
 from app.store.database import Database
@@ -24,7 +25,7 @@ BATCH = 500
 
 
 class Scores(NamedTuple):
-    """Sums as `scoring` lays them out, with a column for each step and for each series."""
+    """Sums as `forecasting.accuracy` lays them out, with a column for each step and for each series."""
 
     levels: list[float]
     by_step: Floats
@@ -156,7 +157,7 @@ def _describe(column: Floats, levels: Sequence[float]) -> Score:
         }
 
     coverage = {
-        f"{level:.15g}": mean(LEVELS + 2 * i + 1, LEVELS + 2 * i) for i, level in enumerate(levels)
+        level_key(level): mean(LEVELS + 2 * i + 1, LEVELS + 2 * i) for i, level in enumerate(levels)
     }
     return {
         "count": int(sums[COUNT]),
