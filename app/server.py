@@ -45,8 +45,8 @@ ROUTES = (
     datasets,
     models,
     forecasts,
-    observations,
     files,
+    observations,
     diagnoses,
     runs,
     backtests,
@@ -64,6 +64,8 @@ def running(settings: Settings) -> Iterator[Parts]:
     threadpool_limits(1)  # The cores are shared out by series, so BLAS must not claim them too.
     # A quick request needs the GIL a dozen times, and by default waits 5 ms for it each time.
     sys.setswitchinterval(0.001)
+    # A large request makes millions of objects, and by default all are walked again and again.
+    gc.set_threshold(50_000, 20, 10)
     kernels_ready = threading.Event()
 
     def compile_kernels() -> None:

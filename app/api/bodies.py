@@ -41,7 +41,7 @@ class JsonRoute(APIRoute):
         handle, field = super().get_route_handler(), self.body_field
         if field is None or isinstance(field.field_info, params.Form):
             return handle
-        shape: TypeAdapter[object] = TypeAdapter(field.field_info.annotation)
+        shape: TypeAdapter[object] = TypeAdapter(field.field_info.annotation or Any)
         is_stored = self.path.startswith("/v1/datasets")
         series_limit = "max_series_per_dataset" if is_stored else "max_series_per_call"
 
