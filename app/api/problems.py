@@ -97,7 +97,8 @@ def problem_of(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _http_problem(error)
     _log.error("request_crashed", exc_info=error)
-    detail = "The service failed unexpectedly. Its log has the cause under this X-Request-ID."
+    request_id = structlog.contextvars.get_contextvars().get("request_id")
+    detail = f"The service failed unexpectedly. Its log has the cause under the id {request_id}."
     return problem(500, "internal_error", detail)
 
 

@@ -22,7 +22,7 @@ QUIET = [
 MARKUP = "<img src=x onerror=alert(1)>\"'/&amp;"
 KEY = "console-0123456789abcdef"
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

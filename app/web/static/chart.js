@@ -69,6 +69,8 @@ export function fanChart(series, forecast, origin = series.values.length) {
     legend: { show: false },
     cursor: { y: false, points: { size: (_, index) => (index <= 2 ? 7 : 0) } },
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), series.timezone ?? "Etc/UTC"),
+    // uPlot's own labels, such as 3/4, mean another day in most of the world.
+    fmtDate: (pattern) => uPlot.fmtDate(pattern.replace("{M}/{D}", "{D} {MMM}").replace("/{YY}", " {YYYY}")),
     scales: { x: { time: Boolean(series.timestamps) } },
     axes: [
       { ...axis, grid: { show: false }, space: 60, size: 42 },

@@ -3,6 +3,10 @@
 import { counted, disclosure, facts, field, h, muted, select, table } from "./dom.js";
 
 const ROLES = { time: "Time", value: "Forecast it", id: "Series id", regressor: "Regressor", ignored: "Ignore" };
+const FREQUENCIES = {
+  h: "Hourly", D: "Daily", B: "Business days", W: "Weekly", MS: "Monthly", ME: "Month ends",
+  QS: "Quarterly", QE: "Quarter ends", YS: "Yearly", YE: "Year ends",
+};
 const MOST_LISTED = 50;
 
 export function readingSummary(reading, seriesCount) {
@@ -21,7 +25,7 @@ export function readingSummary(reading, seriesCount) {
       Values: listed(reading.value_columns),
       Ids: listed(reading.id_columns),
       Regressors: listed(reading.regressor_columns),
-      Frequency: reading.frequency,
+      Frequency: FREQUENCIES[reading.frequency?.split("-")[0]] ?? reading.frequency,
       Period: reading.first_timestamp && `${reading.first_timestamp} to ${reading.last_timestamp}`,
     }),
     notes.length > 0 && disclosure(notes.join(" and "),
@@ -37,7 +41,7 @@ export function readingSummary(reading, seriesCount) {
 /** `reading` is null if the file could not be read. `apply` gets the new reading options. */
 export function correctionForm(reading, options, apply) {
   const text = (name, label, example) => field(label, h("input", {
-    name, value: options[name], placeholder: reading?.[name] ?? `such as ${example}`,
+    name, value: options[name], placeholder: reading?.[name] ?? `e.g. ${example}`,
   }));
   const choice = (name, label, choices) => field(label, select({ name }, [["", "Automatic"], ...choices], options[name]));
   const columns = reading && reading.layout !== "across" && reading.columns.length <= MOST_LISTED ? reading.columns : [];
@@ -75,7 +79,7 @@ export function correctionForm(reading, options, apply) {
         : text("sheet", "Sheet", "2"),
       text("date_format", "Date format", "%d/%m/%Y"),
       text("frequency", "Frequency", "D, W or MS"),
-      text("timezone", "Time zone", "Europe/Paris"),
+      text("timezone", "Time zone", "Asia/Tokyo"),
       text("encoding", "Encoding", "cp1252"),
       choice("decimal", "Decimal mark", [[".", "Point: 1.5"], [",", "Comma: 1,5"]]),
       choice("duplicates", "Repeated periods", [["sum", "Add up"], ["mean", "Average"], ["last", "Keep the last"]]),
