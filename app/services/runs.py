@@ -1,7 +1,9 @@
 """The life of a run: queued, running, finished. One model's runs of a kind never overlap."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -23,7 +25,8 @@ from app.store.runs import find_run, latest_run, runs_of, update_run
 from app.store.tables import now, runs
 from app.telemetry import count_fits
 
-MAX_CHUNK, MIN_CHUNKS = 1_000, 8
+MAX_CHUNK, USUAL_CHUNKS = 1_000, 8
+SECONDS_WORTH_A_CHUNK = 0.1  # Handing one out costs about a tenth of this.
 
 _log = structlog.get_logger()
 
@@ -85,12 +88,22 @@ def _start_next(connection: Connection, queue: JobQueue, model: Row[Any], kind: 
     update_run(
         connection, run.id, edition_id=dataset.edition_id, total=total, definition=definition
     )
-    size = min(MAX_CHUNK, -(-total // MIN_CHUNKS))
+    size = _chunk_size(connection, run, total)
     for first in range(0, total, size):
         # A chunk's turn is how many series its run will have had by then, so a small run goes
         # ahead of a large one, and a new one ahead of one that has had its share.
         end = min(first + size, total)
         queue.enqueue_chunk(connection, Chunk(run.id, first, end, turn=end))
+
+
+def _chunk_size(connection: Connection, run: Row[Any], total: int) -> int:
+    """Several chunks share the threads, unless the last run like this was too quick to gain."""
+    count, last = USUAL_CHUNKS, latest_run(connection, run.model_id, run.kind, "succeeded")
+    alike = attrgetter("mode", "definition", "options")
+    if last and last.started_at and alike(last) == alike(run):
+        expected = (last.finished_at - last.started_at).total_seconds() * total / last.total
+        count = min(count, max(1, math.ceil(expected / SECONDS_WORTH_A_CHUNK)))
+    return min(MAX_CHUNK, math.ceil(total / count))
 
 
 def lock_unfinished(connection: Connection, run: Row[Any]) -> tuple[Row[Any], Row[Any]] | None:

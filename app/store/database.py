@@ -30,7 +30,7 @@ POSTGRES_TIMEOUTS = {
 }
 # Likewise a machine that freezes or vanishes in a transaction would keep its locks for hours.
 _RELEASE_LOCKS = (
-    "SET LOCAL idle_in_transaction_session_timeout = '40s'; "
+    "SET LOCAL idle_in_transaction_session_timeout = '40s'; SET LOCAL tcp_user_timeout = '40s'; "
     "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 3"
 )
 

@@ -44,6 +44,8 @@ class Bench:
         return plan and (plan.run, chunk, chunks.Slice(chunk, Limits()).compute(plan, threads))
 
     def record(self, run, chunk, rows):
+        with self.database.write() as connection:
+            chunks.mark_running(connection, run)
         self.write(runs.record_results, run, chunk, rows)
 
     def work_off(self):

@@ -1,4 +1,5 @@
 import random
+from datetime import timedelta
 
 import orjson
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from app.services import chunks, runs
 from app.settings import Limits
 from app.store.results import results_at
+from app.store.runs import update_run
 from tests.services.benches import Bench
 
 
@@ -106,3 +108,14 @@ def test_runs_of_one_model_never_overlap(bench):
     second = bench.latest_run(model)
     assert (second.number, second.status) == (2, "succeeded")
     assert results_of(bench, first) == []
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.01, 1), (0.25, 3), (60, 8)])
+def test_a_run_that_was_quick_last_time_is_cut_into_fewer_chunks(bench, seconds, expected):
+    model = bench.add_model(24)
+    bench.work_off()
+    last = bench.latest_run(model)
+    with bench.database.write() as connection:
+        update_run(connection, last.id, started_at=last.finished_at - timedelta(seconds=seconds))
+    bench.write(runs.request_run, model)
+    assert len(bench.chunks) == expected
