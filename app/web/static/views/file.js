@@ -10,6 +10,7 @@ const MOST_SERIES = 100;
 const HORIZONS = [[/^\d*(min|s|h)$/, 48], [/^[DB]$/, 28], [/^W/, 13], [/^B?Q/, 8], [/^B?Y/, 5]];
 
 const work = h("div.stack");
+const choices = new Map(); // Kept when the same file is read again.
 const input = h("input.unseen", { type: "file", onchange: () => input.files[0] && open(input.files[0]) });
 const prompt = h("span", h("strong", "Drop a file here, or choose one"), h("span.muted", "CSV, Excel, Parquet or JSON"));
 const zone = h("label.drop", input, prompt);
@@ -32,21 +33,19 @@ function open(file) {
   page.classList.remove("start");
   fill(prompt, h("strong", file.name), h("span.muted", "Drop or choose another"));
   input.value = ""; // So that the same file can be chosen again once it is mended.
+  choices.clear();
   read(file, {});
 }
 
-function read(file, options, keptControls) {
+function read(file, options) {
   load(fill(work), async (signal) => {
     const form = { file, ...options };
-    let controls = keptControls;
-    const again = (corrected) => read(file, corrected, controls);
+    const again = (corrected) => read(file, corrected);
     try {
       const found = await call("POST", "read", { form, query: { limit: MOST_SERIES }, signal });
-      const view = forecastView(form, found, keptControls);
-      controls = view.controls;
       return [
         card(null, readingSummary(found.reading, found.series_count), correctionForm(found.reading, options, again)),
-        view.parts,
+        forecastView(form, found),
       ];
     } catch (error) {
       return card("The file could not be read", errorNote(error), correctionForm(null, options, again));
@@ -54,22 +53,28 @@ function read(file, options, keptControls) {
   }, "Reading the file…");
 }
 
-function forecastView(form, { reading, series, series_count }, keptControls) {
+function forecastView(form, { reading, series, series_count }) {
   const usual = HORIZONS.find(([pattern]) => pattern.test(reading.frequency))?.[1] ?? 12;
   const horizon = Math.max(1, Math.min(usual, Math.floor(series[0].values.length / 3), ...knownFuture(series[0])));
   const picker = select({}, series.map(({ id }, at) => [at, id]));
   const label = series_count > series.length ? `Series (the first ${series.length})` : "Series";
-  const controls = h("form.card", { onchange: update, onsubmit: (event) => (event.preventDefault(), update()) },
+  const controls = h("form.card", { onchange, onsubmit: (event) => (event.preventDefault(), update()) },
     modelFields(horizon, series.length > 1 && field(label, picker), h("button.primary", "Forecast")));
-  for (const [name, value] of keptControls?.changed ?? []) controls.elements[name].value = value;
-  controls.changed = keptControls?.changed ?? new Map();
-  controls.addEventListener("change", ({ target }) => target.name && controls.changed.set(target.name, target.value));
+  for (const [name, value] of choices) controls.elements[name].value = value;
+  const state = () => JSON.stringify([picker.value, ...new FormData(controls)]);
+  let shown;
 
   const [result, downloads] = [h("div.stack"), h("div")];
-  const name = form.file.name.replace(/\.[^.]*$/, "").replace(/[^\w.-]+/g, "-").replace(/^[._-]+|-+$/g, "").slice(0, 100) || "series";
+  const name = nameFor(form.file);
+
+  function onchange({ target }) {
+    if (target.name) choices.set(target.name, target.value);
+    if (state() !== shown) update();
+  }
 
   function update() {
     if (!controls.checkValidity()) return;
+    shown = state();
     load(result, async (signal) => {
       const [definition, chosen] = [definitionOf(controls), series[picker.value]];
       const fields = { ...form, horizon: definition.horizon, model: JSON.stringify(definition.model) };
@@ -80,7 +85,12 @@ function forecastView(form, { reading, series, series_count }, keptControls) {
   }
 
   update();
-  return { controls, parts: [controls, result, h("div.columns", saveForm(name, form, controls), downloads)] };
+  return [controls, result, h("div.columns", saveForm(name, form, controls), downloads)];
+}
+
+function nameFor(file) {
+  const stem = file.name.replace(/\.[^.]*$/, "");
+  return stem.replace(/[^\w.-]+/g, "-").replace(/^[._-]+|-+$/g, "").slice(0, 100) || "series";
 }
 
 /** A forecast can reach only as far as the regressors are known. */
