@@ -18,7 +18,7 @@ from app.forecasting.results import Action, Interval, Result, Surprise, failed, 
 from app.forecasting.series import Series
 
 # How much a series may grow before its estimates, and then its form, are out of date.
-REFIT_GROWTH, RESELECT_GROWTH = 0.1, 0.5
+REFIT_GROWTH, RESELECT_GROWTH = 0.15, 0.5
 SPIKE = 4.0  # In standard deviations of the one-step error.
 BEYOND_ROUNDING = 1e6  # Only a model whose deviation is mere rounding misses by so many.
 DRIFT = 3.0  # The normal score at which recent errors are too one-sided or too large.

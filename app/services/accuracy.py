@@ -25,7 +25,7 @@ BATCH = 500
 
 
 class Scores(NamedTuple):
-    """Sums as `forecasting.accuracy` lays them out, with a column for each step and for each series."""
+    """Sums as `forecasting.accuracy` lays them out: a column for each step, and each series."""
 
     levels: list[float]
     by_step: Floats
