@@ -21,8 +21,7 @@ from app.schemas.reading import Reading, ReadingOptions, ReadReply
 from app.schemas.series import stored_series
 from app.services.calls import check_outlook, forecast_all
 from app.services.datasets import put_dataset, size_of
-from app.services.files import add_file
-from app.store.datasets import get_dataset
+from app.services.files import add_file, first_reading
 
 router = APIRouter(prefix="/v1")
 
@@ -152,13 +151,11 @@ async def add_observations_file(
         from app.ingest.reader import read_observations
 
         with service.database.read() as connection:
-            stored = get_dataset(connection, name).reading
-        first, limits = Reading.model_validate(stored) if stored else None, budget.limits
-        points, reading = read_observations(form.file.file.read(), form, first, form.offset, limits)
+            first = first_reading(connection, name)
+        data, limits = form.file.file.read(), budget.limits
+        points, reading = read_observations(data, form, first, form.offset, limits)
         budget.check()
         with service.database.write() as connection:
-            has_ids = bool(form.id_columns)
-            reply = add_file(connection, name, points, reading, limits, has_id_option=has_ids)
-        return reply.model_copy(update={"reading": reading})
+            return add_file(connection, name, points, reading, form, limits)
 
     return await compute(request, work)

@@ -10,10 +10,17 @@ from app.forecasting.arrays import Integers
 from app.ingest.axis import Axis, axis_of
 from app.ingest.date_texts import TIME_OF_DAY, looks_like_date, period_of_year
 from app.ingest.grid import Column, Table, shown, unreadable
-from app.ingest.ids import group_rows, holds_whole_numbers
+from app.ingest.ids import group_rows, has_fractions
 from app.ingest.numbers import is_numeric, looks_like_number
 from app.ingest.records import Records, Task, has_numbers, is_code, is_summary, series_keys
-from app.ingest.time_columns import holds_dates, holds_years, joined, part_of_year, read_time
+from app.ingest.time_columns import (
+    holds_dates,
+    holds_years,
+    joined,
+    part_of_year,
+    read_time,
+    refuse_fiscal_years,
+)
 from app.ingest.words import calendar_part, names_time
 
 
@@ -149,7 +156,7 @@ def _keys(
     ]
     # Numbers after the periods are totals and the like. Before them, whole ones may be codes.
     numeric = [c for c in free if is_numeric(c) and not is_code(c)]
-    codes = [c for c in numeric if c in table.columns[:first] and holds_whole_numbers(c)]
+    codes = [c for c in numeric if c in table.columns[:first] and not has_fractions(c)]
     labels = [column for column in free if column not in numeric and column.filled.any()]
     moments = side.encoded[0] if side else np.zeros(len(table.rows), np.int64)
     found = series_keys(task, table, labels + codes, [], moments)
@@ -178,5 +185,7 @@ def _axis(
             "date_format",
             "unreadable_date",
         )
+    if side:
+        refuse_fiscal_years(time, task.hints)
     codes = time.codes if side else time.codes[heads]
     return axis_of(time.dates, codes, task.options, task.journal), time.dates.format

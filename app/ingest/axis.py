@@ -1,6 +1,6 @@
 """The moments that a file's rows stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ class Axis:
     moments: Times  # Distinct and in order. Without time, its clock counts steps from zero.
     index: Integers  # Each row's moment.
     has_time: bool = True
+    is_grouped: bool = False  # Whether the moments are the periods that the rows fell into.
 
     @classmethod
     def of(cls, times: Times, index: Integers, has_time: bool = True) -> "Axis":
@@ -64,13 +65,13 @@ def axis_of(dates: Dates, codes: Integers, options: ReadingOptions, journal: Jou
     if options.frequency is None or _is_left_alone(axis.moments, options.frequency, options):
         return axis
     rounded = _period_labels(axis.moments, parse_frequency(options.frequency))
-    if (rounded.clock != axis.moments.clock).any():
+    if is_grouped := bool((rounded.clock != axis.moments.clock).any()):
         journal.repair(
             "grouped_by_period",
             f"The times from {axis.label(0)} to {axis.label(-1)} were put into periods of "
             f"{options.frequency}. The file may cover only a part of the first and the last.",
         )
-    return Axis.of(rounded, axis.index)
+    return replace(Axis.of(rounded, axis.index), is_grouped=is_grouped)
 
 
 def _is_left_alone(times: Times, alias: str, options: ReadingOptions) -> bool:

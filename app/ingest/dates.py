@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -17,7 +16,15 @@ from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.frequency import parse_frequency, timeline_from_times
 from app.forecasting.timeline import MONTH_END, count_units, day_in_month, weekday
 from app.forecasting.times import DAY, SECOND, Times
-from app.ingest.date_texts import Parts, date_parts, order_of, pattern_of, split_time, time_of_day
+from app.ingest.date_texts import (
+    Parts,
+    date_parts,
+    looks_like_date,
+    order_of,
+    pattern_of,
+    split_time,
+    time_of_day,
+)
 from app.ingest.grid import as_flags, shown, unreadable
 from app.ingest.words import CALENDAR_PARTS, words_of
 
@@ -26,6 +33,10 @@ POSITION = "position"
 _FITS = {"y": "YN", "m": "mNn", "d": "Nn", "q": "qNn", "w": "wNn", "h": "h"}
 _LARGEST = {"m": 12, "d": 31, "q": 4, "w": 53, "h": 2}
 _ORDERS = ("ymd", "dmy", "mdy", "ym", "my", "yq", "qy", "yw", "wy", "yh", "hy", "yy", "y")
+_ISO = (
+    r"^(?P<clock>[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)(?:000)?"
+    r" ?(?P<offset>Z|UTC|[-+]\d\d(?::?\d\d)?|)$"
+)
 _YEARLESS = ("dm", "md")
 # For counts from an epoch: the plausible range, microseconds in a unit, and the epoch in days.
 _COUNTS = {
@@ -61,6 +72,8 @@ def read_dates(texts: Any, name: str, hints: Hints) -> Dates | None:
         return _as_given(texts, hints.given)
     if iso := _iso(texts):
         return iso
+    if hints.usual and (dates := _as_given(texts, hints.usual)) and dates.is_read.all():
+        return dates
     usual = order_of(hints.usual or "")
     opposite = {"dmy": "mdy", "mdy": "dmy"}.get(usual)
     orders = [order for order in (*_ORDERS, *_YEARLESS) if order != opposite]
@@ -153,16 +166,26 @@ def _as_given(texts: Any, pattern: str) -> Dates | None:
 
 
 def _iso(texts: Any) -> Dates | None:
-    """The quick way, for timestamps that a program wrote."""
-    with suppress(pa.ArrowInvalid):
-        is_read = as_flags(pc.match_substring_regex(texts, r"^[12]\d{3}-\d\d-\d\d"))
-        if is_read.mean() > 0.9:
-            moments = pc.if_else(is_read, texts, "1970-01-01")
-            moments[:20].cast(pa.timestamp("us"))
-            clock = moments.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
-            pattern = pattern_of(texts[int(is_read.argmax())].as_py(), "ymd")
-            return Dates(clock, is_read, pattern, order="ymd")
-    return None
+    """The quick way, for timestamps that a program wrote. A few footers may be among them."""
+    if not pc.match_substring_regex(texts[:5], _ISO).true_count:
+        return None
+    parts = pc.extract_regex(texts, _ISO)
+    is_read, (moments, suffixes) = as_flags(parts.is_valid()), parts.flatten()
+    others = texts.filter(~is_read)
+    if len(others) > 100 or any(map(looks_like_date, others.to_pylist())):
+        return None
+    suffixes = suffixes.fill_null(suffixes[int(is_read.argmax())]).dictionary_encode()
+    found = [time_of_day(f"0:00{suffix.lower()}") for suffix in suffixes.dictionary.to_pylist()]
+    offsets = [time[1] for time in found if time and time[1] is not None]
+    if len(offsets) < len(found) and found != [(0, None)]:
+        return None
+    try:
+        clock = moments.fill_null("1970-01-01").cast(pa.timestamp("us")).cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    pattern = pattern_of(texts[int(is_read.argmax())].as_py(), "ymd")
+    each = np.array(offsets)[suffixes.indices.to_numpy()] if offsets else None
+    return Dates(clock.to_numpy(), is_read, pattern, each, order="ymd")
 
 
 def _written(texts: list[str], orders: Sequence[str], name: str | None) -> Iterator[Dates]:

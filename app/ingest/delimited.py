@@ -22,7 +22,7 @@ _SAMPLE_CHARACTERS, _SAMPLE_LINES = 1_000_000, 200
 
 def read_delimited(text: str, options: ReadingOptions, limits: Limits) -> Grid:
     lines = re.split(r"[\r\n]+", text[:_SAMPLE_CHARACTERS], maxsplit=5 * _SAMPLE_LINES)
-    lines = [line for line in lines[:-1] or lines if line.strip()[:1] not in ("", "#")]
+    lines = [line for line in lines[: 5 * _SAMPLE_LINES] if line.strip()[:1] not in ("", "#")]
     lines = lines[:_SAMPLE_LINES]
     comments = re.match(r"(?:#.*\n)++", text)
     if comments and comments[0].count('"') % 2:  # A lone quote in a comment opens nothing.

@@ -9,7 +9,7 @@ from app.forecasting.arrays import Flags, Floats
 from app.forecasting.series import quoted
 from app.ingest.axis import Axis, axis_of
 from app.ingest.grid import Column, Table, shown, unreadable
-from app.ingest.ids import holds_whole_numbers
+from app.ingest.ids import has_fractions
 from app.ingest.numbers import MISSING, UNREADABLE, is_numeric
 from app.ingest.records import (
     Records,
@@ -20,7 +20,13 @@ from app.ingest.records import (
     is_summary,
     series_keys,
 )
-from app.ingest.time_columns import TimeColumn, find_time, is_counter, named_time
+from app.ingest.time_columns import (
+    TimeColumn,
+    find_time,
+    is_counter,
+    named_time,
+    refuse_fiscal_years,
+)
 from app.ingest.words import calendar_part, names_entity, names_time
 
 MOST_CATEGORIES, MOST_REGRESSORS = 100, 500
@@ -29,6 +35,8 @@ MOST_CATEGORIES, MOST_REGRESSORS = 100, 500
 def read_down(task: Task, table: Table) -> Records:
     options, journal = task.options, task.journal
     time = _time(task, table)
+    if time and len(time.names) > 1:
+        refuse_fiscal_years(time, task.hints)
     is_kept = dated_rows(table, time, journal) if time else _rows_in_order(task, table)
     table, time_names = table.keep(is_kept), time.names if time else []
     regressors = table.find(options.regressor_columns, "regressor_columns")
@@ -131,9 +139,10 @@ def _quantities(table: Table, free: Sequence[Column], *, needs_one: bool) -> lis
     numeric = [column for column in free if is_numeric(column)]
 
     def is_side_column(column: Column) -> bool:
-        is_first = column is table.columns[0] and is_counter(column) and table.header_row
+        has_header = table.header_row or column.name != "column 1"
+        is_first = column is table.columns[0] and is_counter(column) and has_header
         if is_first or calendar_part(column.name):
-            return holds_whole_numbers(column)
+            return not has_fractions(column)
         if names_entity(column.name) and len(column.labels[1]) == 1:
             return True
         return is_code(column) or (names_time(column.name) and "time" not in column.name.lower())

@@ -8,8 +8,6 @@ import subprocess
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from typing import IO, Any
 
 import chardet
@@ -21,7 +19,8 @@ from app.errors import LimitExceeded
 from app.forecasting.series import quoted
 from app.ingest import sheets
 from app.ingest.delimited import read_delimited
-from app.ingest.grid import Column, Grid, check_size, shown, unreadable
+from app.ingest.documents import is_json, read_json
+from app.ingest.grid import Column, Grid, check_size, columns_of_rows, shown, unreadable
 from app.schemas.reading import Format, ReadingOptions
 from app.settings import Limits
 
@@ -30,7 +29,6 @@ _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 # A table of numbers has too few letters to tell these from rare encodings.
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949"]
 _LEGACY += ["gb18030", "big5hkscs", "euc_jis_2004"]
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
@@ -56,8 +54,8 @@ def read_grid(
             f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
         ) from error
     text, encoding = _decoded(data, options.encoding, usual_encoding)
-    grid = _json(text, limits) if _JSON_START.match(text) else read_delimited(text, options, limits)
-    grid.encoding = encoding
+    grid = read_json(text, limits) if is_json(text) else read_delimited(text, options, limits)
+    grid.encoding, grid.is_encoding_assumed = encoding, encoding in _LEGACY and not options.encoding
     return grid
 
 
@@ -111,11 +109,6 @@ def _decoded(data: bytes, encoding: str | None, usual: str | None) -> tuple[str,
         ) from error
 
 
-def _of_rows(rows: Sequence[Sequence[object]], limits: Limits) -> list[Column]:
-    check_size(len(rows), max(map(len, rows), default=0), limits)
-    return [Column.of_values("", values) for values in zip_longest(*rows)]
-
-
 def _workbook(data: bytes, kind: Format, options: ReadingOptions, limits: Limits) -> Grid:
     arguments = json.dumps([limits.max_unpacked_bytes + 500_000_000, options.sheet])
     command = [sys.executable, "-P", sheets.__file__, arguments]
@@ -126,7 +119,7 @@ def _workbook(data: bytes, kind: Format, options: ReadingOptions, limits: Limits
     except subprocess.TimeoutExpired as error:
         message = f"The workbook was not read within {error.timeout:g} s. Save it as CSV."
         raise LimitExceeded(message, location="file") from error
-    if re.search(rb"MemoryError|memory allocation", done.stderr):
+    if re.search(rb"MemoryError|memory allocation|Cell limit", done.stderr):
         raise LimitExceeded(
             "The sheet, out to its farthest cell, is too large once unpacked. Delete stray cells, "
             "save it as CSV, or raise FORECASTD_MAX_UNPACKED_BYTES.",
@@ -145,7 +138,9 @@ def _workbook(data: bytes, kind: Format, options: ReadingOptions, limits: Limits
             f"There is no sheet {options.sheet!r}. The workbook has {quoted(book['sheets'])}.",
             "sheet",
         )
-    return Grid(kind, _of_rows(book["rows"], limits), sheet=book["sheet"], sheets=book["sheets"])
+    return Grid(
+        kind, columns_of_rows(book["rows"], limits), sheet=book["sheet"], sheets=book["sheets"]
+    )
 
 
 def _parquet(data: bytes, limits: Limits) -> Grid:
@@ -156,7 +151,7 @@ def _parquet(data: bytes, limits: Limits) -> Grid:
     check_size(sum(group.num_rows for group in groups), metadata.num_columns, limits)
     _check_unpacked(sum(group.total_byte_size for group in groups), limits)
     fields = metadata.schema.to_arrow_schema()
-    names = [field.name for field in fields if not pa.types.is_nested(field.type)]
+    names = [field.name for field in fields if _is_a_column(field)]
     # Texts stay in their dictionaries until it is known what they come to when spelt out.
     table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names).read(names)
     table.validate(full=True)
@@ -172,61 +167,11 @@ def _parquet(data: bytes, limits: Limits) -> Grid:
         is_number = pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
         typed = np.ones(len(cells), bool) if is_number else None
         columns.append(Column.of_texts(name, cells.cast(pa.string()), typed))
-    return Grid("parquet", columns, is_named=True)
+    zones = [field.type.tz for field in fields if pa.types.is_timestamp(field.type)]
+    return Grid("parquet", columns, is_named=True, zone=zones[0] if zones else None)
 
 
-def _json(text: str, limits: Limits) -> Grid:
-    try:
-        documents = list(_documents(text))
-        kind: Format = "json" if len(documents) == 1 else "jsonl"
-        content = _records_in(documents[0]) if len(documents) == 1 else documents
-        if isinstance(content, list) and all(isinstance(item, dict) for item in content):
-            records = [dict(_flattened(record)) for record in content]
-            names = list(dict.fromkeys(name for record in records for name in record))
-            check_size(len(records), len(names), limits)
-            content = {name: [record.get(name) for record in records] for name in names}
-        if isinstance(content, dict):
-            if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):
-                raise unreadable(
-                    "Expected a record for each row, but the file holds whole series. Send it as "
-                    "the JSON body of the same call without /file."
-                )
-            columns = [Column.of_values(name, values) for name, values in content.items()]
-            return Grid(kind, columns, is_named=True)
-        rows = [item if isinstance(item, list) else [item] for item in content]
-        return Grid(kind, _of_rows(rows, limits))
-    except (ValueError, RecursionError) as error:
-        raise unreadable(f"The file is not valid JSON: {error}. Correct it there.") from error
-
-
-def _documents(text: str) -> Iterator[Any]:
-    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
-    position = len(text) - len(text.lstrip())
-    while position < len(text):
-        document, end = decoder.raw_decode(text, position)
-        position = match.end() if (match := space.match(text, end)) else end
-        yield document
-
-
-def _records_in(document: Any) -> Any:
-    """A list of rows, or equally long lists by name, perhaps wrapped in an object."""
-    if not isinstance(document, dict):
-        return document
-    lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    nested = [value for value in lists.values() if isinstance(value[0], dict | list)]
-    if nested:
-        return max(nested, key=len)
-    if len({len(value) for value in lists.values()}) > 1:
-        raise unreadable(f"The lists {quoted(list(lists)[:10])} differ in length. Even them out.")
-    inner = [value for value in document.values() if isinstance(value, dict)]
-    if lists or not inner:
-        return lists or [document]
-    return _records_in(max(inner, key=lambda value: len(str(value))))
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
+def _is_a_column(field: Any) -> bool:
+    """Not a list or a structure, nor the row numbers that pandas leaves behind."""
+    is_index = field.name.startswith("__index_level_") and pa.types.is_integer(field.type)
+    return not (is_index or pa.types.is_nested(field.type))

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -99,8 +100,14 @@ class Column:
         return self.take(np.maximum.accumulate(np.arange(len(self.cells)) * self.filled))
 
 
+def columns_of_rows(rows: Sequence[Sequence[object]], limits: Limits) -> list[Column]:
+    check_size(len(rows), max(map(len, rows), default=0), limits)
+    return [Column.of_values("", values) for values in zip_longest(*rows)]
+
+
 def as_label(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\x00", ""))
+    """Text that a database takes: without NUL, and without half a surrogate pair."""
+    return unicodedata.normalize("NFC", text.replace("\x00", "").encode(errors="replace").decode())
 
 
 def _as_text(value: object) -> str:
@@ -117,7 +124,9 @@ class Grid:
     columns: list[Column]
     is_named: bool = False  # Whether the format names its columns, so that no row is a header.
     encoding: str | None = None
+    is_encoding_assumed: bool = False
     separator: str | None = None
+    zone: str | None = None
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
 

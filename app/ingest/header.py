@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 from statistics import median_low
 
@@ -14,7 +14,7 @@ from app.ingest.grid import Column, Grid, Journal, Table, as_flags, as_label, un
 from app.ingest.numbers import MISSING, looks_like_number
 from app.ingest.words import names_time
 
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 24
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 48
 EMPTY, GAP, TEXT, NUMBER, DATE = range(5)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|in .*|.*=.*|\W{1,3}|units?|pcs|kg|t|[kmg]wh?|mm|°.|eur|usd|gbp|chf|[\d.]+[sdn]",
@@ -22,8 +22,11 @@ _UNIT = re.compile(
 )
 
 
-def find_table(grid: Grid, journal: Journal) -> Table:
-    """The rows below the header. Empty rows and footers are still among them."""
+def find_table(grid: Grid, journal: Journal, known: Collection[str]) -> Table:
+    """The rows below the header. Empty rows and footers are still among them.
+
+    A row that holds all the `known` names of columns is a header, whatever else it holds.
+    """
     columns = [column for column in grid.columns if column.filled.any()]
     if not columns:
         raise unreadable("The file is empty. Expected a table with at least a column of numbers.")
@@ -36,7 +39,7 @@ def find_table(grid: Grid, journal: Journal) -> Table:
     rows = list(zip(*(c.cells[sample].to_pylist() for c in columns[:_SAMPLE_COLUMNS]), strict=True))
     kinds = [[_kind(text) for text in row] for row in rows]
     usual = _usual_kinds(kinds)
-    block, start = _header_rows(rows, kinds, usual)
+    block, start = _header_rows(rows, kinds, usual, set(known))
     names, header_row = [""] * len(columns), None
     if block:
         chosen = max(block, key=lambda row: (_merit(rows[row], usual), row))
@@ -48,8 +51,8 @@ def find_table(grid: Grid, journal: Journal) -> Table:
     journal.skip(whole, is_above, "It is above the data.")
     body = _named([column.take(slice(start, None)) for column in columns], names)
     table = Table(body, whole.rows[start:], header_row)
-    if grid.separator and block:
-        _check_overflow(table, names, grid.separator)
+    if block and grid.separator in (",", " ") and not names[-1] and body[-1].name not in names:
+        _check_overflow(table, usual, grid.separator)
     return table
 
 
@@ -73,7 +76,7 @@ def _usual_kinds(kinds: list[list[int]]) -> list[int]:
 
 
 def _header_rows(
-    rows: Sequence[Sequence[str]], kinds: list[list[int]], usual: list[int]
+    rows: Sequence[Sequence[str]], kinds: list[list[int]], usual: list[int], known: set[str]
 ) -> tuple[list[int], int]:
     """The rows that may name the columns, and the first row of data."""
     figures = [i for i, kind in enumerate(usual) if kind >= NUMBER]
@@ -86,6 +89,8 @@ def _header_rows(
         return sum(kinds[row][i] not in (usual[i], EMPTY, GAP) for i in figures)
 
     def is_header(row: int) -> bool:
+        if known and known <= set(rows[row]):
+            return True
         if _counts_periods([rows[row][i] for i in figures if kinds[row][i] == NUMBER]):
             # Sales of 2000 and 2010 right below their columns' names are not years.
             above = {rows[row - 1][i] for i in figures if row and kinds[row - 1][i] == TEXT}
@@ -187,14 +192,15 @@ def _named(columns: list[Column], names: list[str]) -> list[Column]:
     return named
 
 
-def _check_overflow(table: Table, names: list[str], separator: str) -> None:
-    """A separator within a number, as in 1,234, pushes a row's cells past the header's end."""
-    last = table.columns[-1]
-    if names[-1] or not last.name.startswith("column ") or len(table.columns) < 2:
+def _check_overflow(table: Table, usual: list[int], separator: str) -> None:
+    """A separator within a cell, as in 1,234, pushes the row's last cell past the header's end."""
+    if len(table.columns) < 2:
         return
-    is_over = last.filled & table.columns[-2].filled
-    for index in np.flatnonzero(is_over)[:100]:
-        if separator in ", " and re.fullmatch(r"[\d.]+", last.text(index)):
+    for index in np.flatnonzero(table.columns[-1].filled & table.columns[-2].filled)[:100]:
+        cells = [column.text(index) for column in table.columns]
+        is_data = usual[0] == TEXT or _kind(cells[0]) != TEXT
+        is_split = re.search(r"(^|\t)\W?\d{1,3}\t\d{3}(\.\d+)?\t", "\t".join(cells))
+        if is_data and (is_split or looks_like_number(cells[-1])):
             raise unreadable(
                 f"Row {table.rows[index]} has more cells than the header has names: "
                 f"{table.line(index)[:200]}. Name every column, and put quotes around a cell that "

@@ -15,10 +15,11 @@ from app.ingest.grid import Column, Journal, shown, unreadable
 from app.ingest.words import names_entity
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
+_FRACTION = re.compile(r"\d[.,](?!0$)\d")
 
 
-def holds_whole_numbers(column: Column) -> bool:
-    return all(re.fullmatch(r"\d+(\.0)?", text) for text in column.sample(40))
+def has_fractions(column: Column) -> bool:
+    return any(map(_FRACTION.search, column.sample(40)))
 
 
 def choose_ids(
@@ -52,7 +53,7 @@ def choose_ids(
 
     def is_code(column: Column) -> bool:
         """A quantity also tells rows apart, but leaves most of its would-be series empty."""
-        if not holds_whole_numbers(column) or not can_serve(column):
+        if has_fractions(column) or not can_serve(column):
             return False
         is_dense = len(column.labels[1]) * moment_count <= 2 * rows
         return names_entity(column.name) or (is_dense and moment_count > 1 and not adds_up)

@@ -193,7 +193,8 @@ def _with_gaps_reported(column: Column, values: Floats, rows: Integers, journal:
     if lowest in _SENTINELS:
         # Instruments write -999 for a gap. Among other numbers of that size it is a number.
         others = values[np.isfinite(values) & (values != lowest)]
-        if not (others < 0).any() or np.abs(others).max() < -lowest / 2:
+        stands_out = np.abs(others).max(initial=0) < -lowest / 2
+        if stands_out or ((values == lowest).sum() > 1 and not (others < 0).any()):
             values[values == lowest] = np.nan
     for index in journal.listed(np.flatnonzero(values == UNREADABLE)):
         message = (

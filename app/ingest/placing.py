@@ -21,6 +21,7 @@ Placement = tuple[Timeline | None, Integers]
 """A timeline, and the position on it of each moment."""
 
 _SPARSEST = 0.1
+_SIZE = "The size in bytes of the series, counting their gaps,"
 
 
 class _Placer:
@@ -38,19 +39,26 @@ class _Placer:
         """`known` holds the indices of those moments that have a value."""
         options, shared = self._options, self._shared
         if shared is None:
-            return self._cached(moments)
+            try:
+                return self._cached(moments)
+            except InvalidInput:  # Rows without a value need not keep to the series' spacing.
+                return self._by_values(moments, known)
         positions = shared[1][moments]
         is_free = shared[0] and not options.frequency and options.gaps != "zero"
         if is_free and len(known) > 3 and positions[known[-1]] - positions[known[0]] > len(known):
             steps = np.diff(positions[known])
             if steps.min() > 1 and np.median(steps) < 1.2 * steps.min():
                 with suppress(InvalidInput):
-                    timeline, own = self._cached(moments[known])
-                    if timeline and len(known) > 0.9 * (own[-1] + 1):
-                        positions = np.full(len(moments), -1)
-                        positions[known] = own
-                        return timeline, positions
+                    timeline, own = self._by_values(moments, known)
+                    if len(known) > 0.9 * (own[known[-1]] + 1):
+                        return timeline, own
         return shared[0], positions
+
+    def _by_values(self, moments: Integers, known: Integers) -> Placement:
+        timeline, own = self._cached(moments[known])
+        positions = np.full(len(moments), -1)
+        positions[known] = own
+        return timeline, positions
 
     def end_at(self, moment: int) -> int | None:
         return int(self._shared[1][moment]) + 1 if self._shared else None
@@ -99,7 +107,7 @@ def to_series(
         limits.enforce("max_points", reach - first, "The number of points in a series", "file")
         size += 8 * (reach - first) * (1 + len(item.regressors))
         spans.append((first, end, reach))
-    limits.enforce("max_unpacked_bytes", size, "The size in bytes of the series with gaps", "file")
+    limits.enforce("max_unpacked_bytes", size, _SIZE, "file")
     return [
         Series(
             item.id,
@@ -129,18 +137,26 @@ def _with_advice(error: InvalidInput, series_id: str) -> InvalidInput:
 
 
 def to_observations(
-    axis: Axis, points: Sequence[Points], offset: int | None, *, keeps_gaps: bool
+    axis: Axis, points: Sequence[Points], offset: int | None, limits: Limits, *, keeps_gaps: bool
 ) -> list[Observations]:
     """An empty cell leaves what is stored. Rows after the last value are the future."""
     observations = []
+    if not axis.has_time:
+        length = int(axis.moments.clock[-1]) + 1
+        limits.enforce("max_unpacked_bytes", 8 * length * len(points), _SIZE, "file")
     for item in points:
+        if not axis.has_time:  # Without time, a step that is absent must keep its place.
+            steps = axis.moments.clock[item.moments]
+            span = (int(steps[0]), int(steps[-1]) + 1)
+            columns = {name: _spread(c, steps, *span) for name, c in item.regressors.items()}
+            item = item._replace(values=_spread(item.values, steps, *span), regressors=columns)
         # Where absent values become zero, an unreadable one must be there to stay a gap.
         is_used = ~np.isnan(item.values) if keeps_gaps else np.isfinite(item.values)
         last = int(np.flatnonzero(is_used).max(initial=-1))
         for column in item.regressors.values():
             is_used[last + 1 :] |= ~np.isnan(column[last + 1 :])
         if not axis.has_time:
-            is_used[: last + 1] = True
+            is_used[: np.flatnonzero(is_used).max(initial=0)] = True
         if len(used := np.flatnonzero(is_used)):
             values = item.values[used[used <= last]]
             values[np.isinf(values)] = np.nan

@@ -1,5 +1,6 @@
 """The one reader, behind every file endpoint and the command line."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,12 +12,13 @@ from app.ingest.across import find_periods, read_across
 from app.ingest.axis import Axis
 from app.ingest.down import read_down
 from app.ingest.formats import read_grid
-from app.ingest.grid import Table, unreadable
+from app.ingest.grid import Column, Table, unreadable
 from app.ingest.header import find_table
-from app.ingest.ids import check_ids
+from app.ingest.ids import LONGEST_ID, check_ids
 from app.ingest.placing import to_observations, to_series
 from app.ingest.points import Points, collect
 from app.ingest.records import Records, Task
+from app.ingest.words import TOTALS, names_entity
 from app.schemas.reading import ColumnRole, Reading, ReadingOptions, Role
 from app.settings import Limits
 
@@ -31,7 +33,9 @@ class _Contents(NamedTuple):
 def read_series(
     data: bytes, options: ReadingOptions, limits: Limits
 ) -> tuple[list[Series], Reading]:
-    task = Task(read_grid(data, options, limits), options, None)
+    grid = read_grid(data, options, limits)
+    options = options.model_copy(update={"timezone": options.timezone or grid.zone})
+    task = Task(grid, options, None)
     contents = _read(task, limits)
     series = to_series(contents.axis, contents.points, options, limits, task.journal)
     _check_found(series, contents.records)
@@ -44,14 +48,12 @@ def read_observations(
 ) -> tuple[list[Observations], Reading]:
     """A later file for a dataset, read as its `first` one was wherever `options` are silent."""
     if first:
-        is_grouped = any(repair.code == "grouped_by_period" for repair in first.repairs)
-        is_grouped = is_grouped or first.duplicates in ("sum", "mean")
         usual = {
             # A fixed offset was only the latest timestamp's, and changes with the seasons.
             "timezone": None if (first.timezone or "+")[0] in "+-" else first.timezone,
             "duplicates": first.duplicates,
             "gaps": first.gaps,
-            "frequency": first.frequency if is_grouped else None,
+            "frequency": first.frequency if first.is_grouped else None,
         }
         options = options.model_copy(
             update={name: getattr(options, name) or value for name, value in usual.items()}
@@ -59,20 +61,27 @@ def read_observations(
     grid = read_grid(data, options, limits, first.encoding if first else None)
     task = Task(grid, options, first)
     contents = _read(task, limits)
+    for column in first.columns if first and not options.id_columns else []:
+        _check_subject(column, contents.table)
     keeps_gaps = options.gaps == "zero"
-    observations = to_observations(contents.axis, contents.points, offset, keeps_gaps=keeps_gaps)
+    observations = to_observations(
+        contents.axis, contents.points, offset, limits, keeps_gaps=keeps_gaps
+    )
     _check_found(observations, contents.records)
     return observations, _report(task, contents, first.frequency if first else options.frequency)
 
 
 def _read(task: Task, limits: Limits) -> _Contents:
     grid, options, first = task.grid, task.options, task.first
-    table = find_table(grid, task.journal)
+    table = find_table(grid, task.journal, first.id_columns if first else [])
     if not len(table.rows):
         raise unreadable("Expected rows of data below the header, but there are none.")
     if others := [] if options.sheet else [name for name in grid.sheets if name != grid.sheet]:
         message = f"The sheet {grid.sheet!r} was read, and not {quoted(others[:20])}; see `sheet`."
         task.journal.repair("other_sheets", message)
+    if grid.is_encoding_assumed:
+        message = f"The text was read as {grid.encoding}. If names look wrong, give `encoding`."
+        task.journal.repair("encoding_assumed", message)
     periods = find_periods(task, table)
     records = read_across(task, table, periods) if periods else read_down(task, table)
     if first and not records.values:
@@ -86,6 +95,27 @@ def _read(task: Task, limits: Limits) -> _Contents:
     contents = _Contents(table, records, axis, list(points))
     check_ids([item.id for item in contents.points])
     return contents
+
+
+def _subject(column: Column) -> str | None:
+    """The one store or product that the whole file is about, if this column names it."""
+    if not names_entity(column.name):
+        return None
+    labels = [text for text in column.labels[1] if text and not re.search(TOTALS, text)]
+    return labels[0][:LONGEST_ID] if len(labels) == 1 else None
+
+
+def _check_subject(before: ColumnRole, table: Table) -> None:
+    """Such a column is in no id, so another store's file would overwrite the first store."""
+    for column in table.find([before.name], "", required=False) if before.only_text else []:
+        if (subject := _subject(column)) and subject != before.only_text:
+            raise unreadable(
+                f"The dataset's first file had only {before.only_text!r} in column "
+                f"{column.name!r}, so that is in no id, but this one has {subject!r}. Give "
+                "`id_columns`: that column for series of their own, or `none` to add to the same.",
+                "id_columns",
+                "ambiguous_ids",
+            )
 
 
 def _check_found(found: Sequence[object], records: Records) -> None:
@@ -118,7 +148,10 @@ def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
         row_count=records.row_count,
         layout=records.layout,
         columns=[
-            ColumnRole(name=c.name, role=role_of.get(c.name, "ignored")) for c in table.columns
+            ColumnRole(name=column.name, role=role_of[column.name])
+            if column.name in role_of
+            else ColumnRole(name=column.name, role="ignored", only_text=_subject(column))
+            for column in table.columns
         ],
         time_column=",".join(records.time_columns) or None,
         value_columns=[] if is_across else list(records.values),
@@ -126,6 +159,7 @@ def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
         regressor_columns=records.regressor_columns,
         categories=records.categories,
         frequency=frequency,
+        is_grouped=records.axis.is_grouped,
         timezone=axis.moments.zone,
         first_timestamp=axis.label(0) if axis.has_time else None,
         last_timestamp=axis.label(-1) if axis.has_time else None,

@@ -18,6 +18,8 @@ from app.ingest.time_columns import TimeColumn
 from app.ingest.words import TOTALS, calendar_part, names_code, names_time
 from app.schemas.reading import Decimal, Layout, Reading, ReadingOptions
 
+_MOST_NOTES = 12  # Rows with numbers but no date, above or below the data.
+
 
 @dataclass
 class Task:
@@ -95,9 +97,11 @@ def dated_rows(table: Table, time: TimeColumn, journal: Journal) -> Flags:
     is_comment = as_flags(pc.starts_with(table.columns[0].cells, "#"))
     is_total = is_summary(table.columns, is_figures)
     dated = np.flatnonzero(is_dated)
-    for index in np.flatnonzero(is_figures & ~is_total & ~is_comment)[:1000]:
+    doubtful = np.flatnonzero(is_figures & ~is_total & ~is_comment)
+    for index in doubtful[: _MOST_NOTES + 1].tolist():
         text = time.column.text(index)
-        if dated[0] < index < dated[-1] or looks_like_date(text) or re.match(r"\d.{4}", text):
+        is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES
+        if not is_margin or looks_like_date(text) or re.match(r"\d.{4}", text):
             raise unreadable(
                 f"Expected a date in the format {time.dates.format} in row {table.rows[index]}, "
                 f"column {time.column.name!r}, but got {shown(text) if text else 'nothing'}. "

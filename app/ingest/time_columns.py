@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
+from app.forecasting.timeline import months_of
+from app.forecasting.times import DAY, Times
 from app.ingest.date_texts import (
     TIME_OF_DAY,
     date_parts,
@@ -106,6 +108,23 @@ def read_time(names: list[str], column: Column, hints: Hints) -> TimeColumn | No
     if dates and 2 * (dates.is_read[column.encoded[0]].sum() + 2) > column.filled.sum():
         return TimeColumn(names, column, dates) if dates.is_read.any() else None
     return None
+
+
+def refuse_fiscal_years(time: TimeColumn, hints: Hints) -> None:
+    """In a year that runs from April to March, January belongs to the next calendar year."""
+    if hints.given or time.dates.order not in ("ym", "yq"):
+        return
+    clock = time.dates.clock[time.dates.is_read]
+    steps, step = np.diff(months_of(clock // DAY)), 1 if time.dates.order == "ym" else 3
+    is_back = steps == step - 12
+    if len(steps) > 2 and is_back.any() and np.isin(steps, (step, step - 12, step + 12)).all():
+        before, after = (Times(clock).label(int(is_back.argmax()) + n)[:7] for n in (0, 1))
+        raise unreadable(
+            f"{after} follows {before}, so the years seem not to start in January. Give calendar "
+            f"years, or `date_format`: {time.dates.format} if they are that already.",
+            "date_format",
+            "ambiguous_date",
+        )
 
 
 def named_time(columns: Sequence[Column], hints: Hints) -> TimeColumn:

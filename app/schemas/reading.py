@@ -52,6 +52,9 @@ class ReadingOptions(Body):
 class ColumnRole(BaseModel):
     name: str
     role: Role
+    only_text: str | None = Field(
+        default=None, description="Of an ignored column: the one store or product that it names."
+    )
 
 
 class Repair(BaseModel):
@@ -92,6 +95,7 @@ class Reading(BaseModel):
         description="The texts of each text regressor. All but the first get a dummy."
     )
     frequency: str | None = Field(description="Null without time, or if the series differ in it.")
+    is_grouped: bool = Field(description="Whether times were moved to their period's timestamp.")
     timezone: str | None
     first_timestamp: str | None
     last_timestamp: str | None

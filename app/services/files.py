@@ -10,12 +10,17 @@ from app.forecasting.merging import Observations, empty_series
 from app.forecasting.series import Series, padded, quoted
 from app.forecasting.times import parse_times
 from app.schemas.observations import ObservationsReply
-from app.schemas.reading import Reading
-from app.services.datasets import blaming
+from app.schemas.reading import Reading, ReadingOptions
+from app.services.datasets import SIZE_SUBJECT, blaming
 from app.services.observations import add_observations
 from app.settings import Limits
 from app.store.datasets import get_dataset
 from app.store.series import BATCH, positions_of, series_between, series_named
+
+
+def first_reading(connection: Connection, name: str) -> Reading | None:
+    stored = get_dataset(connection, name).reading
+    return Reading.model_validate(stored) if stored else None
 
 
 def add_file(
@@ -23,42 +28,75 @@ def add_file(
     name: str,
     observations: Sequence[Observations],
     reading: Reading,
+    options: ReadingOptions,
     limits: Limits,
-    *,
-    has_id_option: bool,
 ) -> ObservationsReply:
-    dataset = get_dataset(connection, name, lock=True)
-    ignored = [column.name for column in reading.columns if column.role == "ignored"]
-    # With no first file to go by, a file of one store looks like a series named after its column.
-    if dataset.reading is None and ignored and not (has_id_option or reading.id_columns):
-        ids = [new.id for new in observations]
-        if not positions_of(connection, dataset.edition_id, ids):
-            raise InvalidInput(
-                f"The dataset has none of the series {quoted(ids[:10])}, and the file's columns "
-                f"{quoted(ignored[:10])} were not used. Give `id_columns`, or `id_columns=none` to "
-                "add these series.",
-                code="ambiguous_ids",
-                location="id_columns",
-            )
+    """`options` are those that the caller gave with this file."""
+    edition_id = get_dataset(connection, name, lock=True).edition_id
+    first = first_reading(connection, name)
+    if not (first or options.id_columns or reading.id_columns):
+        _check_ids(connection, edition_id, [new.id for new in observations], reading)
+    if (
+        first
+        and first.is_grouped
+        and first.duplicates in ("sum", "mean")
+        and not options.duplicates
+    ):
+        for index, before, new in _with_stored(connection, edition_id, observations):
+            with blaming(new.id, index):
+                _check_whole_period(before, new)
     if reading.gaps == "zero":
-        observations = list(_with_zeros(connection, dataset.edition_id, observations, limits))
-    return add_observations(connection, name, observations, limits)
+        filled, size = [], 0
+        for index, before, new in _with_stored(connection, edition_id, observations):
+            with blaming(new.id, index):
+                filled.append(_filled(before, new, limits))
+            size += 8 * len(filled[-1].values) * (2 + len(new.regressors))
+            limits.enforce("max_unpacked_bytes", size, SIZE_SUBJECT, "gaps")
+        observations = filled
+    reply = add_observations(connection, name, observations, limits)
+    return reply.model_copy(update={"reading": reading})
 
 
-def _with_zeros(
-    connection: Connection, edition_id: int, observations: Sequence[Observations], limits: Limits
-) -> Iterator[Observations]:
-    usual, size = series_between(connection, edition_id, 0, 1)[0].series.timeline, 0
+def _check_ids(connection: Connection, edition_id: int, ids: list[str], reading: Reading) -> None:
+    """With no first file to go by, one store's file looks like a series named after its column."""
+    ignored = [column.name for column in reading.columns if column.role == "ignored"]
+    if ignored and not positions_of(connection, edition_id, ids):
+        raise InvalidInput(
+            f"The dataset has none of the series {quoted(ids[:10])}, and the file's columns "
+            f"{quoted(ignored[:10])} were not used. Give `id_columns`, or `id_columns=none` to add "
+            "these series.",
+            code="ambiguous_ids",
+            location="id_columns",
+        )
+
+
+def _with_stored(
+    connection: Connection, edition_id: int, observations: Sequence[Observations]
+) -> Iterator[tuple[int, Series, Observations]]:
+    usual = series_between(connection, edition_id, 0, 1)[0].series.timeline
     for first in range(0, len(observations), BATCH):
         batch = observations[first : first + BATCH]
         stored = series_named(connection, edition_id, [new.id for new in batch])
         for index, new in enumerate(batch, first):
             with blaming(new.id, index):
                 before = stored[new.id].series if new.id in stored else empty_series(new, usual)
-                filled = _filled(before, new, limits)
-            size += 8 * len(filled.values) * (2 + len(filled.regressors))
-            limits.enforce("max_unpacked_bytes", size, "The size in bytes of the zeros", "gaps")
-            yield filled
+            yield index, before, new
+
+
+def _check_whole_period(before: Series, new: Observations) -> None:
+    """One day's transactions must not replace the total of their week or month."""
+    timeline = before.timeline
+    if timeline is None or timeline.step_days < 2 or new.times is None or not len(new.values):
+        return
+    position = int(timeline.positions(new.times)[0])
+    stored = before.values[position] if 0 <= position < len(before.values) else 0
+    if abs(stored) > 0 and not np.isclose(stored, new.values[0], rtol=1e-12):
+        raise InvalidInput(
+            f"The period {timeline.labels(position, 1)[0]} holds {stored:.15g}, which the file's "
+            f"{new.values[0]:.15g} would replace. Send the whole period's rows, and give "
+            "`duplicates` to confirm that.",
+            code="partial_period",
+        )
 
 
 def _filled(before: Series, new: Observations, limits: Limits) -> Observations:

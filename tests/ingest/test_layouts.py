@@ -267,3 +267,14 @@ def test_rows_after_the_last_value_give_the_regressors_future():
 )
 def test_a_refusal_says_what_to_change(content, options, said):
     assert said in refusal(content, **options).message
+
+
+def test_years_that_do_not_start_in_january_are_not_taken_for_calendar_years():
+    error = refusal("year,Oct,Nov,Dec,Jan | 2020,1,2,3,4")
+    assert "2020-01 follows 2020-12" in error.message
+    assert refusal("year,month,v | 2020,11,1 | 2020,12,2 | 2020,1,3 | 2020,2,4").code == error.code
+
+
+def test_rows_without_a_value_need_not_keep_to_the_spacing():
+    content = "date,v | 2020-01-01,1 | 2020-02-01,2 | 2020-02-06, | 2020-03-01,3"
+    assert summary(content) == {"v": (JAN, "MS", [1, 2, 3])}

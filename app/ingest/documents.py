@@ -1,0 +1,86 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from app.forecasting.series import quoted
+from app.ingest.grid import Column, Grid, check_size, columns_of_rows, unreadable
+from app.schemas.reading import Format
+from app.settings import Limits
+
+# Space, comment lines, and the fence of text that was copied from a page.
+_BETWEEN = re.compile(r"(?:\s++|(?://|```)[^\r\n]*+)*+")
+_START = re.compile(_BETWEEN.pattern + r'(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
+
+
+def is_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def read_json(text: str, limits: Limits) -> Grid:
+    try:
+        documents = list(_documents(text))
+        kind: Format = "json" if len(documents) == 1 else "jsonl"
+        content = _table_in(documents[0]) if len(documents) == 1 else documents
+        if isinstance(content, list) and all(isinstance(item, dict) for item in content):
+            records = [dict(_flattened(record)) for record in content]
+            names = list(dict.fromkeys(name for record in records for name in record))
+            check_size(len(records), len(names), limits)
+            content = {name: [record.get(name) for record in records] for name in names}
+        if isinstance(content, list):
+            rows = [item if isinstance(item, list) else [item] for item in content]
+            return Grid(kind, columns_of_rows(rows, limits))
+        if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):
+            raise unreadable(
+                "Expected a record for each row, but the file holds whole series. Send it as the "
+                "JSON body of the same call without /file."
+            )
+        check_size(0, len(content), limits)
+        columns = [Column.of_values(name, values) for name, values in content.items()]
+        return Grid(kind, columns, is_named=True)
+    except (ValueError, RecursionError) as error:
+        raise unreadable(f"The file is not valid JSON: {error}. Correct it there.") from error
+
+
+def _documents(text: str) -> Iterator[Any]:
+    decoder, end = json.JSONDecoder(), 0
+    while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
+        document, end = decoder.raw_decode(text, between.end())
+        yield document
+
+
+def _table_in(document: Any) -> Any:
+    """A list of rows, or equally long lists by name, from whatever object wraps them."""
+    if not isinstance(document, dict):
+        return document
+    lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
+    if nested := [value for value in lists.values() if isinstance(value[0], dict | list)]:
+        rows = max(nested, key=len)
+        if "columns" not in lists or not all(isinstance(row, list) for row in rows):
+            return rows
+        # pandas keeps the names and the index apart from the rows.
+        labelled = zip(lists.get("index", range(len(rows))), rows, strict=True)
+        return [["index", *lists["columns"]], *([label, *row] for label, row in labelled)]
+    if len({len(value) for value in lists.values()}) > 1:
+        raise unreadable(f"The lists {quoted(list(lists)[:10])} differ in length. Even them out.")
+    inner = {name: value for name, value in document.items() if isinstance(value, dict)}
+    if lists or not inner:
+        return lists or [document]
+    first = next(iter(inner.values()))
+    is_flat = not any(isinstance(cell, dict | list) for cell in first.values())
+    if not (is_flat and all(value.keys() == first.keys() for value in inner.values())):
+        return _table_in(max(inner.values(), key=lambda value: len(str(value))))
+    # Cells by column and then by row, or the other way round. Rows have numbers or dates as keys.
+    if all(key[:1].isdigit() for key in first):
+        return {"index": list(first)} | {name: [c[k] for k in first] for name, c in inner.items()}
+    return [{"index": key} | record for key, record in inner.items()]
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
