@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
@@ -30,7 +29,7 @@ from app.api import (
 )
 from app.api.computing import Computations
 from app.api.context import Parts
-from app.api.document import DESCRIPTION, complete
+from app.api.document import DESCRIPTION, add_document
 from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
 from app.forecasting.warm_up import warm_up
@@ -84,21 +83,14 @@ def running(settings: Settings) -> Iterator[Parts]:
             engine.stop()
 
 
-class _Application(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        if self.openapi_schema is None:
-            complete(super().openapi(), has_keys=self.state.parts.settings.has_keys)
-        return super().openapi()
-
-
 def create_app(parts: Parts) -> FastAPI:
     settings = parts.settings
-    app = _Application(
+    app = FastAPI(
         title="forecastd",
         version=version("forecastd"),
         description=DESCRIPTION,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
+        servers=[{"url": settings.path_prefix}] if settings.path_prefix else None,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         # Left on, variables in the environment could make FastAPI export requests elsewhere.
@@ -108,6 +100,7 @@ def create_app(parts: Parts) -> FastAPI:
     add_problem_handlers(app)
     for module in ROUTES:
         app.include_router(module.router)
+    add_document(app, has_keys=settings.has_keys)
     add_pages(app)
 
     # From the inside out. Higher levels of gzip cost several times as much and save a tenth more.

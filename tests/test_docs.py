@@ -1,6 +1,7 @@
 """What the README, the docs, Swagger UI and examples/ tell people to do, works."""
 
 import csv
+import json
 import re
 import shutil
 import subprocess
@@ -95,8 +96,12 @@ def test_operations_have_short_unique_ids_and_a_description(document):
     ids = [operation["operationId"] for operation in operations(document)]
     assert len(set(ids)) == len(ids)
     assert [name for name in ids if not re.fullmatch(r"[a-z]+(_[a-z]+){0,3}", name)] == []
-    assert all(operation["description"].endswith(".") for operation in operations(document))
+    assert all(operation["summary"].endswith(".") for operation in operations(document))
     assert [name for name in document["components"]["schemas"] if not name.isalnum()] == []
+
+
+def test_no_default_is_an_object_which_client_generators_would_refuse(document):
+    assert not re.search(r'"default": \[?{', json.dumps(document["components"]))
 
 
 def example_of(document, described):

@@ -1,11 +1,16 @@
 """The OpenAPI document: what FastAPI cannot tell from the routes themselves."""
 
 import re
+import threading
+from functools import cache
 from typing import Any
+
+from fastapi import FastAPI, Response
 
 from app.api.access import needs_key
 from app.api.problems import MEDIA_TYPE
 from app.schemas.common import Problem
+from app.schemas.encoding import to_json
 
 DESCRIPTION = """\
 There are two ways in. **One call** does a job and stores nothing. **Named resources** keep data,
@@ -55,7 +60,32 @@ def _rename_references(node: object) -> None:
             _rename_references(child)
 
 
-def complete(document: dict[str, Any], *, has_keys: bool) -> None:
+def _describe_object_default(field: dict[str, Any]) -> None:
+    """Client generators leave out an endpoint if a default in its body is an object."""
+    default = field.get("default")
+    if any(
+        isinstance(item, dict) for item in (default if isinstance(default, list) else [default])
+    ):
+        text = f"By default, `{to_json(field.pop('default')).decode()}`."
+        field["description"] = f"{field.get('description', '')} {text}".strip()
+
+
+def add_document(app: FastAPI, *, has_keys: bool) -> None:
+    """FastAPI's own route would build it on the event loop, and hold everyone up meanwhile."""
+    building = threading.Lock()
+
+    @cache
+    def built() -> bytes:
+        _complete(document := app.openapi(), has_keys=has_keys)
+        return to_json(document)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def get_document() -> Response:
+        with building:
+            return Response(built(), media_type="application/json")
+
+
+def _complete(document: dict[str, Any], *, has_keys: bool) -> None:
     """Describe errors and keys as the service really handles them."""
     components = document["components"]
     problem = Problem.model_json_schema(ref_template=_SCHEMAS + "{model}", mode="serialization")
@@ -64,10 +94,14 @@ def complete(document: dict[str, Any], *, has_keys: bool) -> None:
     named = {_class_name(name): schema for name, schema in schemas.items() if name not in unused}
     components["schemas"] = {name: named[name] | {"title": name} for name in sorted(named)}
     _rename_references(document)
+    for schema in named.values():
+        for field in schema.get("properties", {}).values():
+            _describe_object_default(field)
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     used = set()
     for path, operations in document["paths"].items():
         for operation in operations.values():
+            operation["summary"] = operation.pop("description")  # It shows without a click.
             responses = operation["responses"]
             responses.pop("422", None)
             responses.update(_ERRORS)

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections import Counter
+from copy import deepcopy
 
 import hypothesis
 import pytest
@@ -30,6 +31,19 @@ FILES = [
     b"date,sku-1,price\n" + b"".join(b"2021-%02d-01,%d,2\n" % (m, m % 5) for m in range(1, 13)),
     b"store;day;sold\na;01.02.2021;1,5\na;02.02.2021;2\nb;01.02.2021;\nb;02.02.2021;4\n",
 ]
+
+
+def strategies(document):
+    """For each operation, valid requests and then invalid ones."""
+    for result in schemathesis.openapi.from_dict(deepcopy(document)).get_all_operations():
+        yield result.ok().as_strategy(schemathesis.GenerationMode.POSITIVE)
+    # Schemathesis 4.32 crashes as it mutates a form with a binary field, so here files are text.
+    for schema in document["components"]["schemas"].values():
+        if "file" in schema.get("properties", {}):
+            schema["properties"]["file"] = {"type": "string"}
+    for result in schemathesis.openapi.from_dict(document).get_all_operations():
+        if (operation := result.ok()).body or operation.query or operation.path_parameters:
+            yield operation.as_strategy(schemathesis.GenerationMode.NEGATIVE)
 
 
 def restore_demo(client):
@@ -63,8 +77,7 @@ def aim(case, turn, receiver):
 def test_no_request_gets_a_500_or_a_reply_outside_its_schema(tmp_path):
     settings = {"webhook_allow": "127.0.0.1", "max_series_seconds": 1, "max_call_seconds": 3}
     with Receiver() as receiver, Server(tmp_path, **settings) as server:
-        schema = schemathesis.openapi.from_dict(server.client.get("/openapi.json").json())
-        operations = [result.ok() for result in schema.get_all_operations()]
+        cases = list(strategies(server.client.get("/openapi.json").json()))
         failures, statuses, turns = {}, Counter(), itertools.count()
 
         def attempt(case):
@@ -80,13 +93,9 @@ def test_no_request_gets_a_500_or_a_reply_outside_its_schema(tmp_path):
                 restore_demo(server.client)
 
         restore_demo(server.client)
-        for operation, mode in itertools.product(operations, schemathesis.GenerationMode):
-            if mode.is_negative and not (operation.body or operation.query):
-                continue
-            share = hypothesis.settings(
-                max_examples=-(-CASES // len(operations) // 2), phases=["generate"]
-            )
-            share(hypothesis.given(operation.as_strategy(mode))(attempt))()
+        share = hypothesis.settings(max_examples=-(-CASES // len(cases)), phases=["generate"])
+        for strategy in cases:
+            share(hypothesis.given(strategy)(attempt))()
 
     print(f"{statuses.total():,} cases: {dict(statuses)}")
     crashes = [line for line in server.log.read_text().splitlines() if '"frames"' in line]
