@@ -1,5 +1,6 @@
 """What every request passes through. Plain ASGI, since it must cost only microseconds."""
 
+import asyncio
 import re
 import secrets
 import time
@@ -13,6 +14,8 @@ from app.api.access import Access
 from app.api.problems import Refusal, problem_of
 from app.settings import Settings
 from app.telemetry import REQUEST_SECONDS, REQUESTS
+
+STALLED_SECONDS = 60
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _PROBES = ("/healthz", "/readyz", "/metrics")
@@ -79,6 +82,16 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     )
 
 
+async def _unless_stalled(receive: Receive) -> Message:
+    """A caller that vanishes in the middle of a body must not keep its share of the limits."""
+    try:
+        async with asyncio.timeout(STALLED_SECONDS):
+            return await receive()
+    except TimeoutError:
+        detail = f"No more of the body came for {STALLED_SECONDS} s. Send the request again."
+        raise Refusal(408, "request_timeout", detail) from None
+
+
 class Gate:
     """Lets in the requests that are allowed and that fit, and answers for those that fail."""
 
@@ -87,11 +100,12 @@ class Gate:
         self._open_requests = self._open_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received, has_replied = 0, False
+        received, is_sending, has_replied = 0, True, False
 
         async def receive_within_limits() -> Message:
-            nonlocal received
-            message = await receive()
+            nonlocal received, is_sending
+            message = await (_unless_stalled(receive) if is_sending else receive())
+            is_sending = message.get("more_body", False)
             if size := len(message.get("body", b"")):
                 received += size
                 self._open_bytes += size
