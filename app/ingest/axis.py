@@ -31,9 +31,11 @@ class Axis:
     @classmethod
     def of(cls, times: Times, index: Integers, has_time: bool = True) -> "Axis":
         keys = times.clock if times.utc is None else times.utc
-        used = np.flatnonzero(np.bincount(index, minlength=len(keys)))
+        is_used = np.zeros(len(keys), bool)
+        is_used[index] = True
+        used = np.flatnonzero(is_used)
         _, first, ranks = np.unique(keys[used], return_index=True, return_inverse=True)
-        rank_of = np.zeros(len(keys), np.int64)
+        rank_of = np.zeros(len(keys), index.dtype)
         rank_of[used] = ranks
         return cls(times.take(used[first]), rank_of[index], has_time)
 
@@ -124,7 +126,7 @@ def with_clock_changes(axis: Axis, groups: Integers) -> Axis:
     rows = np.flatnonzero((early != late)[axis.index])
     if (np.diff(axis.index) < 0).mean() > 0.5:
         rows = rows[::-1]
-    is_second = pd.Index(groups[rows] * len(early) + axis.index[rows]).duplicated()
+    is_second = pd.MultiIndex.from_arrays([groups[rows], axis.index[rows]]).duplicated()
     index = axis.index.copy()
     index[rows[is_second]] += len(early)
     both = Times(np.tile(times.clock, 2), np.concatenate([early, late]), times.zone)

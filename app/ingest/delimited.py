@@ -17,31 +17,45 @@ from app.settings import Limits
 
 # A comma comes last, since it also occurs within numbers and names.
 SEPARATORS = "\t;|,"
-_SAMPLE_CHARACTERS, _SAMPLE_LINES = 1_000_000, 200
+_SAMPLE_LINES = 200
 
 
-def read_delimited(text: str, options: ReadingOptions, limits: Limits) -> Grid:
-    lines = re.split(r"[\r\n]+", text[:_SAMPLE_CHARACTERS], maxsplit=5 * _SAMPLE_LINES)
+def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limits) -> Grid:
+    """`data` is UTF-8, and `head` its beginning."""
+    lines = re.split(r"[\r\n]+", head, maxsplit=5 * _SAMPLE_LINES)
     lines = [line for line in lines[: 5 * _SAMPLE_LINES] if line.strip()[:1] not in ("", "#")]
     lines = lines[:_SAMPLE_LINES]
-    comments = re.match(r"(?:#.*\n)++", text)
-    if comments and comments[0].count('"') % 2:  # A lone quote in a comment opens nothing.
-        text = comments[0].replace('"', "'") + text[comments.end() :]
-    declared = re.match(r'"?sep=([\t -~])"?[,;]*[\r\n]', text)
+    comments = re.match(rb"(?:#.*\n)++", data)
+    if comments and comments[0].count(b'"') % 2:  # A lone quote in a comment opens nothing.
+        data = comments[0].replace(b'"', b"'") + data[comments.end() :]
+    declared = re.match(r'"?sep=([\t!#-~])"?[,;]*[\r\n]', head)
     separator = declared[1] if declared else _separator(lines, options)
     width = max(_widths(lines, separator), default=1) if separator else 1
     if separator == " ":
-        text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)", "", text)
-        text = re.sub(r"[ \t]+(?!\d\d?:\d\d)", "\t", text)
+        data = re.sub(rb"[ \t]++", b"\t", data)
+        data = re.sub(rb"(?m)^\t|\t(?=\r?$)", b"", re.sub(rb"\t(?=\d\d?:\d\d)", b" ", data))
     elif separator and any(f'{separator} "' in line for line in lines):
-        text = text.replace(f'{separator} "', f'{separator}"')
-    # A line end after the last line lets a quote that is never closed show itself.
-    data = (text if text.endswith(("\n", "\r")) else text + "\n").encode(errors="replace")
+        data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    if not data.endswith((b"\n", b"\r")):
+        data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
     delimiter = "\t" if separator == " " else separator or "\x1f"
-    table = _parse(data, delimiter, width, limits)
-    if b'"' in data:
-        _check_quotes(table, delimiter, data.count(b'"') % 2 == 1)
-    return Grid("csv", [Column.of_texts("", cells) for cells in table.columns], separator=separator)
+    line_count = max(_count(data, b"\n"), _count(data, b"\r"))
+    cells = _parse(data, delimiter, width, line_count, limits).columns
+    if (is_unbalanced := _count(data, b'"') % 2 == 1) or len(cells[0]) != line_count:
+        _check_quotes(cells, delimiter, is_unbalanced)
+    columns = []
+    while cells:  # Each is let go as soon as it has been copied.
+        columns.append(Column.of_texts("", cells.pop(0)))
+    return Grid("csv", columns, separator=separator)
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    """Several times as fast as bytes.count."""
+    if byte not in data:
+        return 0
+    codes, size = np.frombuffer(data, np.uint8), 1 << 18
+    pieces = (codes[start : start + size] for start in range(0, len(data), size))
+    return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces)
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:
@@ -89,16 +103,15 @@ def _is_one_column(lines: list[str], options: ReadingOptions) -> bool:
     )
 
 
-def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> Any:
+def _parse(data: bytes, delimiter: str, width: int, line_count: int, limits: Limits) -> Any:
     """Every line becomes a row, so that row numbers are those that a spreadsheet shows."""
-    line_count = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
     while True:
         check_size(line_count, width, limits)
         names = [str(number) for number in range(width)]
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
                 pyarrow.csv.ParseOptions(
                     delimiter=delimiter,
                     newlines_in_values=True,
@@ -117,12 +130,12 @@ def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> Any:
             width = max(int(wider[1]), width + width // 2 + 1)
 
 
-def _check_quotes(table: Any, delimiter: str, is_unbalanced: bool) -> None:
+def _check_quotes(columns: list[Any], delimiter: str, is_unbalanced: bool) -> None:
     """A stray quote would swallow the rows after it."""
     swallowed = (
         "[\r\n]" if is_unbalanced else rf"([\r\n]\d[^\r\n]*\x{ord(delimiter):02x}-?\d+.*){{2}}"
     )
-    for cells in table.columns:
+    for cells in columns:
         if (row := pc.index(pc.match_substring_regex(cells, swallowed), True).as_py()) >= 0:
             raise unreadable(
                 f"Row {row + 1} opens a quote that is not closed: {shown(cells[row].as_py())}. "

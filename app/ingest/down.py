@@ -48,7 +48,9 @@ def read_down(task: Task, table: Table) -> Records:
     ]
     numeric = _quantities(table, free, needs_one=not values)
     if time:
-        axis = axis_of(time.dates, time.codes[is_kept], options, journal)
+        axis = axis_of(
+            time.dates, time.codes if is_kept.all() else time.codes[is_kept], options, journal
+        )
         id_names, groups, keys = series_keys(task, table, free, numeric, axis.index)
     else:
         blocks, at_once = _labels_of_blocks(free, numeric), np.zeros(len(table.rows), np.int64)

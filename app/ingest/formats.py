@@ -29,6 +29,7 @@ _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 # A table of numbers has too few letters to tell these from rare encodings.
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949"]
 _LEGACY += ["gb18030", "big5hkscs", "euc_jis_2004"]
+_HEAD = 1_000_000  # The bytes that show a text's format.
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
@@ -53,8 +54,12 @@ def read_grid(
         raise unreadable(
             f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
         ) from error
-    text, encoding = _decoded(data, options.encoding, usual_encoding)
-    grid = read_json(text, limits) if is_json(text) else read_delimited(text, options, limits)
+    data, encoding = _as_utf8(data, options.encoding, usual_encoding)
+    head = data[:_HEAD].decode(errors="ignore")
+    if is_json(head):
+        grid = read_json(data.decode(), limits)
+    else:
+        grid = read_delimited(data, head, options, limits)
     grid.encoding, grid.is_encoding_assumed = encoding, encoding in _LEGACY and not options.encoding
     return grid
 
@@ -83,12 +88,13 @@ def _only_member(archive: zipfile.ZipFile, limits: Limits) -> bytes:
     return _unpacked(archive.open(names[0]), limits)
 
 
-def _decoded(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, str]:
+def _as_utf8(data: bytes, encoding: str | None, usual: str | None) -> tuple[bytes, str]:
+    is_ascii = data.isascii()
     # A small later file says too little about its encoding to overrule the first file's.
     likely = _UNICODE + ([usual] if usual in _LEGACY else _LEGACY)
     encoding = encoding or chardet.detect(
         data,
-        max_bytes=len(data) + 1,
+        max_bytes=_HEAD if is_ascii else len(data),
         compat_names=False,
         include_encodings=likely,
         no_match_encoding=None,
@@ -99,8 +105,10 @@ def _decoded(data: bytes, encoding: str | None, usual: str | None) -> tuple[str,
             "is text, give its `encoding`.",
             "encoding",
         )
+    if is_ascii and encoding == "ascii":
+        return data, encoding
     try:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, ValueError) as error:
         raise unreadable(
             f"The file cannot be read as {shown(encoding)} ({error}). Give its `encoding`, such "

@@ -35,6 +35,14 @@ def as_flags(array: Any) -> Flags:
     return np.asarray(array.to_numpy(zero_copy_only=False))
 
 
+def paired(major: Integers, minor: Integers, minor_count: int) -> Integers:
+    """One key for two codes, in 32 bits if it fits: on millions of rows, memory is the cost."""
+    kind = np.int32 if (int(major.max()) + 2) * minor_count < 2**31 else np.int64
+    keys = np.multiply(major, minor_count, dtype=kind)
+    keys += minor
+    return keys
+
+
 def check_size(rows: int, columns: int, limits: Limits) -> None:
     if columns > MAX_COLUMNS:
         raise LimitExceeded(
@@ -54,8 +62,9 @@ class Column:
 
     @classmethod
     def of_texts(cls, name: str, texts: Any, typed: Flags | None = None) -> "Column":
-        cells = pc.utf8_trim(texts.fill_null("") if texts.null_count else texts, _PADDING)
-        return cls(name, cells.combine_chunks() if hasattr(cells, "chunks") else cells, typed)
+        cells = texts.fill_null("") if texts.null_count else texts
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        return cls(name, cells if _is_plain(cells) else pc.utf8_trim(cells, _PADDING), typed)
 
     @classmethod
     def of_values(cls, name: str, values: Sequence[object]) -> "Column":
@@ -79,18 +88,20 @@ class Column:
 
     @cached_property
     def filled(self) -> Flags:
-        return np.asarray(pc.binary_length(self.cells).to_numpy() > 0)
+        return as_flags(pc.not_equal(self.cells, ""))
 
     @cached_property
     def encoded(self) -> tuple[Integers, Any]:
-        """Each cell's index into the distinct texts, and those texts in order of appearance."""
+        """Each cell's 32-bit index into the distinct texts, and those in order of appearance."""
         encoded = self.cells.dictionary_encode()
-        return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
+        return encoded.indices.to_numpy(), encoded.dictionary
 
     @cached_property
     def labels(self) -> tuple[Integers, list[str]]:
         """The same as names, in which accents have one spelling."""
         codes, texts = self.encoded
+        if _is_plain(texts):
+            return codes, texts.to_pylist()
         index: dict[str, int] = {}
         merged = [index.setdefault(as_label(text), len(index)) for text in texts.to_pylist()]
         return (codes if len(index) == len(merged) else np.array(merged)[codes]), list(index)
@@ -98,6 +109,11 @@ class Column:
     def filled_down(self) -> "Column":
         """Merged cells and pivot tables give a label once, and leave the cells below it empty."""
         return self.take(np.maximum.accumulate(np.arange(len(self.cells)) * self.filled))
+
+
+def _is_plain(texts: Any) -> bool:
+    """Whether they are all visible ASCII, which needs neither trimming nor normalising."""
+    return bool(np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "))
 
 
 def columns_of_rows(rows: Sequence[Sequence[object]], limits: Limits) -> list[Column]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from app.forecasting.arrays import Integers
 from app.forecasting.series import quoted
-from app.ingest.grid import Column, Journal, shown, unreadable
+from app.ingest.grid import Column, Journal, paired, shown, unreadable
 from app.ingest.words import names_entity
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
@@ -34,7 +34,7 @@ def choose_ids(
 
     `labels` hold text or codes. Up to `spare` of the `numeric` columns serve if those do not do.
     """
-    rows, moment_count = len(moments), int(np.count_nonzero(np.bincount(moments)))
+    rows, moment_count = len(moments), int(moments.max()) + 1
     always = [column for column in labels if column.name.lower() == "unique_id"]
     repeats = _repeats(always, moments) if always else rows - moment_count
     if repeats == 0:
@@ -103,12 +103,13 @@ def _combined(codes: Sequence[Integers]) -> Integers:
     """A code for each combination, in order of appearance."""
     keys = codes[0]
     for more in codes[1:]:
-        keys = pd.factorize(keys * (more.max() + 1) + more)[0]
+        keys = pd.factorize(paired(keys, more, int(more.max()) + 1))[0]
     return keys
 
 
 def _repeats(columns: Sequence[Column], moments: Integers) -> int:
-    keys = _combined([column.labels[0] for column in columns]) * (moments.max() + 1) + moments
+    groups = _combined([column.labels[0] for column in columns])
+    keys = paired(groups, moments, int(moments.max()) + 1)
     keys.sort()
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
@@ -131,9 +132,11 @@ def group_rows(columns: Sequence[Column], rows: Integers) -> tuple[Integers, lis
     if not columns:
         return np.zeros(len(rows), np.int64), [""]
     groups = _combined([column.labels[0] for column in columns])
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
-    parts = [[c.labels[1][code] for code in c.labels[0][first].tolist()] for c in columns]
-    ids, names = ["/".join(part) for part in zip(*parts, strict=True)], [c.name for c in columns]
+    first = np.searchsorted(
+        np.maximum.accumulate(groups), np.arange(groups.max() + 1, dtype=groups.dtype)
+    )
+    parts = [np.array(c.labels[1], object)[c.labels[0][first]].tolist() for c in columns]
+    ids, names = list(map("/".join, zip(*parts, strict=True))), [c.name for c in columns]
     if (blank := "/" * (len(columns) - 1)) in ids:
         raise unreadable(
             f"Row {rows[first[ids.index(blank)]]} has nothing in {quoted(names)}, so its series is "

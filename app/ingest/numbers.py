@@ -24,6 +24,7 @@ _MARKS = (
 _SIGNS = ". .. ... .... … - -- --- – — − : ? * ** *** **** ***** /"
 MISSING = frozenset([*_MARKS.split(), *_SIGNS.split()])
 _USUAL_MISSING = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", ".", "-", "?"])
+_PIECE = 1 << 15
 _SENTINELS = (-99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
 
 # These patterns are written in what Python's and Arrow's regular expressions have in common.
@@ -104,20 +105,29 @@ def read_numbers(
 
 def _plain(column: Column) -> _Readings | None:
     """The quick way, for numbers that a program wrote."""
-    is_gap = pc.is_in(column.cells, _USUAL_MISSING)
-    cells = pc.if_else(is_gap, None, column.cells) if is_gap.true_count else column.cells
-    try:
-        # A cast that fails is slow, so a few cells go first.
-        cells[:50].cast(pa.float64())
-        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    except pa.ArrowInvalid:
+    values = _cast(column.cells)
+    if values is None:
+        values = _cast(pc.if_else(pc.is_in(column.cells, _USUAL_MISSING), None, column.cells))
+    if values is None:
         return None
     is_typed = column.typed is not None and (column.typed | np.isnan(values)).all()
-    if is_typed or not pc.match_substring(cells, ".").true_count:
-        return _Readings(column, {".": values, ",": values})
-    if any(map(_only_a_point.match, column.sample(20))):
+    if not is_typed and any(map(_only_a_point.match, column.sample(20))):
         return _Readings(column, {".": values}, ".")
+    if is_typed or not pc.match_substring(column.cells, ".").true_count:
+        return _Readings(column, {".": values, ",": values})
     return None
+
+
+def _cast(cells: Any) -> Floats | None:
+    """In pieces, since a cast goes on, slowly, after a cell that fails."""
+    values = np.empty(len(cells))
+    try:
+        for start in range(0, len(cells), _PIECE):
+            piece = cells[start : start + _PIECE].cast(pa.float64())
+            values[start : start + _PIECE] = piece.to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values
 
 
 def _normalised(texts: Any) -> Any:
@@ -188,7 +198,7 @@ def _settle(
 
 
 def _with_gaps_reported(column: Column, values: Floats, rows: Integers, journal: Journal) -> Floats:
-    values[np.abs(values) > LARGEST_VALUE] = UNREADABLE
+    values[(values > LARGEST_VALUE) | (values < -LARGEST_VALUE)] = UNREADABLE
     lowest = np.fmin.reduce(values)
     if lowest in _SENTINELS:
         # Instruments write -999 for a gap. Among other numbers of that size it is a number.

@@ -1,6 +1,5 @@
 """From records to each series' points: in order, and one for each moment."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,30 +7,31 @@ import numpy as np
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.times import DAY, HOUR
 from app.ingest.axis import Axis, with_clock_changes
-from app.ingest.grid import Journal, unreadable
+from app.ingest.grid import Journal, paired, unreadable
 from app.ingest.numbers import UNREADABLE
 from app.ingest.records import Records
 from app.schemas.reading import Duplicates
 
 
 class Points(NamedTuple):
-    id: str
-    moments: Integers  # Indices into the axis' moments, rising.
-    values: Floats  # NaN for an empty cell, or `UNREADABLE`.
+    """The records by group and then by moment. A group has a series for each value column."""
+
+    axis: Axis
+    bounds: Integers  # Where each group starts, and where the last one ends.
+    moments: Integers  # Indices into the axis' moments.
+    values: dict[str, Floats]  # NaN for an empty cell, or `UNREADABLE`.
     regressors: dict[str, Floats]
-
-
-def series_id(key: str, column: str, *, has_suffix: bool) -> str:
-    return f"{key}/{column}" if key and has_suffix else key or column
+    ids: dict[str, list[str]]  # By value column and group.
 
 
 def collect(
     records: Records, duplicates: Duplicates, journal: Journal, *, has_suffix: bool
-) -> tuple[Axis, Iterator[Points]]:
+) -> Points:
     axis = records.axis
     if duplicates == "error":
         axis = with_clock_changes(axis, records.groups)
-    keys = records.groups * len(axis.moments.clock) + axis.index
+    count = len(axis.moments.clock)
+    keys = paired(records.groups, axis.index, count)
     order: Integers | slice = slice(None)
     if (keys[1:] < keys[:-1]).any():
         order = keys.argsort(kind="stable")
@@ -51,18 +51,12 @@ def collect(
         rule: Duplicates = "mean" if duplicates == "sum" else duplicates
         regressors = {name: _combined(cells, starts, rule) for name, cells in regressors.items()}
         keys = keys[starts]
-    groups, moments = np.divmod(keys, len(axis.moments.clock))
-    bounds = np.searchsorted(groups, np.arange(len(records.keys) + 1)).tolist()
-    return axis, (
-        Points(
-            series_id(key, name, has_suffix=has_suffix),
-            moments[start:end],
-            cells[start:end],
-            {regressor: column[start:end] for regressor, column in regressors.items()},
-        )
-        for key, start, end in zip(records.keys, bounds, bounds[1:], strict=False)
-        for name, cells in values.items()
-    )
+    bounds = np.searchsorted(keys, np.arange(len(records.keys) + 1, dtype=keys.dtype) * count)
+    ids = {
+        name: [f"{key}/{name}" if key and has_suffix else key or name for key in records.keys]
+        for name in values
+    }
+    return Points(axis, bounds, np.remainder(keys, count, out=keys), values, regressors, ids)
 
 
 def _combined(cells: Floats, starts: Integers, rule: Duplicates) -> Floats:
@@ -125,7 +119,7 @@ class _Repeats(NamedTuple):
         times = self.axis.moments
         if times.zone or self.axis.finest_step > HOUR:
             return np.zeros(len(is_pair), bool)
-        groups, moments = np.divmod(self.keys, len(times.clock))
+        groups, moments = np.divmod(self.keys.astype(np.int64), len(times.clock))
         runs = np.flatnonzero(is_pair & (times.clock[moments] % DAY <= 3 * HOUR))
         clock = times.clock[moments[runs]]
         years = groups[runs] * 100_000 + clock.view("M8[us]").astype("M8[Y]").view(np.int64)

@@ -9,7 +9,6 @@ import numpy as np
 from app.forecasting.merging import Observations
 from app.forecasting.series import Series, quoted
 from app.ingest.across import find_periods, read_across
-from app.ingest.axis import Axis
 from app.ingest.down import read_down
 from app.ingest.formats import read_grid
 from app.ingest.grid import Column, Table, unreadable
@@ -26,8 +25,7 @@ from app.settings import Limits
 class _Contents(NamedTuple):
     table: Table
     records: Records
-    axis: Axis
-    points: list[Points]
+    points: Points
 
 
 def read_series(
@@ -37,9 +35,10 @@ def read_series(
     options = options.model_copy(update={"timezone": options.timezone or grid.zone})
     task = Task(grid, options, None)
     contents = _read(task, limits)
-    series = to_series(contents.axis, contents.points, options, limits, task.journal)
+    series = to_series(contents.points, options, limits, task.journal)
     _check_found(series, contents.records)
-    frequencies = {line.frequency for line in {item.timeline for item in series} if line}
+    timelines = {id(item.timeline): item.timeline for item in series}
+    frequencies = {timeline.frequency for timeline in timelines.values() if timeline}
     return series, _report(task, contents, frequencies.pop() if len(frequencies) == 1 else None)
 
 
@@ -64,9 +63,7 @@ def read_observations(
     for column in first.columns if first and not options.id_columns else []:
         _check_subject(column, contents.table)
     keeps_gaps = options.gaps == "zero"
-    observations = to_observations(
-        contents.axis, contents.points, offset, limits, keeps_gaps=keeps_gaps
-    )
+    observations = to_observations(contents.points, offset, limits, keeps_gaps=keeps_gaps)
     _check_found(observations, contents.records)
     return observations, _report(task, contents, first.frequency if first else options.frequency)
 
@@ -89,12 +86,9 @@ def _read(task: Task, limits: Limits) -> _Contents:
     count = len(records.keys) * len(records.values)
     limits.enforce("max_series_per_dataset", count, "The number of series", "file")
     has_suffix = len(first.value_columns if first else records.values) > 1
-    axis, points = collect(
-        records, options.duplicates or "error", task.journal, has_suffix=has_suffix
-    )
-    contents = _Contents(table, records, axis, list(points))
-    check_ids([item.id for item in contents.points])
-    return contents
+    points = collect(records, options.duplicates or "error", task.journal, has_suffix=has_suffix)
+    check_ids([series_id for ids in points.ids.values() for series_id in ids])
+    return _Contents(table, records, points)
 
 
 def _subject(column: Column) -> str | None:
@@ -129,7 +123,8 @@ def _check_found(found: Sequence[object], records: Records) -> None:
 
 
 def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
-    grid, journal, (table, records, axis, _) = task.grid, task.journal, contents
+    grid, journal, (table, records, points) = task.grid, task.journal, contents
+    axis = points.axis
     is_across = records.layout == "across"
     roles: dict[Role, Sequence[str]] = {
         "time": records.time_columns,

@@ -45,7 +45,8 @@ class TimeColumn:
 
     @property
     def is_dated(self) -> Flags:
-        return self.dates.is_read[self.codes]
+        is_read = self.dates.is_read
+        return np.ones(len(self.codes), bool) if is_read.all() else is_read[self.codes]
 
     @property
     def count(self) -> int:
@@ -105,9 +106,11 @@ def joined(name: str, *pieces: Column | str) -> Column:
 
 def read_time(names: list[str], column: Column, hints: Hints) -> TimeColumn | None:
     dates = read_dates(column.encoded[1], column.name, hints)
-    if dates and 2 * (dates.is_read[column.encoded[0]].sum() + 2) > column.filled.sum():
-        return TimeColumn(names, column, dates) if dates.is_read.any() else None
-    return None
+    if dates is None or not dates.is_read.any():
+        return None
+    time = TimeColumn(names, column, dates)
+    dated, filled = np.count_nonzero(time.is_dated), np.count_nonzero(column.filled)
+    return time if 2 * (dated + 2) > filled else None
 
 
 def refuse_fiscal_years(time: TimeColumn, hints: Hints) -> None:
