@@ -13,7 +13,7 @@ from app.forecasting.profiles import estimate_profiles, total_profile, usable_se
 
 FEWEST_POINTS = 12
 UNDECIDED_POINTS = 3  # At the end, a spike cannot be told from the start of a shift.
-SUSPECT, CERTAIN = 4.0, 5.5  # In robust standard deviations.
+SUSPECT, CERTAIN = 3.5, 4.75  # In robust standard deviations.
 MOST_SHIFTS = 2  # A series that jumps more often than this is a jumpy series.
 
 

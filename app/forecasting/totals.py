@@ -20,18 +20,18 @@ def total_quantiles(prediction: Prediction, future: Distribution, scores: Floats
     horizon = len(prediction.impulse)
     count = min(max(SIMULATED_NUMBERS // horizon, FEWEST_PATHS), MOST_PATHS)
     impulse = np.nan_to_num(prediction.impulse).clip(-1e100, 1e100)
-    own = np.sqrt((1 - prediction.shared) / np.cumsum(impulse * impulse))
-    common = np.sqrt(prediction.shared * np.ones(horizon))
+    own = 1 / np.sqrt(np.cumsum(impulse * impulse))
     low, high = future.at(np.array([[-2.0], [2.0]]))
     if np.isnan(spread := high - low).any():
         return np.full(len(scores), np.nan)
     spread = spread / spread.max() if spread.any() else np.ones(horizon)
-    direction = np.append(_carry((spread * own)[::-1], impulse)[::-1], spread @ common)
-    direction /= np.linalg.norm(direction)
+    direction = _carry((spread * own)[::-1], impulse)[::-1]
+    size = np.linalg.norm(direction)
+    stretch = prediction.cohesion() * spread.sum() / size if prediction.cohesion else 1.0
     strata = ndtri((np.arange(count) + 0.5) / count)
-    shocks = np.random.default_rng(0).standard_normal((count, horizon + 1))
-    shocks += np.outer(strata - shocks @ direction, direction)
-    paths = _carry(shocks[:, :-1], impulse) * own + shocks[:, -1:] * common
+    shocks = np.random.default_rng(0).standard_normal((count, horizon))
+    shocks += np.outer(stretch * strata - shocks @ direction / size, direction / size)
+    paths = _carry(shocks, impulse) * own
     totals = np.sort(future.at(paths).sum(axis=1))
     return np.asarray(np.interp(scores, strata, totals))
 

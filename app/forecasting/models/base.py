@@ -106,7 +106,9 @@ class Prediction(NamedTuple):
     future: Distribution
     impulse: Floats  # How an error carries over to each later step, from 1 at its own.
     likelihood: Likelihood = Likelihood()
-    shared: Floats | float = 0.0  # The share of the variance from an error common to all steps.
+    # For a model that knows better than `impulse` how its errors add up: the deviation of their
+    # sum over the sum of their deviations. A function, since few callers ask for totals.
+    cohesion: Callable[[], float] | None = None
 
 
 def normal_prediction(

@@ -54,6 +54,21 @@ class Opinion(NamedTuple):
     variance: Floats
     impulse: Floats
 
+    def total_variance(self, values: Floats, points: int) -> float:
+        """That of the sum over the horizon, going by how the past errors would have added up.
+
+        A member that takes noise for lasting change has errors that cancel, and this sees it.
+        """
+        carried, errors = np.cumsum(self.impulse), values - self.fitted
+        errors = errors[~np.isnan(errors)]
+        if not errors.any():
+            return 0.0
+        size, errors = len(errors) + len(carried), errors / np.abs(errors).max()
+        sums = np.fft.irfft(np.fft.rfft(errors, size) * np.fft.rfft(carried, size), size)
+        noise = np.mean(self.variance / np.cumsum(self.impulse**2))
+        estimates = 2 * carried.sum() ** 2 / (points * carried @ carried)  # A level and a slope.
+        return float(noise * (sums @ sums) / (errors @ errors) * (1 + estimates))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Member:
@@ -100,22 +115,24 @@ class Combination(Model):
         )
         return np.asarray(early + (late - early) * np.clip(lateness, 0, 1))
 
-    def pool(self, opinions: Sequence[Opinion]) -> tuple[Floats, Floats, Floats]:
-        """The centre, its deviation, and the share of the variance common to all steps."""
+    def pool(self, opinions: Sequence[Opinion]) -> tuple[Floats, Floats]:
+        """The centre, and its deviation."""
         centres = np.array([opinion.centre for opinion in opinions])
         horizon, weights = centres.shape[1], self.weights(centres.shape[1])
         centre = _weighted_mean(centres, weights)
         noise = _weighted_mean(np.array([opinion.variance for opinion in opinions]), weights)
         disagreement = _weighted_mean((centres - centre) ** 2, weights)
         inflation = 1 + DRIFT_IN_ESTIMATES * np.arange(1, horizon + 1) / self.points
-        variance = (noise + disagreement) * inflation
-        shared = 1 - np.divide(noise, variance, out=np.ones(horizon), where=variance > 0)
-        spread = self.backtest_ratio**TRUST_IN_BACKTEST * self.recent_ratio**TRUST_IN_RECENT
-        return centre, spread * np.sqrt(variance), shared
+        return centre, self.spread * np.sqrt((noise + disagreement) * inflation)
+
+    @property
+    def spread(self) -> float:
+        return float(self.backtest_ratio**TRUST_IN_BACKTEST * self.recent_ratio**TRUST_IN_RECENT)
 
     def predict(self, history: History, horizon: int) -> Prediction:
         opinions = [member.opinion(history, self.scale, horizon) for member in self.members]
-        centre, deviation, shared = self.pool(opinions)
+        centre, deviation = self.pool(opinions)
+        summed = float(deviation.sum())
         weights, invert = self.weights(1), self.scale.transform.invert
         fitted = _weighted_mean(np.array([opinion.fitted for opinion in opinions]), weights)
         impulse = _weighted_mean(np.array([opinion.impulse for opinion in opinions]), weights)
@@ -126,7 +143,15 @@ class Combination(Model):
             deviation = deviation * centre / 2
         future = Restored(HeavyTailed(centre, deviation, freedom), transform)
         deviations = (invert(fitted + self.sigma) - invert(fitted - self.sigma)) / 2
-        return Prediction(invert(fitted), deviations, future, impulse, shared=shared)
+
+        def cohesion() -> float:
+            values = self.scale.apply(history.values)
+            variances = [[opinion.total_variance(values, self.points)] for opinion in opinions]
+            total = self.spread * np.sqrt(_weighted_mean(np.array(variances), weights)[0])
+            # A sum has lighter tails than its terms, so it does without their widening.
+            return float(total / summed / (1 + 1 / freedom)) if summed else 1.0
+
+        return Prediction(invert(fitted), deviations, future, impulse, cohesion=cohesion)
 
     def calibrated(self, history: History) -> "Combination":
         fitted = self.predict(history, 0).fitted

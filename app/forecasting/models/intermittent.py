@@ -58,9 +58,13 @@ class Intermittent(Model):
         impulse = np.full(horizon, self.chance_rate)
         impulse[:1] = 1
         deviations = np.full(len(history.values), self.sigma)
-        return Prediction(
-            expected[:-1], deviations, future, impulse, shared=1 / history.observations
-        )
+
+        def cohesion() -> float:
+            # The chance and the mean size are estimates, whose errors all steps share.
+            own = float(np.sum(np.cumsum(impulse) ** 2) * (1 + 2 * horizon / history.observations))
+            return float(np.sqrt(own) / np.sqrt(np.cumsum(impulse**2)).sum())
+
+        return Prediction(expected[:-1], deviations, future, impulse, cohesion=cohesion)
 
     def refit(self, history: History) -> Model:
         return fit_intermittent(history)

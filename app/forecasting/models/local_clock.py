@@ -60,13 +60,11 @@ class OnLocalClock(Model):
         local, slots = _by_clock(history, horizon)
         past, ahead = slots[: len(history.values)], slots[len(history.values) :] - len(local.values)
         prediction = self.inner.predict(local, int(ahead.max(initial=-1)) + 1)
-        shared = prediction.shared
         return prediction._replace(
             fitted=prediction.fitted[past],
             deviations=prediction.deviations[past],
             future=_AtSlots(prediction.future, ahead),
             impulse=prediction.impulse[np.minimum(np.arange(horizon), len(prediction.impulse) - 1)],
-            shared=shared if isinstance(shared, float) else shared[ahead],
         )
 
     def refit(self, history: History) -> Model:

@@ -119,9 +119,7 @@ def _combine_for_long_seasons(history: History) -> Combination:
         late_steps=steps,
         points=history.observations,
     )
-    centres, deviations, _ = np.array([combination.pool(row) for row in opinions]).transpose(
-        1, 0, 2
-    )
+    centres, deviations = np.array([combination.pool(row) for row in opinions]).transpose(1, 0, 2)
     is_known = ~np.isnan(actual - centres + deviations)
     missed, expected = np.abs(actual - centres)[is_known].sum(), deviations[is_known].sum()
     ratio = MEAN_TO_DEVIATION * missed / expected if missed and expected else 1.0
