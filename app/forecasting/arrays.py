@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import GetPydanticSchema
+from pydantic import Field, GetPydanticSchema
 from pydantic_core import core_schema
 
 
@@ -17,7 +17,7 @@ Floats = Annotated[
     NDArray[np.float64],
     GetPydanticSchema(
         lambda _, handler: core_schema.no_info_after_validator_function(
-            as_floats, handler(list[float | None])
+            as_floats, handler(Annotated[list[float | None], Field(fail_fast=True)])
         )
     ),
 ]

@@ -27,7 +27,7 @@ def season_lengths(series: Series, given: float | list[float] | None = None) -> 
 @lru_cache(maxsize=256)
 def calendar_seasons(unit: Unit, step: int) -> tuple[float, ...]:
     step_days = Timeline(unit, step, 0).step_days
-    if step_days < 1 / 1440:
+    if round(step_days * 86_400, 6) < 60:
         cycles = [1 / 1440, 1 / 24, 1.0]
     else:
         cycles = [1.0, 7.0, YEAR_DAYS] if step_days < 1 else [7.0, YEAR_DAYS]
@@ -50,7 +50,10 @@ def detect_seasons(values: Floats) -> tuple[float, ...]:
     )
     is_richer = 1 - best < 0.6 * (1 - strengths[first]) and strengths[first] < 0.999
     longer = [lag for lag, score in strengths.items() if 1 - score <= 1.2 * (1 - best) + 1e-9]
-    return (float(first), float(min(longer))) if is_richer else (float(first),)
+    if not is_richer:
+        return (float(first),)
+    # A half or a third of a season is one of its harmonics, and no season of its own.
+    return (float(first), float(min(longer))) if min(longer) > 4 * first else (float(min(longer)),)
 
 
 def _repeating_lags(values: Floats) -> set[int]:

@@ -223,6 +223,16 @@ def _starting_point(orders: Orders, size: int, attempt: int) -> Floats:
     return point
 
 
+@inner
+def _is_on_edge(orders: Orders, point: Floats) -> bool:
+    """Whether the AR part presses against a unit root, where the model is not the one asked for."""
+    seasonal = orders.p + orders.q
+    for i in range(seasonal + orders.P):
+        if (i < orders.p or i >= seasonal) and abs(point[i]) >= MAX_PARTIAL:
+            return True
+    return False
+
+
 @kernel
 def estimate(
     values: Floats,
@@ -236,7 +246,8 @@ def estimate(
     """Maximum likelihood for order = (p, d, q, P, D, Q, season) and trend = (constant, slope).
 
     ARMA likelihoods have several peaks, so this keeps the best of `starts` climbs, the first of
-    them from the partial autocorrelations in `warm_start`.
+    them from the partial autocorrelations in `warm_start`. A later climb that ends on the edge of
+    stationarity has found no peak, and does not displace one.
     """
     p, d, q, P, D, Q, season = order
     orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
@@ -248,7 +259,8 @@ def estimate(
         point = _starting_point(orders, size, attempt)
         copy_into(point, warm_start[: len(warm_start) if attempt == 0 else 0])
         reached = maximise(sample, orders, point, 1e-4, deadline)
-        if reached > height + 1e-3:
+        is_admissible = attempt == 0 or not _is_on_edge(orders, point) or _is_on_edge(orders, best)
+        if reached > height + 1e-3 and is_admissible:
             best, height = point, reached
     maximise(sample, orders, best, POLISH_TOLERANCE, deadline)
     return conclude(sample, orders, best, deadline)

@@ -1,10 +1,13 @@
-"""Linear recursions: an autoregression with any set of lags, and a smoothed mean."""
+"""Linear recursions: an autoregression with any lags, a smoothed mean, autocorrelations."""
 
 import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.kernels.jit import brief, kernel
+from app.forecasting.kernels.linear import dot, root_mean_square
+
+LATEST_ERRORS = 30_000
 
 
 @kernel
@@ -34,3 +37,15 @@ def smooth_mean(values: Floats, rate: float) -> Floats:
             previous = means[t] if count > 1 else values[t]
             means[t + 1] = previous + max(rate, 1 / count) * (values[t] - previous)
     return means
+
+
+@kernel
+def autocorrelations(errors: Floats, count: int) -> Floats:
+    """About zero, at the first `count` lags, of the latest errors. A gap counts as no error."""
+    scaled, size = errors[-LATEST_ERRORS:].copy(), root_mean_square(errors[-LATEST_ERRORS:])
+    for t in range(len(scaled)):
+        scaled[t] = scaled[t] / size if abs(scaled[t]) > 0 else 0.0
+    correlations = np.zeros(count)
+    for lag in range(min(count, len(scaled))):
+        correlations[lag] = dot(scaled[lag:], scaled) / len(scaled) if lag else 1.0
+    return correlations

@@ -64,6 +64,12 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
 
 
+def reordered(function: Function) -> Function:
+    """As `inner`, and free to add up in any order, which lets a sum use SIMD."""
+    options = OPTIONS | {"fastmath": {"contract", "reassoc"}}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
+
+
 _clock_gettime = numba.types.ExternalFunction(
     "clock_gettime", numba.int32(numba.int32, numba.types.voidptr)
 )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.forecasting.arrays import Flags, Floats
-from app.forecasting.kernels.jit import brief, inner, kernel
+from app.forecasting.kernels.jit import brief, inner, kernel, reordered
 
 
 @inner
@@ -37,7 +37,7 @@ def cholesky_solve(factor: Floats, vector: Floats) -> None:
         vector[i] /= factor[i, i]
 
 
-@inner
+@reordered
 def dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(len(left)):

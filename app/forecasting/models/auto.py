@@ -30,7 +30,7 @@ from app.forecasting.results import ModelSummary, notice
 
 FEWEST_POINTS = 5
 MODELLED_POINTS, MODELLED_CYCLES = 4_000, 8  # Older points would add time, and nothing else.
-SETTLED_POINTS = 8  # After this many, the zeros before a first sale no longer count.
+SETTLED_POINTS = 6  # After this many, a first sale is a launch, and a run of zeros is an end.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,10 +100,15 @@ def _exact_pattern(history: History) -> RandomWalk | None:
 
 
 def _is_sparse(history: History) -> bool:
-    """Mostly zero, and not because of a season, as sunshine is."""
+    """Mostly zero, and not because of a season, as sunshine is. Or zero for good."""
     values = history.values
     if not history.has_zero or np.fmin.reduce(values) != 0:
         return False
+    *earlier, latest = (
+        np.diff(np.flatnonzero(np.r_[True, values[~np.isnan(values)] != 0, True])) - 1
+    )
+    if latest >= max(SETTLED_POINTS, 2 * max(earlier, default=0)):
+        return True
     seasons = usable_seasons(history.seasons, len(values))
     is_seasonal = any(seasonal_strength(values, round(season)) > 0.3 for season in seasons)
     return bool(2 * np.count_nonzero(values == 0) >= history.observations) and not is_seasonal

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.distributions import HeavyTailed, Restored
+from app.forecasting.kernels.autoregression import autocorrelations
 from app.forecasting.kernels.linear import root_mean_square
 from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
 from app.forecasting.models.base import AnyModel, History, Model, Prediction
@@ -24,6 +25,7 @@ MOST_DEGREES_OF_FREEDOM = 12.0
 # A few errors are weak evidence, so each ratio counts only by this power.
 TRUST_IN_BACKTEST, TRUST_IN_RECENT = 0.5, 0.3
 RECENT_POINTS = 16
+CASES_FOR_HALF_TRUST = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,21 +55,30 @@ class Opinion(NamedTuple):
     centre: Floats
     variance: Floats
     impulse: Floats
+    correlations: Floats  # Of its past one-step errors, from lag 0 through the horizon.
 
-    def total_variance(self, values: Floats, points: int) -> float:
-        """That of the sum over the horizon, going by how the past errors would have added up.
+    def checked_variance(self, points: int) -> Floats:
+        """The variance, moved towards what the past errors would have given at each step.
 
-        A member that takes noise for lasting change has errors that cancel, and this sees it.
+        A member that takes noise for lasting change has errors that cancel, and one that misses
+        a trend has errors that add up. The further the step, the fewer such cases the past holds.
         """
-        carried, errors = np.cumsum(self.impulse), values - self.fitted
-        errors = errors[~np.isnan(errors)]
-        if not errors.any():
-            return 0.0
-        size, errors = len(errors) + len(carried), errors / np.abs(errors).max()
-        sums = np.fft.irfft(np.fft.rfft(errors, size) * np.fft.rfft(carried, size), size)
+        seen = _carried_variances(self.impulse, self.correlations) / np.cumsum(self.impulse**2)
+        trust = points / (points + CASES_FOR_HALF_TRUST * np.arange(1, len(seen) + 1))
+        return np.asarray(self.variance * np.maximum(seen, 1e-6) ** trust)
+
+    def total_variance(self, points: int) -> float:
+        """That of the sum over the horizon, also going by the past errors."""
+        carried = np.cumsum(self.impulse)
         noise = np.mean(self.variance / np.cumsum(self.impulse**2))
         estimates = 2 * carried.sum() ** 2 / (points * carried @ carried)  # A level and a slope.
-        return float(noise * (sums @ sums) / (errors @ errors) * (1 + estimates))
+        return float(noise * _carried_variances(carried, self.correlations)[-1] * (1 + estimates))
+
+
+def _carried_variances(weights: Floats, correlations: Floats) -> Floats:
+    """For each k, the variance of the first k `weights` times errors with these correlations."""
+    overlap = np.convolve(weights, correlations)[: len(weights)] if len(weights) else weights
+    return np.cumsum(weights * (2 * overlap - weights))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +101,8 @@ class Member:
         low, high = prediction.future.at(_ONE_DEVIATION)
         if not self.is_scaled:
             fitted, low, centre, high = map(scale.apply, (fitted, low, centre, high))
-        return Opinion(fitted, centre, ((high - low) / 2) ** 2, prediction.impulse)
+        correlations = autocorrelations(scale.apply(history.values) - fitted, horizon)
+        return Opinion(fitted, centre, ((high - low) / 2) ** 2, prediction.impulse, correlations)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +132,9 @@ class Combination(Model):
         centres = np.array([opinion.centre for opinion in opinions])
         horizon, weights = centres.shape[1], self.weights(centres.shape[1])
         centre = _weighted_mean(centres, weights)
-        noise = _weighted_mean(np.array([opinion.variance for opinion in opinions]), weights)
+        noise = _weighted_mean(
+            np.array([o.checked_variance(self.points) for o in opinions]), weights
+        )
         disagreement = _weighted_mean((centres - centre) ** 2, weights)
         inflation = 1 + DRIFT_IN_ESTIMATES * np.arange(1, horizon + 1) / self.points
         return centre, self.spread * np.sqrt((noise + disagreement) * inflation)
@@ -145,17 +159,17 @@ class Combination(Model):
         deviations = (invert(fitted + self.sigma) - invert(fitted - self.sigma)) / 2
 
         def cohesion() -> float:
-            values = self.scale.apply(history.values)
-            variances = [[opinion.total_variance(values, self.points)] for opinion in opinions]
+            variances = [[opinion.total_variance(self.points)] for opinion in opinions]
             total = self.spread * np.sqrt(_weighted_mean(np.array(variances), weights)[0])
             # A sum has lighter tails than its terms, so it does without their widening.
             return float(total / summed / (1 + 1 / freedom)) if summed else 1.0
 
         return Prediction(invert(fitted), deviations, future, impulse, cohesion=cohesion)
 
-    def calibrated(self, history: History) -> "Combination":
-        fitted = self.predict(history, 0).fitted
-        errors = self.scale.apply(history.values) - self.scale.apply(fitted)
+    def calibrated(self, history: History, opinions: Sequence[Opinion] = ()) -> "Combination":
+        opinions = opinions or [member.opinion(history, self.scale, 0) for member in self.members]
+        fitted = _weighted_mean(np.array([opinion.fitted for opinion in opinions]), self.weights(1))
+        errors = self.scale.apply(history.values) - fitted
         errors = errors[~np.isnan(errors)]
         recent = np.abs(errors[-max(RECENT_POINTS, 4 * self.late_steps) :])
         sigma = root_mean_square(errors)

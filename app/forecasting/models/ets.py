@@ -150,7 +150,11 @@ class EtsSpec(Spec):
             )
         # Fitting every seasonal state overfits a little, so it is done only for a named season.
         fits_seasons = self.seasonal is not None and season <= LONGEST_FITTED_SEASON
-        _, form, numbers, _ = trials[0]
+        aicc, form, numbers, _ = trials[0]
+        if self.trend and form[1]:  # A trend that turns quickly is often a second peak.
+            nimble = np.concatenate([(0.8, 0.4, 0.2 * numbers[ets.GAMMA]), numbers[ets.PHI :]])
+            second = _try(history, form, season, False, nimble, SEARCH_TOLERANCE)
+            numbers = second.numbers if second.aicc < aicc else numbers
         model = Ets(form=form, fits_seasons=fits_seasons, numbers=numbers, sigma=np.nan).refit(
             history
         )

@@ -11,7 +11,7 @@ from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
 from app.forecasting.models.adjusted import fit_adjusted
 from app.forecasting.models.auto_arima import AutoArimaSpec
 from app.forecasting.models.base import History, Model
-from app.forecasting.models.combination import Combination, Member, Scale
+from app.forecasting.models.combination import Combination, Member, Opinion, Scale
 from app.forecasting.models.ets import EtsSpec
 from app.forecasting.models.ridge import fit_ridge
 from app.forecasting.models.theta import ThetaSpec
@@ -20,6 +20,7 @@ from app.forecasting.transforms import LOG, NONE, SQRT
 
 LONGEST_SHORT_SEASON = 24
 PROFILE_MEMORY = 4  # Cycles, for the members that follow a changing season.
+FEWEST_JUDGED_POINTS, PLAINLY_WORSE = 48, 1.3
 ORIGINS = 4
 SHARPNESS = 3  # A weight is the member's backtest error to the power of minus this.
 
@@ -58,16 +59,30 @@ def combine(history: History) -> Combination:
     history = _with_season(history, short_season(history))
     scale = _scale(history, prefers_logs=False)
     scaled = scale.history(history)
-    theta = fit_adjusted(scaled, seasons, _theta)
-    members = (
-        Member(model=_ARIMA.search(scaled, history.season).model, weight=0.25, late_weight=0.25),
-        Member(model=_ETS.fit(history).model, is_scaled=False, weight=0.25, late_weight=0.25),
-        Member(model=_THETA.fit(history).model, is_scaled=False, weight=0.25, late_weight=0.25),
-        Member(model=theta, weight=0.25, late_weight=0.25),
-    )
-    return Combination(scale=scale, members=members, points=history.observations).calibrated(
-        history
-    )
+    members = [
+        Member(model=_ARIMA.search(scaled, history.season).model),
+        Member(model=_ETS.fit(history).model, is_scaled=False),
+        Member(model=_THETA.fit(history).model, is_scaled=False),
+        Member(model=fit_adjusted(scaled, seasons, _theta)),
+    ]
+    opinions = [member.opinion(history, scale, max(history.season, 4)) for member in members]
+    weights = _near_equal_weights(scaled.values, opinions).tolist()
+    weighted = (replace(m, weight=w, late_weight=w) for m, w in zip(members, weights, strict=True))
+    combination = Combination(scale=scale, members=tuple(weighted), points=history.observations)
+    return combination.calibrated(history, opinions)
+
+
+def _near_equal_weights(values: Floats, opinions: list[Opinion]) -> Floats:
+    """Equal weights are hard to beat, so only a member that is plainly worse loses some."""
+    errors = values - np.array([opinion.fitted for opinion in opinions])
+    errors, weights = errors[:, ~np.isnan(errors.sum(axis=0))], np.ones(len(opinions))
+    if (count := errors.shape[1]) >= FEWEST_JUDGED_POINTS:
+        carried = [
+            np.convolve(row, o.impulse)[:count] for row, o in zip(errors, opinions, strict=True)
+        ]
+        if (sizes := np.abs(carried).sum(axis=1)).all():
+            weights = np.minimum(PLAINLY_WORSE * sizes.min() / sizes, 1) ** min(count / 12, 8)
+    return np.asarray(weights / weights.sum())
 
 
 def _long_season_members(history: History) -> list[Model]:

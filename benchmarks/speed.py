@@ -1,0 +1,87 @@
+"""The server's CPU time for a series over HTTP, beside the peers on the same series."""
+
+import json
+import time
+import warnings
+from itertools import product
+
+import pandas as pd
+
+from benchmarks.competitions import forecast_over_http, m3, m4
+from benchmarks.harness import OUTSIDE_DATA, print_table, serving, stopwatch
+from benchmarks.peers import has_r, run_peer
+
+
+def _against_peers(server):
+    monthly, hourly = m3("monthly").every(30), m4("hourly")
+    contests = [
+        (monthly, "auto_arima", ["AutoARIMA", "auto.arima"]),
+        (m3("quarterly").every(15), "auto_arima", ["AutoARIMA", "auto.arima", "pmdarima"]),
+        (m3("yearly").every(10), "auto_arima", ["AutoARIMA", "auto.arima", "pmdarima"]),
+        (hourly and hourly.every(140), "auto_arima", ["AutoARIMA", "auto.arima"]),
+        (monthly, "auto", ["AutoARIMA"]),
+        (monthly, "ets", ["AutoETS", "ets"]),
+        (monthly, "theta", ["DynamicOptimizedTheta", "thetaf"]),
+    ]
+    absent = () if has_r() else ("auto.arima", "ets", "thetaf")
+    for collection, kind, peers in contests:
+        if not collection:
+            continue
+        forecast_over_http(server, collection, {"type": kind})
+        ours, seconds = forecast_over_http(server, collection, {"type": kind}, repeats=40)
+        for peer in (peer for peer in peers if peer not in absent):
+            theirs, their_seconds = run_peer(peer, collection)
+            yield (
+                *(f"{collection.name} ({len(ours)})", kind, 1000 * seconds, ours[:, 1].mean()),
+                *(peer, 1000 * their_seconds, theirs[:, 1].mean(), their_seconds / seconds),
+            )
+
+
+def _throughput(threads):
+    body = json.dumps(m3("monthly").request({"type": "auto_arima"}))
+    with serving(threads=threads) as server:
+        walls = []
+        for _ in range(5):
+            with stopwatch(server) as spent:
+                headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+                server.client.post("/v1/forecast", content=body, headers=headers).raise_for_status()
+            walls.append(spent.wall)
+    return len(m3("monthly").train) / min(walls)
+
+
+def _grid(server):
+    from statsmodels.tsa.statespace.sarimax import SARIMAX
+
+    values = pd.read_csv(OUTSIDE_DATA / "files" / "liquor.csv")["Value"].to_numpy(float)
+    axes = {"p": [0, 1, 2], "d": [0, 1], "q": [0, 1, 2], "P": [0, 1], "D": [0, 1], "Q": [0, 1]}
+    model = {
+        "type": "sarimax_grid",
+        "season_length": 12,
+        "trend": ["n"],
+        "information_criterion": "bic",
+    }
+    body = {"series": [{"values": values.tolist()}], "model": model | axes, "horizon": 12}
+    with stopwatch(server) as spent:
+        for _ in range(10):
+            server.client.post("/v1/forecast", json=body).raise_for_status()
+    started = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        for p, d, q, P, D, Q in product(*axes.values()):
+            SARIMAX(values, order=(p, d, q), seasonal_order=(P, D, Q, 12)).fit(disp=False)
+    theirs = time.process_time() - started
+    return "144 models of 293 points", spent.cpu / 10, theirs, theirs / (spent.cpu / 10)
+
+
+def main():
+    from threadpoolctl import threadpool_limits
+
+    with serving() as server:
+        header = ("Data", "Ours", "ms", "MASE", "Peer", "ms", "MASE", "Times faster")
+        print_table(header, list(_against_peers(server)))
+        if OUTSIDE_DATA.is_dir():
+            import scipy.linalg  # noqa: F401 (its BLAS must be loaded to be limited)
+
+            with threadpool_limits(1):
+                print_table(("Grid", "Ours, s", "statsmodels, s", "Times faster"), [_grid(server)])
+    one, two = _throughput(1), _throughput(2)
+    print_table(("Series a second, 1 thread", "2 threads", "Ratio"), [(one, two, two / one)])
