@@ -60,6 +60,7 @@ def serve(
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
 
+    from app.api.protocol import Protocol
     from app.server import create_app, running
 
     class Server(uvicorn.Server):
@@ -71,6 +72,7 @@ def serve(
         config = uvicorn.Config(
             create_app(parts),
             lifespan="off",
+            http=Protocol,
             ws="none",
             log_config=None,
             access_log=False,

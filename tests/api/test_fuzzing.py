@@ -87,8 +87,10 @@ def test_no_request_gets_a_500_or_a_reply_outside_its_schema(tmp_path):
             try:
                 case.validate_response(reply, checks=CHECKS)
             except FailureGroup as group:
-                report = "\n".join([group.message, *group.__notes__][-2:])
-                failures[case.operation.label, reply.status_code] = report[:1500]
+                report = [*map(str, group.exceptions), reply.request.url, str(reply.request.body)]
+                failures[case.operation.label, reply.status_code] = "\n".join(
+                    part[:1000] for part in report
+                )
             if case.method.upper() == "DELETE":
                 restore_demo(server.client)
 

@@ -1,5 +1,7 @@
 import errno
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -98,6 +100,14 @@ def test_unknown_paths_and_methods_and_bad_queries_are_problems_too(client):
     assert refusal(reply := client.get("/v1/forecast"), 405)["code"] == "method_not_allowed"
     assert reply.headers["allow"] == "POST"
     assert refusal(client.get("/v1/models?limit=1001"), 422)["errors"][0]["location"] == "limit"
+
+
+def test_a_url_too_long_to_parse_is_a_problem_too(server):
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("GET", "/v1/models/demo/forecast?id=" + "x" * 66_000)
+        reply = connection.getresponse()
+        assert (reply.status, reply.getheader("content-type")) == (400, "application/problem+json")
+        assert "65,535" in json.load(reply)["detail"]
 
 
 def test_a_full_disk_is_named_and_worth_a_retry():
