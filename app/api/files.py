@@ -36,9 +36,10 @@ class Upload(ReadingOptions, _File):
     """A file. The options that are omitted are worked out from it."""
 
     def read(self, budget: Budget) -> tuple[list[Series], Reading]:
-        from app.ingest.reader import read_series
+        from app.ingest.reader import read_series, returning_memory
 
-        outcome = read_series(self.file.file.read(), self, budget.limits)
+        with returning_memory(self.file.size or 0):
+            outcome = read_series(self.file.file.read(), self, budget.limits)
         budget.check()
         return outcome
 
@@ -148,12 +149,13 @@ async def add_observations_file(
     """Add or correct points from a file, read as the first was. `reading` is this file's."""
 
     def work(budget: Budget) -> ObservationsReply:
-        from app.ingest.reader import read_observations
+        from app.ingest.reader import read_observations, returning_memory
 
         with service.database.read() as connection:
             first = first_reading(connection, name)
         data, limits = form.file.file.read(), budget.limits
-        points, reading = read_observations(data, form, first, form.offset, limits)
+        with returning_memory(len(data)):
+            points, reading = read_observations(data, form, first, form.offset, limits)
         budget.check()
         with service.database.write() as connection:
             return add_file(connection, name, points, reading, form, limits)

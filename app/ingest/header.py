@@ -135,8 +135,8 @@ def _counts_periods(texts: list[str]) -> bool:
         return False
     if all(1800 <= number <= 2200 for number in numbers):
         return steps <= {1, 5, 10} or (len(numbers) > 5 and 1 in steps)
-    if all(len(text) > 5 and looks_like_date(text) and text[:2] in ("19", "20") for text in texts):
-        return bool(steps & {1, 7, 100})
+    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", text) for text in texts):
+        return True
     is_serial = min(numbers) > 20_000 and max(numbers) < 60_000 and len(numbers) > 3
     is_even = steps in ({1}, {7}) or steps <= {28, 29, 30, 31}
     return (is_serial and is_even) or (numbers[0] == 1 and steps == {1} and len(numbers) > 11)

@@ -148,7 +148,7 @@ def group_rows(columns: Sequence[Column], rows: Integers) -> tuple[Integers, lis
 
 
 def check_ids(ids: Sequence[str]) -> None:
-    if len(longest := max(ids, key=len)) > LONGEST_ID:
+    if len(longest := max(ids, key=len, default="")) > LONGEST_ID:
         problem = f"has {len(longest):,} characters, over the limit of {LONGEST_ID}"
         raise unreadable(f"The id {shown(longest)} {problem}. Give `id_columns`.", "id_columns")
     if len(set(ids)) < len(ids):

@@ -45,7 +45,10 @@ _DIGITS = {
 }
 _LOOKALIKES = {"−": "-", "–": "-", "’": "'"}
 _number, _either = re.compile(_NUMBER), re.compile("|".join(_DIGITS.values()))
-_only_a_point = re.compile(r"^-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]*\.[0-9]")
+# A number that only this mark can read.
+_ONLY = {
+    mark: re.compile(rf"-?(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)\d*[{mark}]\d+$") for mark in _GROUPING
+}
 
 
 def looks_like_number(text: str) -> bool:
@@ -90,8 +93,8 @@ def read_numbers(
     separator: str | None,
 ) -> tuple[list[Floats], Decimal | None]:
     """The columns' numbers, with NaN for a gap or `UNREADABLE`, and the file's decimal mark."""
-    readings = [_plain(column) if given != "," else None for column in columns]
-    both = [plain or _formatted(column) for plain, column in zip(readings, columns, strict=True)]
+    marks = [given] if given else list(_GROUPING)
+    both = [_plain(column, marks) or _formatted(column) for column in columns]
     shown_marks = {item.shows for item in both if item.shows}
     mark = given or (shown_marks.pop() if len(shown_marks) == 1 else usual)
     numbers = []
@@ -103,19 +106,22 @@ def read_numbers(
     return numbers, mark
 
 
-def _plain(column: Column) -> _Readings | None:
-    """The quick way, for numbers that a program wrote."""
-    values = _cast(column.cells)
+def _plain(column: Column, marks: Sequence[Decimal]) -> _Readings | None:
+    """The quick way, for numbers that a program wrote: with one of these marks and nothing else."""
+    cells, sample, typed = column.cells, column.sample(20), column.typed
+    shows = next((mark for mark in marks if any(map(_ONLY[mark].match, sample))), None)
+    is_typed = typed is not None and (typed | ~column.filled).all()
+    if not is_typed:
+        # The cast refuses a comma, but would take a thousands point for a decimal one.
+        if shows != "." and pc.match_substring(cells, ".").true_count:
+            return None
+        cells = pc.replace_substring(cells, ",", ".") if shows == "," else cells
+    values = _cast(cells)
     if values is None:
-        values = _cast(pc.if_else(pc.is_in(column.cells, _USUAL_MISSING), None, column.cells))
+        values = _cast(pc.if_else(pc.is_in(cells, _USUAL_MISSING), None, cells))
     if values is None:
         return None
-    is_typed = column.typed is not None and (column.typed | np.isnan(values)).all()
-    if not is_typed and any(map(_only_a_point.match, column.sample(20))):
-        return _Readings(column, {".": values}, ".")
-    if is_typed or not pc.match_substring(column.cells, ".").true_count:
-        return _Readings(column, {".": values, ",": values})
-    return None
+    return _Readings(column, {".": values, ",": values}, None if is_typed else shows)
 
 
 def _cast(cells: Any) -> Floats | None:

@@ -1,10 +1,12 @@
 """The one reader, behind every file endpoint and the command line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from app.forecasting.merging import Observations
 from app.forecasting.series import Series, quoted
@@ -28,10 +30,21 @@ class _Contents(NamedTuple):
     points: Points
 
 
+@contextmanager
+def returning_memory(file_size: int) -> Iterator[None]:
+    """Arrow keeps what it frees, which after a large file is more than the whole idle service."""
+    try:
+        yield
+    finally:
+        if file_size > 1_000_000:
+            pa.default_memory_pool().release_unused()
+
+
 def read_series(
     data: bytes, options: ReadingOptions, limits: Limits
 ) -> tuple[list[Series], Reading]:
     grid = read_grid(data, options, limits)
+    del data  # The caller keeps no reference, so this frees it.
     options = options.model_copy(update={"timezone": options.timezone or grid.zone})
     task = Task(grid, options, None)
     contents = _read(task, limits)
