@@ -27,6 +27,7 @@ from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
 from app.forecasting.kernels.linear import add_scaled, copy_into, regress, root_mean_square
 from app.forecasting.kernels.optimiser import (
     concentrated_log_likelihood,
+    errors,
     errors_of,
     minimise,
     standard_errors,
@@ -65,6 +66,7 @@ class Likelihood(NamedTuple):
 class Estimate(NamedTuple):
     coefficients: Floats  # ARMA, then trend terms, then regressors.
     std_errors: Floats
+    sigma: float
     kept: Flags  # For each trend term and regressor: whether the others left it anything to tell.
 
 
@@ -165,9 +167,12 @@ def arma_size(orders: Orders) -> int:
 
 @inner
 def maximise(
-    sample: Sample, orders: Orders, point: Floats, tolerance: float, deadline: Floats
+    sample: Sample, orders: Orders, point: Floats, tolerance: float, deadline: Floats, rival: float
 ) -> float:
-    """Climb from `point` (partial autocorrelations, regression) and return the peak's height."""
+    """Climb from `point` (partial autocorrelations, regression) and return the peak's height.
+
+    A climb that will plainly stay below the log-likelihood `rival` ends early.
+    """
     if sample.scale == 0:
         return np.inf
     bounds = np.empty((2, len(point)))
@@ -175,22 +180,27 @@ def maximise(
         bounds[1, i] = MAX_PARTIAL if i < arma_size(orders) else np.inf
         bounds[0, i] = -bounds[1, i]
     problem = new_likelihood(sample, orders, True, deadline)
-    squares = minimise(problem, point, bounds, len(sample.values), tolerance, deadline)
-    height = concentrated_log_likelihood(
-        squares, sample.observations
-    ) - sample.observations * np.log(sample.scale)
+    count = sample.observations
+    to_beat = count / (2 * np.pi) * np.exp(-2 * (rival / count + np.log(sample.scale)) - 1)
+    squares = minimise(problem, point, bounds, len(sample.values), tolerance, deadline, to_beat)
+    height = concentrated_log_likelihood(squares, count) - count * np.log(sample.scale)
     return -np.inf if np.isnan(height) else float(height)
 
 
 @inner
 def coefficients_at(orders: Orders, point: Floats) -> Floats:
-    converted, result = lanes.zeros(len(point)), np.empty(len(point))
-    for i in range(len(point)):
-        converted[i] = splat(point[i])
+    converted = lanes.from_floats(point)
     partials_to_coefficients(orders, converted)
-    for i in range(len(point)):
-        result[i] = lane(converted[i], 0)
-    return result
+    return lanes.to_floats(converted)
+
+
+@inner
+def _error_deviation(problem: Likelihood, coefficients: Floats) -> float:
+    out, squares = lanes.zeros(len(problem.sample.values)), 0.0
+    errors(problem, lanes.from_floats(coefficients), out)
+    for t in range(len(out)):
+        squares += lane(out[t], 0) ** 2
+    return float(np.sqrt(squares / problem.sample.observations))
 
 
 @inner
@@ -198,14 +208,15 @@ def conclude(sample: Sample, orders: Orders, point: Floats, deadline: Floats) ->
     """The coefficients at a peak and their standard errors, in the series' own units."""
     coefficients = coefficients_at(orders, point)
     problem = new_likelihood(sample, orders, False, deadline)
-    errors = standard_errors(
+    sigma = sample.scale * _error_deviation(problem, coefficients) if sample.scale else 0.0
+    std_errors = standard_errors(
         problem, coefficients, len(sample.values), sample.observations, deadline
     )
     for i in range(len(sample.columns)):
         j, per_unit = arma_size(orders) + i, 1 / sample.column_scales[i] if sample.kept[i] else 0.0
         coefficients[j] = (sample.least_squares[i] + coefficients[j] * sample.scale) * per_unit
-        errors[j] *= sample.scale * per_unit
-    return Estimate(coefficients, errors, sample.kept)
+        std_errors[j] *= sample.scale * per_unit
+    return Estimate(coefficients, std_errors, sigma, sample.kept)
 
 
 @inner
@@ -258,11 +269,11 @@ def estimate(
     for attempt in range(starts):
         point = _starting_point(orders, size, attempt)
         copy_into(point, warm_start[: len(warm_start) if attempt == 0 else 0])
-        reached = maximise(sample, orders, point, 1e-4, deadline)
+        reached = maximise(sample, orders, point, 1e-4, deadline, -np.inf)
         is_admissible = attempt == 0 or not _is_on_edge(orders, point) or _is_on_edge(orders, best)
         if reached > height + 1e-3 and is_admissible:
             best, height = point, reached
-    maximise(sample, orders, best, POLISH_TOLERANCE, deadline)
+    maximise(sample, orders, best, POLISH_TOLERANCE, deadline, -np.inf)
     return conclude(sample, orders, best, deadline)
 
 
@@ -318,9 +329,7 @@ def predict(
     p, d, q, P, D, Q, season = order
     orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
     n, reach, length = len(values), len(integration) - 1, len(values) + horizon
-    arma, point = new_arma(orders), lanes.zeros(arma_size(orders))
-    for i in range(len(point)):
-        point[i] = splat(coefficients[i])
+    arma, point = new_arma(orders), lanes.from_floats(coefficients[: arma_size(orders)])
     set_coefficients(arma, point)
     columns, effect = design(regressors, trend[0], trend[1], integration, length), np.zeros(length)
     for i in range(len(columns)):

@@ -94,15 +94,18 @@ def _try(search: _Search, orders: Orders, constant: int) -> bool:
     is_exact = sample.scale == 0 and sample.observations >= parameters
     if sample.observations <= parameters + 1 and not is_exact:
         return False
-    row[LOG_LIKELIHOOD] = maximise(sample, orders, point, SEARCH_TOLERANCE, search.deadline)
+    penalty = criteria(0.0, parameters, sample.observations)[search.criterion]
+    to_beat = table[best, SCORE] if best >= 0 else np.inf
+    rival = (penalty - to_beat) / 2
+    row[LOG_LIKELIHOOD] = maximise(sample, orders, point, SEARCH_TOLERANCE, search.deadline, rival)
     if row[LOG_LIKELIHOOD] == -np.inf:
         row[VERDICT] = NO_LIKELIHOOD
     elif _is_near_unit_root(orders, point):
         row[VERDICT] = NEAR_UNIT_ROOT
     else:
-        score = criteria(row[LOG_LIKELIHOOD], parameters, sample.observations)[search.criterion]
+        score = penalty - 2 * row[LOG_LIKELIHOOD]
         row[SCORE], row[VERDICT] = score if sample.scale else -np.inf, ACCEPTED
-    if row[SCORE] < (table[best, SCORE] if best >= 0 else np.inf):
+    if row[SCORE] < to_beat:
         search.progress[1] = count
         return True
     return False
@@ -169,7 +172,7 @@ def search_orders(
     orders, sample = _orders_in(row, season), samples[int(row[CONSTANT])]
     point = points[max(best, 0), : arma_size(orders) + len(sample.columns)]
     polished = point.copy()
-    height = maximise(sample, orders, polished, WINNER_TOLERANCE, deadline)
+    height = maximise(sample, orders, polished, WINNER_TOLERANCE, deadline, -np.inf)
     if not _is_near_unit_root(orders, polished):
         point, row[LOG_LIKELIHOOD] = polished, height
     return table[:count], best, conclude(sample, orders, point, deadline)

@@ -174,19 +174,14 @@ def estimate(
         _rescale(start, components, 1 / scale, -offset / scale)
         start[BETA], start[GAMMA] = start[BETA] / start[ALPHA], start[GAMMA] / (1 - start[ALPHA])
     free, bounds = _free_numbers(components, (len(start) - SEASONS - 1) * fits_seasons)
-    room = lanes.zeros(len(start) + len(values) + len(free))
-    numbers, rest = room[: len(start)], room[len(start) :]
-    problem = Smoothing(scaled, components, start, free, numbers, rest[len(free) :], observations)
+    numbers, expected = lanes.zeros(len(start)), lanes.zeros(len(values))
+    problem = Smoothing(scaled, components, start, free, numbers, expected, observations)
     point = np.empty(len(free))
     for i in range(len(free)):
         point[i] = min(max(start[free[i]], bounds[0, i]), bounds[1, i])
     squares = minimise(problem, point, bounds, len(values), tolerance, deadline)
-    for i in range(len(free)):
-        rest[i] = splat(point[i])
-    _unfold(problem, rest)
-    result = np.empty(len(start))
-    for i in range(len(result)):
-        result[i] = lane(numbers[i], 0)
+    _unfold(problem, lanes.from_floats(point))
+    result = lanes.to_floats(numbers)
     _rescale(result, components, scale, offset)
     # An exact fit has no maximum. The floor lets the criterion prefer the simplest exact form.
     height = concentrated_log_likelihood(max(squares, 1e-18), observations)
@@ -204,14 +199,11 @@ def predict(
     """
     components, length = Components(*form), len(values) + horizon
     known = max(known_length(values), len(values) - LONGEST_COUNTED_GAP)
-    numbers, smoothed = lanes.zeros(len(estimates)), lanes.zeros(length)
-    for i in range(len(estimates)):
-        numbers[i] = splat(estimates[i])
+    numbers, smoothed = lanes.from_floats(estimates), lanes.zeros(length)
     _smooth(values, components, numbers, smoothed)
     season, is_relative = len(estimates) - SEASONS, components.error == MULTIPLICATIVE
-    expected, variances = np.empty(length), np.empty(length)
+    expected, variances = lanes.to_floats(smoothed), np.empty(length)
     for t in range(length):
-        expected[t] = lane(smoothed[t], 0)
         variances[t] = expected[t] ** 2 if is_relative else 1.0
     impulse, damped_steps = np.ones(length - known), 0.0
     for j in range(1, len(impulse)):

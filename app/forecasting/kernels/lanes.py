@@ -18,6 +18,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 from numba.np.arrayobj import populate_array
 
+from app.forecasting.arrays import Floats
 from app.forecasting.kernels.jit import inner
 
 WIDTH = 8
@@ -141,6 +142,24 @@ def zeros(count: int) -> LaneArray:
     floats = np.zeros((count + 1) * WIDTH)
     offset = (WIDTH - np.int64(floats.ctypes.data) // 8 % WIDTH) % WIDTH
     return _as_lanes(floats[offset : offset + count * WIDTH])
+
+
+@inner
+def from_floats(numbers: Floats) -> LaneArray:
+    """Each number in all lanes."""
+    result = zeros(len(numbers))
+    for i in range(len(numbers)):
+        result[i] = splat(numbers[i])
+    return result
+
+
+@inner
+def to_floats(array: LaneArray) -> Floats:
+    """The first lane of each."""
+    result = np.empty(len(array))
+    for i in range(len(array)):
+        result[i] = lane(array[i], 0)
+    return result
 
 
 @inner

@@ -20,6 +20,7 @@ from app.forecasting.kernels.linear import cholesky, cholesky_solve, copy_into
 PER_PASS = WIDTH - 1  # Lane 0 holds the point itself, and each other lane moves one parameter.
 DIFFERENCE_STEP = 1e-7
 MAX_STEPS = 100
+HOPELESS_SHARE = 0.05
 LARGEST_HESSIAN = 21  # It costs a Jacobian for each parameter.
 
 
@@ -142,12 +143,19 @@ def _damped_step(
 
 @inner
 def minimise(
-    problem: Any, x: Floats, bounds: Floats, length: int, tolerance: float, deadline: Floats
+    problem: Any,
+    x: Floats,
+    bounds: Floats,
+    length: int,
+    tolerance: float,
+    deadline: Floats,
+    rival: float = np.inf,
 ) -> float:
     """Move `x` to a minimum of the sum of `length` squared errors, and return that sum.
 
     `bounds` has a row of lower and a row of upper limits. The search ends once a step would add
-    less than `tolerance` to the log-likelihood. The damping follows Nielsen (1999).
+    less than `tolerance` to the log-likelihood, or only a small share of what it lacks to beat
+    the sum of squares `rival`. The damping follows Nielsen (1999).
     """
     size = len(x)
     slopes = new_slopes(size, length, deadline)
@@ -156,7 +164,8 @@ def minimise(
     damping, growth = 0.01, 4.0
     for attempt in range(MAX_STEPS):
         expected = _damped_step(slopes, x, bounds, damping, system, trial)
-        if not 0.5 * length * expected > tolerance * squares or not squares > 1e-24:
+        worthwhile = max(2 * tolerance * squares / length, HOPELESS_SHARE * (squares - rival))
+        if not expected > worthwhile or not squares > 1e-24:
             break
         if (attempt % 8 == 7 or length > 1000) and is_past(deadline):
             break

@@ -8,7 +8,7 @@ from app.forecasting.arrays import Floats
 from app.forecasting.kernels import lanes
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
 from app.forecasting.kernels.jit import brief, inner, kernel
-from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
+from app.forecasting.kernels.lanes import LaneArray, Lanes, splat
 from app.forecasting.kernels.linear import dot, root_mean_square
 from app.forecasting.kernels.optimiser import errors_of, minimise
 
@@ -66,14 +66,9 @@ def estimate(values: Floats, alpha: float, weight: float, deadline: Floats) -> F
 @kernel
 def predict(values: Floats, estimates: Floats, horizon: int) -> Floats:
     """One-step predictions followed by forecasts."""
-    numbers, smoothed = lanes.zeros(len(estimates)), lanes.zeros(len(values) + horizon)
-    for i in range(len(estimates)):
-        numbers[i] = splat(estimates[i])
-    _smooth(values, numbers, smoothed)
-    expected = np.empty(len(smoothed))
-    for t in range(len(expected)):
-        expected[t] = lane(smoothed[t], 0)
-    return expected
+    smoothed = lanes.zeros(len(values) + horizon)
+    _smooth(values, lanes.from_floats(estimates), smoothed)
+    return lanes.to_floats(smoothed)
 
 
 @brief

@@ -26,7 +26,7 @@ from app.forecasting.models.naive import fit_random_walk
 from app.forecasting.models.sarimax import (
     Form,
     check_form,
-    from_estimates,
+    from_estimate,
     from_library,
     usable_columns,
 )
@@ -139,7 +139,7 @@ class AutoArimaSpec(RegressionSpec):
                 reason += " The regressors were not used."
             warnings = [notice("too_short", reason)]
             return Fit(fit_random_walk(history.values), warnings, True, candidates)
-        model = from_estimates(recent, form_of(table[best]), *estimates)
+        model = from_estimate(recent, form_of(table[best]), estimates)
         model = model.refit(history) if skipped else model
         return Fit(model, model.warnings(history), False, candidates)
 

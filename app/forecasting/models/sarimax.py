@@ -1,6 +1,6 @@
 """Regression with seasonal ARIMA errors, of orders that the caller gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -22,7 +22,6 @@ from app.forecasting.models.base import (
     dropped_warnings,
     normal_prediction,
     require_values,
-    with_sigma,
 )
 from app.forecasting.results import ModelSummary, Notice
 from app.forecasting.side_process import run_aside
@@ -160,20 +159,17 @@ class Arima(Model):
         return [arima.partial_autocorrelations(part) for part in parts]
 
 
-def from_estimates(
-    history: History, form: Form, coefficients: Floats, std_errors: Floats, kept: Flags
-) -> Arima:
-    """The model with these coefficients, and the noise variance that suits them best."""
-    model = Arima(
+def from_estimate(history: History, form: Form, found: arima.Estimate) -> Arima:
+    history.budget.check()
+    return Arima(
         order=form.order,
         trend=form.trend,
         regressors=history.names,
-        coefficients=coefficients,
-        std_errors=std_errors,
-        dropped=tuple(form.arma_size + i for i, used in enumerate(kept.tolist()) if not used),
-        sigma=np.nan,
+        coefficients=found.coefficients,
+        std_errors=found.std_errors,
+        dropped=tuple(form.arma_size + i for i, used in enumerate(found.kept.tolist()) if not used),
+        sigma=found.sigma,
     )
-    return with_sigma(model, history)
 
 
 def check_form(history: History, form: Form) -> None:
@@ -205,7 +201,7 @@ def estimate(
         starts,
         history.budget.deadline,
     )
-    return from_estimates(history, form, *estimates)
+    return from_estimate(history, form, estimates)
 
 
 def from_library(history: History, form: Form, found: LibraryFit, kept: Flags) -> Arima:
@@ -213,7 +209,7 @@ def from_library(history: History, form: Form, found: LibraryFit, kept: Flags) -
     given = np.concatenate([np.ones(form.arma_size, bool), kept])
     coefficients, errors = np.zeros(len(given)), np.full(len(given), np.nan)
     coefficients[given], errors[given] = found.coefficients, found.std_errors
-    return replace(from_estimates(history, form, coefficients, errors, kept), sigma=found.sigma)
+    return from_estimate(history, form, arima.Estimate(coefficients, errors, found.sigma, kept))
 
 
 def usable_columns(history: History, form: Form) -> tuple[Floats, Flags]:
