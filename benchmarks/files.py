@@ -50,18 +50,24 @@ def watching_memory(server):
 
 
 def store(server, folder, series):
+    """The best of three on each side, since memory that is touched for the first time is slow."""
     write_long_csv(path := Path(folder) / f"{series}.csv", series)
-    start = time.perf_counter(), time.process_time()
-    pd.read_csv(path, parse_dates=["date"])
-    wall, cpu = time.perf_counter() - start[0], time.process_time() - start[1]
-    with path.open("rb") as file, watching_memory(server) as memory, stopwatch(server) as spent:
-        reply = server.client.put(f"/v1/datasets/s{series}/file", files={"file": file})
-    assert reply.json()["series_count"] == series, reply.text
-    return f"{series * DAYS:,}", spent.wall, spent.cpu, memory.peak, wall, cpu, spent.wall / wall
+    ours, theirs = [], []
+    with watching_memory(server) as memory:
+        for attempt in range(3):
+            start = time.perf_counter()
+            pd.read_csv(path, parse_dates=["date"])
+            theirs.append(time.perf_counter() - start)
+            with path.open("rb") as file, stopwatch(server) as spent:
+                url = f"/v1/datasets/s{series}-{attempt}/file"
+                reply = server.client.put(url, files={"file": file})
+            assert reply.json()["series_count"] == series, reply.text
+            ours.append((spent.wall, spent.cpu))
+    return f"{series * DAYS:,}", *min(ours), memory.peak, min(theirs), min(ours)[0] / min(theirs)
 
 
 def export(server, series):
-    body = {"dataset": f"s{series}", "model": {"type": "naive"}, "horizon": 12}
+    body = {"dataset": f"s{series}-0", "model": {"type": "naive"}, "horizon": 12}
     server.client.put(f"/v1/models/s{series}?wait=120", json=body).raise_for_status()
     for kind in ("csv", "parquet", "xlsx"):
         with stopwatch(server) as spent:
@@ -73,7 +79,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, serving() as server:
         store(server, folder, 5)  # Loads the libraries.
         print_table(
-            ["Rows stored", "s", "CPU s", "Peak MB", "read_csv s", "read_csv CPU s", "Ratio"],
+            ["Rows stored", "s", "CPU s", "Peak MB", "read_csv s", "Ratio"],
             [store(server, folder, series) for series in (500, 5_000, 50_000)],
         )
         rows = [row for series in (500, 5_000) for row in export(server, series)]

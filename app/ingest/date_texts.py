@@ -25,6 +25,7 @@ _TIME_START = re.compile(r"(?:(?<=\d)t|[ ,_]+)(?=\d\d?(?::\d\d| ?[ap]\.?m\b))", 
 _COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)", re.ASCII)
 _FOOTNOTE = re.compile(r"\s*(\(\D{1,12}\)|\[.{1,12}\]|\*+|(?<=\d) ?[pre]|(?<=\d{4})\.0)$")
 _END_OF_RANGE = re.compile(r"(?<=.{8})(/\d{4}-\d\d-\d\d| (-|–|to|bis) \d.{4,})$")
+_YEAR = re.compile(r"[12]\d{3}")
 _TOKEN = re.compile(r"[0-9]+|[^\W0-9_]+")
 _PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
 
@@ -70,7 +71,7 @@ def date_parts(text: str) -> Parts | None:
     numbers: list[int] = []
     mark = None
     for position, token in enumerate(tokens):
-        if token.isascii() and token.isdigit() and len(token) in (1, 2, 4):
+        if token.isascii() and token.isdigit() and (len(token) < 3 or _YEAR.fullmatch(token)):
             kinds.append(mark or " nN Y"[len(token)])
             numbers.append(int(token))
             mark = None

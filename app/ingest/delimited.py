@@ -32,7 +32,7 @@ def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limi
     separator = declared[1] if declared else _separator(lines, options)
     width = max(_widths(lines, separator), default=1) if separator else 1
     if separator == " ":
-        data = re.sub(rb"[ \t]++", b"\t", data)
+        data = re.sub(rb"[ \t]++", b"\t", data).replace(b"#\t", b"#")
         data = re.sub(rb"(?m)^\t|\t(?=\r?$)", b"", re.sub(rb"\t(?=\d\d?:\d\d)", b" ", data))
     elif separator and any(f'{separator} "' in line for line in lines):
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())

@@ -9,7 +9,7 @@ from app.forecasting.arrays import Flags, Floats
 from app.forecasting.series import quoted
 from app.ingest.axis import Axis, axis_of
 from app.ingest.grid import Column, Table, shown, unreadable
-from app.ingest.ids import has_fractions
+from app.ingest.ids import has_fractions, is_written_once
 from app.ingest.numbers import MISSING, UNREADABLE, is_numeric
 from app.ingest.records import (
     Records,
@@ -25,9 +25,10 @@ from app.ingest.time_columns import (
     find_time,
     is_counter,
     named_time,
+    read_time,
     refuse_fiscal_years,
 )
-from app.ingest.words import calendar_part, names_entity, names_time
+from app.ingest.words import names_entity, repeats_the_date, words_of
 
 MOST_CATEGORIES, MOST_REGRESSORS = 100, 500
 
@@ -35,6 +36,8 @@ MOST_CATEGORIES, MOST_REGRESSORS = 100, 500
 def read_down(task: Task, table: Table) -> Records:
     options, journal = task.options, task.journal
     time = _time(task, table)
+    if time and is_written_once(time.column):
+        time = _filled_down(task, table, time)
     if time and len(time.names) > 1:
         refuse_fiscal_years(time, task.hints)
     is_kept = dated_rows(table, time, journal) if time else _rows_in_order(task, table)
@@ -103,6 +106,19 @@ def _time(task: Task, table: Table) -> TimeColumn | None:
     return find_time(Table(others, table.rows), task.hints, is_all=not taken)
 
 
+def _filled_down(task: Task, table: Table, time: TimeColumn) -> TimeColumn:
+    """A pivot table gives each date once, beside the first of its rows."""
+    column, own = time.column, np.arange(len(table.rows))
+    is_open = has_numbers([c for c in table.columns if is_numeric(c)], ~column.filled)
+    is_open &= ~is_summary(table.columns, is_open)
+    if 3 * is_open.sum() < len(own) or is_open.sum() < 2:
+        return time
+    message = f"Empty cells in column {column.name!r} were given the date above them."
+    task.journal.repair("filled_down", message, table.rows[is_open.argmax()], column.name)
+    source = np.where(is_open, np.maximum.accumulate(own * column.filled), own)
+    return read_time(time.names, column.take(source), task.hints) or time
+
+
 def _rows_in_order(task: Task, table: Table) -> Flags:
     """Without time a row's place matters, so one without a number amid the others is a gap."""
     journal, everything = task.journal, np.ones(len(table.rows), bool)
@@ -143,11 +159,11 @@ def _quantities(table: Table, free: Sequence[Column], *, needs_one: bool) -> lis
     def is_side_column(column: Column) -> bool:
         has_header = table.header_row or column.name != "column 1"
         is_first = column is table.columns[0] and is_counter(column) and has_header
-        if is_first or calendar_part(column.name):
+        if is_first or repeats_the_date(column.name):
             return not has_fractions(column)
         if names_entity(column.name) and len(column.labels[1]) == 1:
             return True
-        return is_code(column) or (names_time(column.name) and "time" not in column.name.lower())
+        return is_code(column) or "date" in words_of(column.name)[-1:]
 
     quantities = [column for column in numeric if not is_side_column(column)]
     return quantities or (numeric[-1:] if needs_one else [])

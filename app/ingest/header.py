@@ -127,6 +127,7 @@ def _header_rows(
 
 def _counts_periods(texts: list[str]) -> bool:
     """Whether these numbers are evenly spaced years or months, or count from one."""
+    texts = [re.sub(r"^(\d{4})\.(\d\d)$", r"\1\2", text) for text in texts]
     if len(texts) < 2 or not all(text.isdecimal() and len(text) < 9 for text in texts):
         return False
     numbers = [int(text) for text in texts]
@@ -142,13 +143,23 @@ def _counts_periods(texts: list[str]) -> bool:
     return (is_serial and is_even) or (numbers[0] == 1 and steps == {1} and len(numbers) > 11)
 
 
-def _merit(row: Sequence[str], usual: list[int]) -> tuple[bool, int, int, bool]:
+def _merit(row: Sequence[str], usual: list[int]) -> tuple[int, ...]:
     """Names, unlike titles, groups and units, fill their row and differ from each other."""
     names = [(text, kind) for text, kind in zip(row, usual, strict=True) if text and kind != EMPTY]
     proper = [text for text, kind in names if kind == NUMBER and not _UNIT.fullmatch(text)]
-    is_time_named = any(names_time(text) for text, _ in names)
-    is_label = bool(names) and names[0][0].endswith(":")
-    return not is_label, len(set(proper)), len(set(names)), is_time_named
+    if DATE in usual:  # Then a date above the numbers is a note, such as the day of release.
+        proper = [text for text in proper if _kind(text) != DATE]
+    is_time_named = any(
+        names_time(text) for text, kind in names if kind == DATE or DATE not in usual
+    )
+    label = names[0][0].lower() if names else ""
+    return (
+        not label.endswith(":"),
+        len(set(proper)),
+        len(set(names)),
+        is_time_named,
+        label == "title",
+    )
 
 
 def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[str]:
@@ -181,7 +192,7 @@ def _carried(left: str, text: str) -> str:
 def _named(columns: list[Column], names: list[str]) -> list[Column]:
     named, seen = [], Counter[str]()
     for number, (column, text) in enumerate(zip(columns, names, strict=True), 1):
-        name = " ".join(as_label(text).removeprefix("# ").split())[:400]
+        name = " ".join(re.sub(r"^# ?(?=\w)", "", as_label(text)).split())[:400]
         name = name or ("value" if len(columns) == 1 else f"column {number}")
         seen[name] += 1
         while seen[name] > 1:

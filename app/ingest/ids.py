@@ -11,7 +11,7 @@ import pandas as pd
 
 from app.forecasting.arrays import Integers
 from app.forecasting.series import quoted
-from app.ingest.grid import Column, Journal, paired, shown, unreadable
+from app.ingest.grid import Column, paired, shown, unreadable
 from app.ingest.words import names_entity
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
@@ -114,17 +114,19 @@ def _repeats(columns: Sequence[Column], moments: Integers) -> int:
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
 
-def without_blanks(column: Column, journal: Journal) -> Column:
-    """A label that is never repeated on the next row, and often missing, stands for those below."""
+def tell_apart(columns: Sequence[Column], moments: Integers) -> bool:
+    """Whether each row has an id, and no two have the same one at the same moment."""
+    has_id = np.any([column.filled for column in columns], axis=0).all()
+    return bool(columns and has_id and _repeats(columns, moments) == 0)
+
+
+def is_written_once(column: Column) -> bool:
+    """Whether its labels, often missing and never repeated at once, may stand for those below."""
     filled = column.filled
-    if filled.mean() > 0.67 or not filled[0]:
-        return column
+    if np.count_nonzero(filled) > 0.67 * len(filled) or not filled[0]:
+        return False
     codes = column.encoded[0]
-    if (filled[1:] & (codes[1:] == codes[:-1])).any():
-        return column
-    message = f"Empty cells in column {column.name!r} were given the label above them."
-    journal.repair("filled_down", message, column=column.name)
-    return column.filled_down()
+    return not (filled[1:] & (codes[1:] == codes[:-1])).any()
 
 
 def group_rows(columns: Sequence[Column], rows: Integers) -> tuple[Integers, list[str]]:

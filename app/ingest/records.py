@@ -12,7 +12,7 @@ from app.ingest.axis import Axis
 from app.ingest.date_texts import looks_like_date
 from app.ingest.dates import Hints
 from app.ingest.grid import Column, Grid, Journal, Table, as_flags, shown, unreadable
-from app.ingest.ids import choose_ids, group_rows, without_blanks
+from app.ingest.ids import choose_ids, group_rows, is_written_once, tell_apart
 from app.ingest.numbers import holds_number, is_numeric, read_numbers
 from app.ingest.time_columns import TimeColumn
 from app.ingest.words import TOTALS, calendar_part, names_code, names_time
@@ -125,19 +125,27 @@ def series_keys(
     """The id columns, each row's group and each group's key. Ids may be among the `free`."""
     options, first = task.options, task.first
     names = options.id_columns or (first.id_columns if first else [])
-    if names or first:
-        columns = [without_blanks(c, task.journal) for c in table.find(names, "id_columns")]
-    else:
-        is_numbers = set(numeric)
-        free = [c for c in free if not (calendar_part(c.name) or names_time(c.name))]
-        texts = [column for column in free if column not in is_numbers and column.filled.any()]
-        labels = {without_blanks(column, Journal()): column for column in texts[:30]}
-        codes = [column for column in free if column in is_numbers]
+    is_numbers, is_named = set(numeric), bool(names or first)
+    free = [c for c in free if not (calendar_part(c.name) or names_time(c.name))]
+    texts = [column for column in free if column not in is_numbers and column.filled.any()][:30]
+    codes = [column for column in free if column in is_numbers]
+    # One numeric column must be left for the values, unless they are named.
+    spare = len(codes) if options.value_columns else len(codes) - 1
+
+    def chosen(labels: list[Column]) -> list[Column]:
+        if is_named:
+            return labels
         adds_up = options.duplicates in ("sum", "mean")
-        # One numeric column must be left for the values, unless they are named.
-        spare = len(codes) if options.value_columns else len(codes) - 1
-        columns = choose_ids(list(labels), codes, spare, moments, adds_up=adds_up)
-        columns = [without_blanks(labels.get(column, column), task.journal) for column in columns]
-        order = [column.name for column in table.columns]
-        columns.sort(key=lambda column: order.index(column.name))
+        order = {column.name: number for number, column in enumerate(table.columns)}
+        found = choose_ids(labels, codes, spare, moments, adds_up=adds_up)
+        return sorted(found, key=lambda column: order[column.name])
+
+    labels = table.find(names, "id_columns") if is_named else texts
+    columns = chosen(labels)
+    sparse = {column.name for column in labels if is_written_once(column)}
+    if sparse and not tell_apart(columns, moments):
+        columns = chosen([c.filled_down() if c.name in sparse else c for c in labels])
+        for name in (column.name for column in columns if column.name in sparse):
+            message = f"Empty cells in column {name!r} were given the label above them."
+            task.journal.repair("filled_down", message, column=name)
     return [column.name for column in columns], *group_rows(columns, table.rows)

@@ -1,5 +1,6 @@
 """Which columns tell the time."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ from app.ingest.words import (
     names_time,
     words_of,
 )
+
+_DOTTED_TIME = r"([012]?\d)\.([0-5]\d)\.(00)"
 
 
 @dataclass
@@ -92,6 +95,15 @@ def part_of_year(column: Column) -> str | None:
 
 def _is_small(text: str) -> bool:
     return len(digits := text.removesuffix(".0")) <= 2 and digits.isdecimal()
+
+
+def _counts_to(column: Column, last: int) -> bool:
+    if names_entity(column.name) or not mostly(column, _is_small):
+        return False
+    texts = column.encoded[1][: 2 * last].to_pylist()
+    return {int(text) for text in texts if text.isdecimal() and len(text) < 3} == set(
+        range(1, last + 1)
+    )
 
 
 def joined(name: str, *pieces: Column | str) -> Column:
@@ -224,6 +236,11 @@ def _from_parts(columns: Sequence[Column]) -> tuple[list[Column], Column] | None
     parts = {calendar_part(column.name): column for column in reversed(columns)}
     marks = {column: mark for column in columns if (mark := part_of_year(column)) is not None}
     year = parts.get("year")
+    if not marks and len(columns) > 2 and holds_years(columns[0]) and _counts_to(columns[1], 12):
+        # Whatever they are called, and if they have no names, these are a year and its months.
+        year, parts["month"], marks = columns[0], columns[1], {columns[1]: ""}
+        if _counts_to(columns[2], 31):
+            parts["day"] = columns[2]
     if year is None and marks:
         year = next((c for c in columns[:3] if c not in marks and holds_years(c)), None)
     if year is None or not (periods := [column for column in marks if column is not year]):
@@ -250,11 +267,15 @@ def _with_time_of_day(
     )
     parts = {part: c for c in others if (part := calendar_part(c.name)) and mostly(c, _is_small)}
     hour, minute = parts.get("hour"), parts.get("minute")
+    if hour and not mostly(hour, lambda text: _is_small(text) and float(text) <= 24):
+        hour = None  # A heart rate, say.
     if not (clock or hour) or not (is_asked or len(days.encoded[1]) < len(days.cells)):
         return used, days
     bare = Column(days.name, pc.replace_substring_regex(days.cells, r"[T ]00:00[:.0]*$", ""))
     if clock:
-        return [*used, clock], joined(days.name, bare.filled_down(), " ", clock)
+        colons = pc.replace_substring_regex(clock.cells, f"^{_DOTTED_TIME}$", r"\1:\2:\3")
+        colons = pc.if_else(clock.filled, colons, "?")  # Or it would pass for midnight.
+        return [*used, clock], joined(days.name, bare.filled_down(), " ", Column("", colons))
     assert hour
     minutes = Column("", pc.utf8_lpad(minute.cells, 2, "0")) if minute else "00"
     column = joined(days.name, bare.filled_down(), " ", hour, ":", minutes)
@@ -262,7 +283,7 @@ def _with_time_of_day(
 
 
 def _is_a_clock_time(text: str) -> bool:
-    return bool(TIME_OF_DAY.fullmatch(text.partition(" - ")[0]))
+    return bool(TIME_OF_DAY.fullmatch(text.partition(" - ")[0]) or re.fullmatch(_DOTTED_TIME, text))
 
 
 def _refuse_unread_time(column: Column, hints: Hints, *, is_suspect: bool) -> None:
@@ -288,7 +309,7 @@ def _from_numbers(
     for column in numeric[:1] + numeric[-1:]:
         with suppress(InvalidInput):
             time = None if names_code(column.name) else read_time([column.name], column, hints)
-            if time and _share_of_numbers_read(time) == 1 and _is_regular(time):
+            if time and _share_of_numbers_read(time) > 0.8 and _is_regular(time):
                 yield time
     for column in numeric:
         is_first = column is columns[0] and is_counter(column)
@@ -313,5 +334,5 @@ def _positions(column: Column) -> TimeColumn | None:
         return None
     counts = np.unique(time.dates.clock[time.dates.is_read])
     steps = np.diff(counts)
-    is_even = len(set(steps.tolist())) <= 1 or (steps == 1).mean() > 0.8
+    is_even = len(set(steps.tolist())) <= 1 or ((steps == 1).mean() > 0.8 and steps.mean() < 2)
     return time if is_even and (len(counts) > 2 or names_time(column.name)) else None

@@ -108,6 +108,13 @@ def names_time(name: str) -> bool:
     return calendar_part(name) is not None or (any(is_time) and rest <= {"ms", "s", "utc", "id"})
 
 
+def repeats_the_date(name: str) -> bool:
+    """For Year or day_of_month, but not for min, mm and the like, which also name measures."""
+    is_clear = len(name) > 2 or not name.isascii() or name.lower() == "yr"
+    is_part = calendar_part(name) not in (None, "minute") or "timestamp" in words_of(name)
+    return is_clear and is_part
+
+
 def names_counter(name: str) -> bool:
     return all(word in _COUNTER_WORDS for word in words_of(name)) and not name.isdigit()
 

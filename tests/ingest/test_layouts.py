@@ -17,6 +17,7 @@ TWO = {"a": (JAN, "MS", [1, 2]), "b": (JAN, "MS", [3, 4])}
         f"# A comment, with a comma | # and 2 more | date,v | {BODY}",
         f'# A comment,"with a quote | date,v | {BODY}',
         f"# date,v | {BODY}",
+        f"Title,v | Release date,17-01-2024 | Dataset,MM23 | {BODY}",
         f"sep=, | date,v | {BODY}",
         f"```csv | date,v | {BODY} | ```",
         f"date,v | ,EUR | {BODY}",
@@ -70,6 +71,9 @@ def test_every_skipped_row_is_listed():
         "unit,who,code,month,v | kg,a,A,2020-01,1 | kg,a,A,2020-02,2 | kg,b,B,2020-01,3 | "
         "kg,b,B,2020-02,4",
         "who,month,v | a,2020-01,1 | ,2020-02,2 | b,2020-01,3 | ,2020-02,4",
+        "month,who,v | 2020-01,a,1 | ,b,3 | 2020-02,a,2 | ,b,4",
+        "who,2020.01,2020.02 | a,1,2 | b,3,4",
+        "# notes | # year month a b |   2020  1  1  3 |   2020  2  2  4",
         "year,month,a,b | 2020,1,1,3 | 2020,2,2,4",
         "Jahr;Monat;a;b | 2020;Januar;1;3 | ;Februar;2;4",
         "month,year,who,v | Jan,2020,a,1 | Feb,2020,a,2 | Jan,2020,b,3 | Feb,2020,b,4",
@@ -118,6 +122,16 @@ def rows(count, line):
             "year,M1,M2 | 2020,1,3 | 2021,2,4",
             {"M1": (JAN, "YS", [1, 2]), "M2": (JAN, "YS", [3, 4])},
         ),
+        ("Nth day,v | 0000,1 | 0001,2 | 0002,3", {"v": [1, 2, 3]}),
+        (
+            rows(14, lambda n: f"{2020 + n // 12};{n % 12 + 1};7"),
+            {"column 3": (JAN, "MS", [7] * 14)},
+        ),
+        ("who,20200101,20200401 | a,1,2", {"a": (JAN, "QS", [1, 2])}),
+        (
+            "Date;Time;v | 13/01/2020;18.00.00;1 | 13/01/2020;19.00.00;2",
+            {"v": ("2020-01-13T18:00:00", "h", [1, 2])},
+        ),
         ("land,2020,2021 | Peru,1,2", {"Peru": (JAN, "YS", [1, 2])}),
         ("sku,2020,2021 | 17,1,2 | 18,3,4", {"17": (JAN, "YS", [1, 2]), "18": (JAN, "YS", [3, 4])}),
         ("year,quarter,v | 2020,4,1 | 2021,1,2", {"v": ("2020-10-01", "QS", [1, 2])}),
@@ -125,7 +139,7 @@ def rows(count, line):
         ("year,Q1,Q2,Q3,Q4 | 2020,1,2,3,4 | 2021,5,,,", {"value": (JAN, "QS", [1, 2, 3, 4, 5])}),
         (",2020,2021 | Q1,1,5 | Q2,2, | Q3,3, | Q4,4,", {"value": (JAN, "QS", [1, 2, 3, 4, 5])}),
         (
-            "date;time;v | 13.01.2020;23:00;1 | 14.01.2020;00:00;2 | 14.01.2020;01:00;3",
+            "date;time;v | 13.01.2020;23:00;1 | 14.01.2020;00:00;2 | 14.01.2020;01:00;3 | ;;6",
             {"v": ("2020-01-13T23:00:00", "h", [1, 2, 3])},
         ),
         (
@@ -278,3 +292,20 @@ def test_years_that_do_not_start_in_january_are_not_taken_for_calendar_years():
 def test_rows_without_a_value_need_not_keep_to_the_spacing():
     content = "date,v | 2020-01-01,1 | 2020-02-01,2 | 2020-02-06, | 2020-03-01,3"
     assert summary(content) == {"v": (JAN, "MS", [1, 2, 3])}
+
+
+def test_an_empty_label_is_filled_in_only_where_the_rows_need_it():
+    content = "state,land,2020,2021 | Bavaria,DE,1,2 | ,FR,1,2 | ,IT,1,2 | Saxony,DE,1,2 | ,ES,1,2"
+    assert list(summary(content))[:2] == ["Bavaria/DE", "/FR"]
+    pivot = "land,fruit,2020,2021 | DE,fig,1,2 | ,pear,1,2 | FR,fig,1,2 | ,pear,1,2"
+    assert list(summary(pivot)) == ["DE/fig", "DE/pear", "FR/fig", "FR/pear"]
+
+
+def test_months_followed_by_years_are_not_taken_for_steps():
+    months = rows(12, lambda n: f"2019{n + 1:02},1.5")
+    assert refusal(f",v | {months} |  | ,v | 2018,1.5 | 2019,2.5").code == "unreadable_date"
+
+
+def test_measures_whose_names_resemble_parts_of_a_date_are_series():
+    content = "date,T,min,mm,hr,data | 2020-01-01,1,2,3,64,5 | 2020-01-02,6,7,8,69,0"
+    assert list(summary(content)) == ["T", "min", "mm", "hr", "data"]
