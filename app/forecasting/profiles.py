@@ -27,13 +27,16 @@ def usable_seasons(seasons: tuple[float, ...], length: int) -> tuple[float, ...]
     return tuple(season for season in seasons if length >= FEWEST_CYCLES * season)
 
 
-def estimate_profile(values: Floats, period: float, memory: float = np.inf) -> Profile:
+def estimate_profile(values: Floats, period: float, memory: float, grain: int = 1) -> Profile:
     """The mean cycle about the trend, each harmonic shrunk as far as the cycles disagree on it.
 
-    A cycle's weight falls by e for every `memory` cycles of its age.
+    A cycle's weight falls by e for every `memory` cycles of its age. Details finer than `grain`
+    steps are averaged away.
     """
-    n, size = len(values), round(period)
-    detrended = values - _trend(values, size)
+    n, size = len(values), round(period / grain)
+    detrended = values - _trend(values, round(period))
+    if grain > 1:
+        detrended = bridge_gaps(centred_average(bridge_gaps(detrended), grain))
     # Cycles are counted back from the end, so that the latest one is whole.
     count = int(np.ceil(n / period))
     starts = n - period * np.arange(1, count + 1)
@@ -98,8 +101,10 @@ def estimate_profiles(
 ) -> tuple[Profile, ...]:
     """Shortest first, each from what the shorter ones leave."""
     profiles = []
-    for period in periods:
-        profiles.append(estimate_profile(values, period, memory))
+    for rank, period in enumerate(periods):
+        # Beside a day and a week, a year needs a number for each day and not for each minute.
+        grain = round(periods[rank - 2]) if rank >= 2 and period > 50 * periods[rank - 2] else 1
+        profiles.append(estimate_profile(values, period, memory, grain))
         values = values - profiles[-1].over(len(values))
     return tuple(profiles)
 

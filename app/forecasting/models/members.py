@@ -21,7 +21,7 @@ from app.forecasting.transforms import LOG, NONE, SQRT
 LONGEST_SHORT_SEASON = 24
 PROFILE_MEMORY = 4  # Cycles, for the members that follow a changing season.
 FEWEST_JUDGED_POINTS, PLAINLY_WORSE = 48, 1.3
-ORIGINS = 4
+MOST_ORIGINS, FEWEST_ORIGINS = 8, 3
 SHARPNESS = 3  # A weight is the member's backtest error to the power of minus this.
 
 _ARIMA = AutoArimaSpec(type="auto_arima", max_d=1)
@@ -103,16 +103,18 @@ def _combine_for_long_seasons(history: History) -> Combination:
     early = 2 * history.season if len(seasons) > 1 else history.season // 4
     steps = max(min(max(early, round(seasons[-1] / 4)), n // 8), 1)
     early = max(min(early, steps), 1)
-    origins = [n - steps - i * steps // 2 for i in range(ORIGINS)]
+    origins = [n - steps - i * steps // 2 for i in range(MOST_ORIGINS)]
+    # Where the earlier part is too short for the seasons, the final estimates have to stand in.
+    held_out = [at for at in origins if usable_seasons(seasons, at) == seasons]
+    can_hold_out = len(held_out) >= FEWEST_ORIGINS
+    origins = held_out if can_hold_out else origins
     scaled = scale.history(history)
 
     def head(of: History, length: int) -> History:
         return of._replace(values=of.values[:length])
 
     models = _long_season_members(scaled)
-    # Where the earlier part is too short for the seasons, the final estimates have to stand in.
     trial = head(scaled, origins[-1])
-    can_hold_out = usable_seasons(seasons, trial.observations) == seasons
     judged = [
         Member(model=model) for model in (_long_season_members(trial) if can_hold_out else models)
     ]

@@ -79,11 +79,12 @@ def _stabilised(lags: np.ndarray, weights: Floats) -> Floats:
     reach = int(lags.max())
     shock = np.zeros(reach + 1 + (span := max(4 * reach, 1_000)))
     shock[reach + 1] = 1
-    for halvings in range(12, 0, -1):
+    damping = 1e-4 / reach
+    while damping < 10:
         response = np.abs(autoregress(np.zeros(reach + 1), lags, weights, shock)[-span:])
-        if response[span // 2 :].max() <= response[: span // 2].max():
+        if response[span // 2 :].max() <= response[: span // 2].max() < np.inf:
             break
-        weights = weights * (1 - 0.5**halvings) ** (lags / reach)
+        weights, damping = weights * np.exp(-damping * lags), 3 * damping
     return weights
 
 
