@@ -16,7 +16,9 @@ def _option(text: str, metavar: str = "TEXT") -> Any:
 def forecast(
     file: Annotated[
         typer.FileBinaryRead,
-        typer.Argument(help="CSV, xlsx, xls, ods, Parquet or JSON; - for standard input."),
+        typer.Argument(
+            metavar="FILE", help="CSV, xlsx, xls, ods, Parquet or JSON; - for standard input."
+        ),
     ],
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="How many steps to forecast.")],
     model: Annotated[str | None, _option("A type such as ets, or a spec as JSON.", "SPEC")] = None,

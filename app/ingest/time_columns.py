@@ -274,8 +274,9 @@ def _with_time_of_day(
     bare = Column(days.name, pc.replace_substring_regex(days.cells, r"[T ]00:00[:.0]*$", ""))
     if clock:
         colons = pc.replace_substring_regex(clock.cells, f"^{_DOTTED_TIME}$", r"\1:\2:\3")
-        colons = pc.if_else(clock.filled, colons, "?")  # Or it would pass for midnight.
-        return [*used, clock], joined(days.name, bare.filled_down(), " ", Column("", colons))
+        both = joined(days.name, bare.filled_down(), " ", Column("", colons))
+        # A row without a time must not pass for midnight.
+        return [*used, clock], Column(days.name, pc.if_else(clock.filled, both.cells, ""))
     assert hour
     minutes = Column("", pc.utf8_lpad(minute.cells, 2, "0")) if minute else "00"
     column = joined(days.name, bare.filled_down(), " ", hour, ":", minutes)
