@@ -88,6 +88,8 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """A connection on which each statement sees what was committed before it."""
         with _reporting_outages(), self.engine.connect() as connection:
+            if not self.is_sqlite:  # Saves two round trips. The pool undoes it on return.
+                connection.execution_options(isolation_level="AUTOCOMMIT")
             yield connection
 
     @contextmanager

@@ -1,4 +1,5 @@
 import stat
+from contextlib import suppress
 
 import pytest
 from alembic import command
@@ -31,6 +32,16 @@ def test_a_fault_in_a_query_is_not_taken_for_an_outage(database):
     with pytest.raises(Exception, match="nowhere") as fault, database.read() as connection:
         connection.execute(text("SELECT * FROM nowhere"))
     assert not isinstance(fault.value, Unavailable)
+
+
+def test_a_write_that_fails_leaves_nothing_on_a_connection_that_has_read(database):
+    row = {"id": "a", "threads": 1, "expires_at": now()}
+    for _ in range(2):
+        with database.read() as connection:
+            assert connection.execute(executors.select()).all() == []
+        with suppress(ZeroDivisionError), database.write() as connection:
+            connection.execute(insert(executors), row)
+            raise ZeroDivisionError
 
 
 def test_a_full_disk_is_named(database):
