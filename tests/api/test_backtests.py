@@ -26,7 +26,6 @@ def backtest(client, *arguments, **options):
     return reply.json()["results"][0]
 
 
-@pytest.mark.xfail(reason="five of the fits end on the stationarity bound")
 def test_thirty_one_step_folds_give_the_error_of_a_statsmodels_loop(client):
     arima, _ = backtest(client, RISING, [ARIMA_111], 1, windows=30)["models"]
     assert arima["metrics"]["mae"] == pytest.approx(1.335, abs=5e-4)
