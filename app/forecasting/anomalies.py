@@ -12,7 +12,7 @@ from app.forecasting.kernels.robust import local_scale, neighbour_medians
 from app.forecasting.profiles import estimate_profiles, total_profile, usable_seasons
 
 FEWEST_POINTS = 12
-UNDECIDED_POINTS = 3  # At the end, a spike cannot be told from the start of a shift.
+SETTLING_POINTS = 3  # A shift needs this many on each side.
 SUSPECT, CERTAIN = 3.5, 4.75  # In robust standard deviations.
 MOST_SHIFTS = 2  # A series that jumps more often than this is a jumpy series.
 
@@ -126,7 +126,7 @@ def _spike_scores(adjusted: Floats, seasons: tuple[float, ...]) -> tuple[Floats,
     level = (before + after) / 2
     beyond = adjusted - np.clip(adjusted, np.minimum(before, after), np.maximum(before, after))
     scores = beyond / local_scale(adjusted - level, _scale_window(seasons))
-    scores[-UNDECIDED_POINTS:] = 0
+    scores[-1] = 0  # It could as well be the start of a shift.
     return np.nan_to_num(scores), level
 
 
@@ -189,7 +189,7 @@ def _shifts(adjusted: Floats, seasons: tuple[float, ...]) -> list[int]:
     lasting = np.nan_to_num(steps / local_scale(jumps, window)) * np.sign(jump_scores)
     is_shift = (np.abs(jump_scores) > _bar(np.abs(jump_scores), SUSPECT)) & (lasting > CERTAIN)
     is_shift &= np.abs(jumps) > 0.6 * np.abs(steps)
-    is_shift[:UNDECIDED_POINTS] = is_shift[-UNDECIDED_POINTS:] = False
+    is_shift[:SETTLING_POINTS] = is_shift[-SETTLING_POINTS:] = False
     shifts = np.flatnonzero(is_shift)
     is_habit = len(shifts) > MOST_SHIFTS or _recurs(jump_scores, shifts, seasons).any()
     spans = (

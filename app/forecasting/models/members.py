@@ -14,19 +14,19 @@ from app.forecasting.models.base import History, Model
 from app.forecasting.models.combination import Combination, Member, Opinion, Scale
 from app.forecasting.models.ets import EtsSpec
 from app.forecasting.models.ridge import fit_ridge
-from app.forecasting.models.theta import ThetaSpec
+from app.forecasting.models.theta import fit_theta
 from app.forecasting.profiles import usable_seasons
 from app.forecasting.transforms import LOG, NONE, SQRT
 
 LONGEST_SHORT_SEASON = 24
-PROFILE_MEMORY = 4  # Cycles, for the members that follow a changing season.
+PROFILE_MEMORY = 3  # Cycles, for the members that follow a changing season.
 FEWEST_JUDGED_POINTS, PLAINLY_WORSE = 48, 1.3
 MOST_ORIGINS, FEWEST_ORIGINS = 8, 3
 SHARPNESS = 3  # A weight is the member's backtest error to the power of minus this.
 
 _ARIMA = AutoArimaSpec(type="auto_arima", max_d=1)
 _SMALL_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=3, max_q=3, max_P=1, max_Q=1)
-_ETS, _THETA = EtsSpec(type="ets"), ThetaSpec(type="theta")
+_ETS = EtsSpec(type="ets")
 
 
 def short_season(history: History) -> int:
@@ -35,12 +35,8 @@ def short_season(history: History) -> int:
     return history.season if is_whole and history.season <= LONGEST_SHORT_SEASON else 1
 
 
-def _with_season(history: History, season: int) -> History:
-    return history._replace(seasons=(float(season),) if season > 1 else ())
-
-
 def _theta(history: History) -> Model:
-    return _THETA.fit(_with_season(history, 1)).model
+    return fit_theta(history, 1)
 
 
 def _scale(history: History, prefers_logs: bool) -> Scale:
@@ -56,14 +52,17 @@ def combine(history: History) -> Combination:
     seasons = usable_seasons(history.seasons, len(history.values))
     if seasons and seasons != (short_season(history),):
         return _combine_for_long_seasons(history._replace(seasons=seasons))
-    history = _with_season(history, short_season(history))
+    history = history._replace(seasons=history.seasons[: short_season(history) > 1])
     scale = _scale(history, prefers_logs=False)
     scaled = scale.history(history)
     members = [
         Member(model=_ARIMA.search(scaled, history.season).model),
         Member(model=_ETS.fit(history).model, is_scaled=False),
-        Member(model=_THETA.fit(history).model, is_scaled=False),
-        Member(model=fit_adjusted(scaled, seasons, _theta)),
+        Member(
+            model=fit_theta(history, history.season if seasons else 1, PROFILE_MEMORY),
+            is_scaled=False,
+        ),
+        Member(model=fit_adjusted(scaled, seasons, _theta, PROFILE_MEMORY)),
     ]
     opinions = [member.opinion(history, scale, max(history.season, 4)) for member in members]
     weights = _near_equal_weights(scaled.values, opinions).tolist()

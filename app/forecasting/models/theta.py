@@ -20,6 +20,7 @@ from app.forecasting.models.base import (
     normal_prediction,
     with_sigma,
 )
+from app.forecasting.profiles import estimate_profile
 from app.forecasting.results import ModelSummary
 
 
@@ -28,6 +29,7 @@ class Theta(Model):
     kind: str = "theta"
     indices: Floats  # One for each position in the season.
     multiplicative: bool
+    memory: float | None
     offset: float  # Taken off before smoothing, so that a high level costs no precision.
     numbers: Floats
     sigma: Number
@@ -52,7 +54,7 @@ class Theta(Model):
 
     def refit(self, history: History) -> Model:
         _, alpha, weight = self.numbers.tolist()
-        return _estimate(history, len(self.indices), alpha, weight)
+        return fit_theta(history, len(self.indices), self.memory, alpha, weight)
 
     def describe(self) -> ModelSummary:
         _, alpha, weight = self.numbers.tolist()
@@ -69,19 +71,38 @@ def _adjust(values: Floats, indices: Floats, multiplicative: bool) -> Floats:
     return values / indices[: len(values)] if multiplicative else values - indices[: len(values)]
 
 
-def _estimate(history: History, season: int, alpha: float = 0.5, weight: float = 0.5) -> Theta:
+def _indices(values: Floats, season: int, multiplicative: bool, memory: float | None) -> Floats:
+    if memory is None:
+        return seasonal_indices(values, season, multiplicative)
+    shape = estimate_profile(np.log(values) if multiplicative else values, season, memory).shape
+    return np.exp(shape) if multiplicative else shape
+
+
+def fit_theta(
+    history: History,
+    season: int,
+    memory: float | None = None,
+    alpha: float = 0.5,
+    weight: float = 0.5,
+) -> Theta:
+    """With a `memory` in cycles, the indices are a shrunken profile of the latest seasons."""
     values, indices, multiplicative = history.values, np.zeros(1), False
     if season > 1:
         if history.has_zero and np.fmin.reduce(values) > 0:
-            indices = seasonal_indices(values, season, True)
+            indices = _indices(values, season, True, memory)
             multiplicative = bool(indices.min() > 0.01)
         if not multiplicative:
-            indices = seasonal_indices(values, season, False)
+            indices = _indices(values, season, False, memory)
     adjusted = _adjust(values, _repeated(indices, len(values)), multiplicative)
     offset = float(bridge_gaps(adjusted)[0])
     numbers = theta.estimate(adjusted - offset, alpha, weight, history.budget.deadline)
     model = Theta(
-        indices=indices, multiplicative=multiplicative, offset=offset, numbers=numbers, sigma=np.nan
+        indices=indices,
+        multiplicative=multiplicative,
+        memory=memory,
+        offset=offset,
+        numbers=numbers,
+        sigma=np.nan,
     )
     return with_sigma(model, history)
 
@@ -94,4 +115,4 @@ class ThetaSpec(Spec):
     def fit(self, history: History) -> Fit:
         values, season = history.values, history.season
         is_seasonal = 2 <= season <= len(values) // 2 and theta.is_seasonal(values, season)
-        return Fit(_estimate(history, season if is_seasonal else 1))
+        return Fit(fit_theta(history, season if is_seasonal else 1))

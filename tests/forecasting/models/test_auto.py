@@ -104,7 +104,7 @@ def test_holidays_need_a_known_place_and_dates():
     assert result["error"]["code"] == "holidays_need_dates"
 
 
-@pytest.mark.parametrize("position", [0, 30, 61, 92])
+@pytest.mark.parametrize("position", [0, 30, 61, 92, 94])
 @pytest.mark.parametrize("size", [20, -20, 1e5])
 def test_a_spike_is_reported_and_moves_the_forecast_by_under_a_deviation(position, size):
     clean = seasonal_series(96)
