@@ -36,7 +36,8 @@ class Upload(ReadingOptions, _File):
     """A file. The options that are omitted are worked out from it."""
 
     def read(self, budget: Budget) -> tuple[list[Series], Reading]:
-        from app.ingest.reader import read_series, returning_memory
+        from app.ingest.grid import returning_memory
+        from app.ingest.reader import read_series
 
         with returning_memory(self.file.size or 0):
             outcome = read_series(self.file.file.read(), self, budget.limits)
@@ -149,7 +150,8 @@ async def add_observations_file(
     """Add or correct points from a file, read as the first was. `reading` is this file's."""
 
     def work(budget: Budget) -> ObservationsReply:
-        from app.ingest.reader import read_observations, returning_memory
+        from app.ingest.grid import returning_memory
+        from app.ingest.reader import read_observations
 
         with service.database.read() as connection:
             first = first_reading(connection, name)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from app.ingest.grid import Column, Grid, check_size, shown, unreadable
+from app.ingest.grid import Column, Grid, check_size, returning_memory, shown, unreadable
 from app.ingest.numbers import looks_like_number
 from app.schemas.reading import ReadingOptions
 from app.settings import Limits
@@ -45,7 +45,8 @@ def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limi
         _check_quotes(cells, delimiter, is_unbalanced)
     columns = []
     while cells:  # Each is let go as soon as it has been copied.
-        columns.append(Column.of_texts("", cells.pop(0)))
+        with returning_memory(line_count):
+            columns.append(Column.of_texts("", cells.pop(0)))
     return Grid("csv", columns, separator=separator)
 
 
@@ -111,10 +112,10 @@ def _parse(data: bytes, delimiter: str, width: int, line_count: int, limits: Lim
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 20, use_threads=False),
                 pyarrow.csv.ParseOptions(
                     delimiter=delimiter,
-                    newlines_in_values=True,
+                    newlines_in_values=b'"' in data,
                     ignore_empty_lines=False,
                     pad_short_rows=True,
                 ),

@@ -1,7 +1,8 @@
 """The cells of a file, whatever its format, and the record of what was done to them."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
@@ -41,6 +42,16 @@ def paired(major: Integers, minor: Integers, minor_count: int) -> Integers:
     keys = np.multiply(major, minor_count, dtype=kind)
     keys += minor
     return keys
+
+
+@contextmanager
+def returning_memory(size: int) -> Iterator[None]:
+    """Arrow keeps what it frees, which after a large file is more than the whole idle service."""
+    try:
+        yield
+    finally:
+        if size > 1_000_000:
+            pa.default_memory_pool().release_unused()
 
 
 def check_size(rows: int, columns: int, limits: Limits) -> None:

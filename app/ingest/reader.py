@@ -1,19 +1,17 @@
 """The one reader, behind every file endpoint and the command line."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from app.forecasting.merging import Observations
 from app.forecasting.series import Series, quoted
 from app.ingest.across import find_periods, read_across
 from app.ingest.down import read_down
 from app.ingest.formats import read_grid
-from app.ingest.grid import Column, Table, unreadable
+from app.ingest.grid import Column, Table, returning_memory, unreadable
 from app.ingest.header import find_table
 from app.ingest.ids import LONGEST_ID, check_ids
 from app.ingest.placing import to_observations, to_series
@@ -28,16 +26,6 @@ class _Contents(NamedTuple):
     table: Table
     records: Records
     points: Points
-
-
-@contextmanager
-def returning_memory(file_size: int) -> Iterator[None]:
-    """Arrow keeps what it frees, which after a large file is more than the whole idle service."""
-    try:
-        yield
-    finally:
-        if file_size > 1_000_000:
-            pa.default_memory_pool().release_unused()
 
 
 def read_series(
@@ -93,7 +81,8 @@ def _read(task: Task, limits: Limits) -> _Contents:
         message = f"The text was read as {grid.encoding}. If names look wrong, give `encoding`."
         task.journal.repair("encoding_assumed", message)
     periods = find_periods(task, table)
-    records = read_across(task, table, periods) if periods else read_down(task, table)
+    with returning_memory(len(table.rows)):
+        records = read_across(task, table, periods) if periods else read_down(task, table)
     if first and not records.values:
         records.values = dict.fromkeys(first.value_columns, np.full(len(records.rows), np.nan))
     count = len(records.keys) * len(records.values)

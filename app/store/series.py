@@ -62,9 +62,15 @@ def encode(item: Series) -> Contents:
         columns = [padded(column, longest) for column in item.regressors.values()]
         names = orjson.dumps(list(item.regressors)).decode()
         regressors = np.array(columns, "<f8").tobytes()
-    timeline = orjson.dumps(item.timeline).decode() if item.timeline else None
     values = item.values.astype("<f8", copy=False).tobytes()
-    return Contents(item.id, len(item.values), timeline, names, values, regressors)
+    return Contents(
+        item.id, len(item.values), _timeline_text(item.timeline), names, values, regressors
+    )
+
+
+@lru_cache(maxsize=4096)
+def _timeline_text(timeline: Timeline | None) -> str | None:
+    return orjson.dumps(timeline).decode() if timeline else None
 
 
 @lru_cache(maxsize=4096)
@@ -84,17 +90,13 @@ def _decode(row: Sequence[Any]) -> SeriesRow:
 def add_series(
     connection: Connection, edition_id: int, contents: Iterable[Contents], first_position: int = 0
 ) -> None:
-    rows = (
-        dict(
-            zip(Contents._fields, item, strict=True),
-            edition_id=edition_id,
-            position=position,
-            revision=1,
-        )
-        for position, item in enumerate(contents, first_position)
-    )
+    # Straight to the driver: binding a row by name takes longer than SQLite takes to store it.
+    names = ("edition_id", "position", "revision", *Contents._fields)
+    columns = ", ".join(f'"{name}"' for name in names)
+    marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(names))
+    rows = ((edition_id, at, 1, *item) for at, item in enumerate(contents, first_position))
     while batch := list(islice(rows, BATCH)):
-        connection.execute(insert(series), batch)
+        connection.exec_driver_sql(f"INSERT INTO {series.name} ({columns}) VALUES ({marks})", batch)
 
 
 def update_series(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
