@@ -14,6 +14,7 @@ import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from chardet.registry import lookup_encoding
 
 from app.errors import LimitExceeded
 from app.forecasting.series import quoted
@@ -27,7 +28,8 @@ from app.settings import Limits
 FORMATS = "CSV, TSV, xlsx, xls, ods, Parquet, JSON or JSON Lines"
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # A table of numbers has too few letters to tell these from rare encodings.
-_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949"]
+# Nor can it tell cp1252 from cp1250, which is left out as much the rarer of the two.
+_LEGACY = ["cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949"]
 _LEGACY += ["gb18030", "big5hkscs", "euc_jis_2004"]
 _HEAD = 1_000_000  # The bytes that show a text's format.
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
@@ -91,13 +93,14 @@ def _only_member(archive: zipfile.ZipFile, limits: Limits) -> bytes:
 def _as_utf8(data: bytes, encoding: str | None, usual: str | None) -> tuple[bytes, str]:
     is_ascii = data.isascii()
     # A small later file says too little about its encoding to overrule the first file's.
-    likely = _UNICODE + ([usual] if usual in _LEGACY else _LEGACY)
+    usual = lookup_encoding(usual) if usual else None
+    usual = None if usual in _UNICODE else usual
     encoding = encoding or chardet.detect(
         data,
         max_bytes=_HEAD if is_ascii else len(data),
         compat_names=False,
-        include_encodings=likely,
-        no_match_encoding=None,
+        include_encodings=_UNICODE + ([usual] if usual else _LEGACY),
+        no_match_encoding=usual,
     ).get("encoding")
     if encoding is None:
         raise unreadable(

@@ -13,6 +13,8 @@ import pytest
 import xlsxwriter
 
 from app.errors import InvalidInput
+from app.ingest.reader import read_observations
+from app.schemas.reading import ReadingOptions
 from app.settings import Limits
 from tests.ingest.reading import read, refusal, summary
 
@@ -107,6 +109,24 @@ def test_an_encoding_that_had_to_be_guessed_is_reported_and_can_be_given():
     data = CSV.replace(b"v", "Größe".encode("cp1252"))
     assert read(data)[1].repairs[0].code == "encoding_assumed"
     assert list(summary(data, encoding="cp1252")) == ["Größe"]
+
+
+@pytest.mark.parametrize("name", ["Genève", "Tromsø", "España", "Crème", "São Paulo", "Forlì"])
+def test_one_accented_letter_is_taken_for_western_european(name):
+    assert list(summary(CSV.replace(b"v", name.encode("cp1252")))) == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Łódź", "windows-1250"), ("北京", "gbk"), ("서울", "euc-kr")]
+)
+def test_a_later_file_of_one_store_keeps_the_first_encoding(name, encoding):
+    def sales(stores):
+        lines = [f"2020-01-{day},{store},1\n" for day in range(10, 30) for store in stores]
+        return "".join(["date,store,v\n", *lines]).encode(encoding)
+
+    first = read(sales([name, "x"]), encoding=encoding)[1]
+    later, _ = read_observations(sales([name]), ReadingOptions(), first, None, Limits())
+    assert [new.id for new in later] == [name]
 
 
 def test_a_sheet_can_be_chosen_and_the_others_are_reported():
