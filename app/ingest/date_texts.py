@@ -21,10 +21,13 @@ TIME_OF_DAY = re.compile(
     r" ?(z|utc|gmt)? ?(?:([+-])(\d\d?)(?::?(\d\d))?)?",
     re.ASCII,
 )
-_TIME_START = re.compile(r"(?:(?<=\d)t|[ ,_]+)(?=\d\d?(?::\d\d| ?[ap]\.?m\b))", re.ASCII)
+_TIME_START = re.compile(
+    r"(?:(?<=\d)t|(?<=[a-z]\d{4}):|[ ,_]+)(?=\d\d?(?::\d\d| ?[ap]\.?m\b))", re.ASCII
+)
 _COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)", re.ASCII)
 _FOOTNOTE = re.compile(r"\s*(\(\D{1,12}\)|\[.{1,12}\]|\*+|(?<=\d) ?[pre]|(?<=\d{4})\.0)$")
 _END_OF_RANGE = re.compile(r"(?<=.{8})(/\d{4}-\d\d-\d\d| (-|–|to|bis) \d.{4,})$")
+_NAME_OF_OFFSET = re.compile(r"(?<=[+-]\d{4}) \(.*")
 _YEAR = re.compile(r"[12]\d{3}")
 _TOKEN = re.compile(r"[0-9]+|[^\W0-9_]+")
 _PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
@@ -32,7 +35,7 @@ _PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
 
 def split_time(text: str) -> tuple[str, str]:
     """The date, and the time of day with its offset if there is one."""
-    text = _END_OF_RANGE.sub("", folded(text[:80]))
+    text = _NAME_OF_OFFSET.sub("", _END_OF_RANGE.sub("", folded(text[:80])))
     if compact := _COMPACT.fullmatch(text):
         day, hour, minute, second, zone = compact.groups()
         return day, f"{hour}:{minute or '00'}:{second or '00'}{zone}"

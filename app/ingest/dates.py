@@ -116,7 +116,10 @@ def _most_regular(options: list[Dates], texts: Any, name: str, frequency: str | 
     def score(option: Dates) -> float:
         clock = option.clock[option.is_read]
         days = clock if option.order == "" else clock // DAY * DAY
-        return option.weight * (regularity(days, frequency) + 0.01)
+        points = option.weight * (regularity(days, frequency) + 0.01)
+        # Hours that run on through midnight show which days are neighbours.
+        has_hours = not frequency and len(np.unique(clock)) > 2 * len(np.unique(days))
+        return points * (regularity(clock) + 0.01) if has_hours else points
 
     if all(option.order in _YEARLESS for option in options):
         return options[0]
@@ -237,7 +240,9 @@ def _weight(order: str, kinds: str, example: str, name: str, fields: dict[str, I
                 return 4
             # A bare number beside the year is a month, unless it runs just as these do.
             seen = set(fields[letter].tolist()) - {0}
-            is_typical = seen == {1, 2, 3, 4} if letter == "q" else len(seen) > 12
+            # A thirteenth month, year after year, is the year's own figure and no week.
+            is_weeks = len(seen) > 13 or (len(seen) == 13 and len(set(fields["y"]) - {0}) == 1)
+            is_typical = seen == {1, 2, 3, 4} if letter == "q" else is_weeks
             return 0.9 if is_typical and "Y" in kinds and "month" not in named else 0
     if order == "ymd" and kinds[0] != "Y":
         return 0.45

@@ -91,7 +91,8 @@ def _header_rows(
     def is_header(row: int) -> bool:
         if known and known <= set(rows[row]):
             return True
-        if _counts_periods([rows[row][i] for i in figures if kinds[row][i] == NUMBER]):
+        cells = zip(rows[row], kinds[row], usual, strict=True)
+        if _counts_periods([text for text, own, kind in cells if own == NUMBER and kind != TEXT]):
             # Sales of 2000 and 2010 right below their columns' names are not years.
             above = {rows[row - 1][i] for i in figures if row and kinds[row - 1][i] == TEXT}
             is_named = len(above) == len(figures) and filled[row - 1] >= filled[row]

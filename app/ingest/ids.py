@@ -80,8 +80,9 @@ def choose_ids(
     for size in range(1, min(len(candidates), _MOST_COLUMNS + 1)):
         for chosen in combinations(candidates, size):
             room = moment_count * prod(len(column.labels[1]) for column in (*always, *chosen))
-            if room >= rows - left and _repeats([*always, *chosen], moments) == left:
-                return [*always, *chosen]
+            ids = [*always, *chosen]
+            if room >= rows - left and _name_every_row(ids) and _repeats(ids, moments) == left:
+                return ids
     return [*always, *candidates]
 
 
@@ -116,8 +117,11 @@ def _repeats(columns: Sequence[Column], moments: Integers) -> int:
 
 def tell_apart(columns: Sequence[Column], moments: Integers) -> bool:
     """Whether each row has an id, and no two have the same one at the same moment."""
-    has_id = np.any([column.filled for column in columns], axis=0).all()
-    return bool(columns and has_id and _repeats(columns, moments) == 0)
+    return _name_every_row(columns) and _repeats(columns, moments) == 0
+
+
+def _name_every_row(columns: Sequence[Column]) -> bool:
+    return bool(np.any([column.filled for column in columns], axis=0).all())
 
 
 def is_written_once(column: Column) -> bool:

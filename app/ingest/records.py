@@ -96,6 +96,7 @@ def dated_rows(table: Table, time: TimeColumn, journal: Journal) -> Flags:
     is_figures = has_numbers(others, ~is_dated)
     is_comment = as_flags(pc.starts_with(table.columns[0].cells, "#"))
     is_total = is_summary(table.columns, is_figures)
+    is_total |= _longer_periods(time, is_figures & ~is_total)
     dated = np.flatnonzero(is_dated)
     doubtful = np.flatnonzero(is_figures & ~is_total & ~is_comment)
     for index in doubtful[: _MOST_NOTES + 1].tolist():
@@ -112,6 +113,19 @@ def dated_rows(table: Table, time: TimeColumn, journal: Journal) -> Flags:
     journal.skip(table, is_total, "It is a total.")
     journal.skip(table, ~is_dated & ~is_total, "It has no date.")
     return is_dated
+
+
+def _longer_periods(time: TimeColumn, among: Flags) -> Flags:
+    """Beside unbroken months or quarters, the rows that give the same years in longer periods."""
+    if time.dates.order not in ("ym", "yq") or among.sum() < 2 or time.regularity < 1:
+        return np.zeros(len(among), bool)
+    # With several series, a year's row may be all that one of them has. A month 13 never is.
+    is_one_series = time.count == np.count_nonzero(time.is_dated)
+    pattern = r"^\d{4}([ -]?M?13" + (r"|[ -]?Q[1-4]|)$" if is_one_series else ")$")
+    found = among & as_flags(pc.match_substring_regex(time.column.cells, pattern))
+    years = pc.utf8_slice_codeunits(time.column.cells, 0, 4)
+    is_covered = pc.is_in(years.filter(found), years.filter(time.is_dated).unique())
+    return found & bool(is_covered.true_count > is_covered.false_count)
 
 
 def is_code(column: Column) -> bool:

@@ -34,6 +34,7 @@ from app.ingest.words import (
 )
 
 _DOTTED_TIME = r"([012]?\d)\.([0-5]\d)\.(00)"
+_COMPACT_TIME = r"^([012]\d)([0-5]\d)([0-5]\d)?$"
 
 
 @dataclass
@@ -72,7 +73,7 @@ def holds_dates(column: Column) -> bool:
 
 
 def holds_years(column: Column) -> bool:
-    return mostly(column, lambda t: looks_like_date(t) and 1800 <= int(_year_in(t) or 0) <= 2200)
+    return mostly(column, lambda t: looks_like_date(t) and 1600 <= int(_year_in(t) or 0) <= 2200)
 
 
 def _year_in(text: str) -> str:
@@ -262,9 +263,7 @@ def _with_time_of_day(
     others = [column for column in columns if column not in used]
     if not others or mostly(days, lambda text: split_time(text)[1].strip("0:.")):
         return used, days
-    clock = next(
-        (c for c in others if mostly(c, lambda text: _is_a_clock_time(text.lower()))), None
-    )
+    clock = next(filter(_holds_clock_times, others), None)
     parts = {part: c for c in others if (part := calendar_part(c.name)) and mostly(c, _is_small)}
     hour, minute = parts.get("hour"), parts.get("minute")
     if hour and not mostly(hour, lambda text: _is_small(text) and float(text) <= 24):
@@ -274,6 +273,8 @@ def _with_time_of_day(
     bare = Column(days.name, pc.replace_substring_regex(days.cells, r"[T ]00:00[:.0]*$", ""))
     if clock:
         colons = pc.replace_substring_regex(clock.cells, f"^{_DOTTED_TIME}$", r"\1:\2:\3")
+        colons = pc.replace_substring_regex(colons, _COMPACT_TIME, r"\1:\2:\3")
+        colons = pc.utf8_rtrim(colons, ":")
         both = joined(days.name, bare.filled_down(), " ", Column("", colons))
         # A row without a time must not pass for midnight.
         return [*used, clock], Column(days.name, pc.if_else(clock.filled, both.cells, ""))
@@ -283,8 +284,13 @@ def _with_time_of_day(
     return [*used, hour, *([minute] if minute else [])], column
 
 
-def _is_a_clock_time(text: str) -> bool:
-    return bool(TIME_OF_DAY.fullmatch(text.partition(" - ")[0]) or re.fullmatch(_DOTTED_TIME, text))
+def _holds_clock_times(column: Column) -> bool:
+    """Bare digits such as 0930 count only in a column that is called just that."""
+    other = _DOTTED_TIME + (f"|{_COMPACT_TIME}" if words_of(column.name) == ("time",) else "")
+    return mostly(
+        column,
+        lambda t: TIME_OF_DAY.fullmatch(t.lower().partition(" - ")[0]) or re.fullmatch(other, t),
+    )
 
 
 def _refuse_unread_time(column: Column, hints: Hints, *, is_suspect: bool) -> None:
@@ -321,7 +327,11 @@ def _from_numbers(
 
 
 def _is_regular(time: TimeColumn) -> bool:
-    return time.count > 2 and time.regularity > 0.7
+    # Serials from before 1955 are far more often running numbers, such as 10001 and 10002.
+    is_early = (
+        time.dates.format == "serial" and time.dates.clock[time.dates.is_read].min() < -5479 * DAY
+    )
+    return time.count > 2 and time.regularity > 0.7 and not is_early
 
 
 def is_counter(column: Column) -> bool:

@@ -61,8 +61,9 @@ _TIME_WORDS = _lookup(
     "periode periodo fecha data tarih tanggal дата период время 日期 时间 時間 日付 年月 年月日 "
     "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy"
 )
+_OTHER_FORMS_OF_DATE = {"weekday", "dayofweek", "dayofyear", "unix", "unixtime"}
 _COUNTER_WORDS = _lookup(counter="index idx step rownames row no nr n obs unnamed instant")
-_CODE_WORDS = _lookup(code="id code key no nr nbr sku ean upc zip")
+_CODE_WORDS = _lookup(code="id code key no nr nbr sku ean upc zip fips")
 _ENTITY_WORDS = _lookup(
     entity="store shop item product article series dept department branch site station region "
     "customer account sensor meter location warehouse filiale artikel"
@@ -112,6 +113,7 @@ def repeats_the_date(name: str) -> bool:
     """For Year or day_of_month, but not for min, mm and the like, which also name measures."""
     is_clear = len(name) > 2 or not name.isascii() or name.lower() == "yr"
     is_part = calendar_part(name) not in (None, "minute") or "timestamp" in words_of(name)
+    is_part = is_part or "".join(words_of(name)) in _OTHER_FORMS_OF_DATE
     return is_clear and is_part
 
 

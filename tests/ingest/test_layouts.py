@@ -309,3 +309,66 @@ def test_months_followed_by_years_are_not_taken_for_steps():
 def test_measures_whose_names_resemble_parts_of_a_date_are_series():
     content = "date,T,min,mm,hr,data | 2020-01-01,1,2,3,64,5 | 2020-01-02,6,7,8,69,0"
     assert list(summary(content)) == ["T", "min", "mm", "hr", "data"]
+
+
+def test_years_across_are_a_header_although_one_has_no_figures():
+    assert summary("land,2020,2021,2022,2023 | a,1,2,,4 | b,5,6,,8")["b"] == (
+        JAN,
+        "YS",
+        [5, 6, None, 8],
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "line"), [("yyyymm,v", "{}{:02},{}"), ("year,period,v", "{},M{:02},{}")]
+)
+def test_a_thirteenth_month_is_the_total_of_its_year(header, line):
+    months = rows(26, lambda n: line.format(2020 + n // 13, n % 13 + 1, n))
+    assert summary(f"{header} | {months}") == {"v": (JAN, "MS", [*range(12), *range(13, 25)])}
+
+
+def test_years_and_quarters_beside_their_own_months_are_totals():
+    months = rows(12, lambda n: f"2020-{n + 1:02},{n}")
+    content = f"period,v | 2020,66 | 2020 Q1,3 | 2020 Q2,12 | {months}"
+    assert summary(content) == {"v": (JAN, "MS", list(range(12)))}
+    assert [row.row for row in read(content)[1].skipped_rows] == [2, 3, 4]
+    assert refusal(content.replace("2020 Q", "2019 Q")).code == "unreadable_date"
+    assert refusal(content.replace("2020-05", "2020")).code == "unreadable_date"
+
+
+def test_unnamed_years_and_months_may_be_centuries_old():
+    content = rows(24, lambda n: f"{1749 + n // 12};{n % 12 + 1:02};{n}.5")
+    assert summary(content) == {"column 3": ("1749-01-01", "MS", [n + 0.5 for n in range(24)])}
+
+
+def test_running_numbers_are_not_taken_for_serial_dates():
+    assert summary("batch,v | 11101,1.5 | 11102,2.5 | 11103,4")["v"] == [1.5, 2.5, 4]
+
+
+def test_the_ids_leave_no_row_without_a_name():
+    content = "province,land,2020,2021 | ,Peru,1,2 | Anhui,China,3,4 | Hubei,China,5,6"
+    assert list(summary(content)) == ["/Peru", "Anhui/China", "Hubei/China"]
+
+
+def test_other_forms_of_the_date_are_no_series():
+    content = "unix,date,DayOfWeek,v | 1577836800,2020-01-01,3,1 | 1577923200,2020-01-02,4,2"
+    assert summary(content) == {"v": (JAN, "D", [1, 2])}
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("date,v", "0{day}/01/2020 {hour}:00"),
+        ("date,time,v", "2020010{day},{hour:02}0000"),
+        ("date,time,v", "2020010{day},{hour:02}00"),
+        ("date,v", "0{day}JAN2020:{hour:02}:00:00"),
+    ],
+)
+def test_a_few_days_of_hours_are_read_however_they_are_written(header, line):
+    hours = rows(50, lambda n: line.format(day=n // 24 + 1, hour=n % 24) + f",{n}")
+    assert summary(f"{header} | {hours}") == {"v": (f"{JAN}T00:00:00", "h", list(range(50)))}
+
+
+def test_the_name_of_an_offset_is_passed_over():
+    hours = rows(3, lambda n: f"Wed Jan 01 2020 0{n}:00:00 GMT+0100 (CET),{n}(P)")
+    assert summary(f"date,v | {hours}") == {"v": (f"{JAN}T00:00:00+01:00", "h", [0, 1, 2])}
