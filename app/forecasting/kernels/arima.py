@@ -1,4 +1,4 @@
-"""Regression with ARIMA errors: exact likelihood, estimation and forecasts."""
+"""Regression with ARIMA errors: the exact likelihood, and its maximum."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from app.forecasting.kernels.differencing import (
     integrate,
     integration_weights,
 )
-from app.forecasting.kernels.jit import brief, inner, is_past, kernel
+from app.forecasting.kernels.jit import brief, inner, kernel
 from app.forecasting.kernels.kalman import OBSERVED, Gaps, find_gaps, kalman
 from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
 from app.forecasting.kernels.linear import add_scaled, copy_into, regress, root_mean_square
@@ -91,7 +91,7 @@ def design(
 
 
 @inner
-def _gaps_of(values: Floats, known: int, integration: Floats, deadline: Floats) -> Gaps:
+def gaps_of(values: Floats, known: int, integration: Floats, deadline: Floats) -> Gaps:
     for t in range(known):
         if np.isnan(values[t]):
             return find_gaps(values, integration, deadline)
@@ -100,7 +100,7 @@ def _gaps_of(values: Floats, known: int, integration: Floats, deadline: Floats) 
 
 @inner
 def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floats) -> Sample:
-    gaps, bridged = _gaps_of(values, len(values), integration, deadline), bridge_gaps(values)
+    gaps, bridged = gaps_of(values, len(values), integration, deadline), bridge_gaps(values)
     target = difference(bridged, integration)
     differenced, scales = np.zeros((len(columns), len(target))), np.zeros(len(columns))
     for i in range(len(columns)):
@@ -288,102 +288,6 @@ def usable_columns(
     integration = integration_weights(order[1], order[4], order[6])
     columns = design(regressors, trend[0], trend[1], integration, len(values))
     return columns, prepare(values, columns, integration, deadline).kept
-
-
-@inner
-def _response(arma: Arma, gains: Floats, integration: Floats, length: int) -> Floats:
-    """How one innovation moves the series over `length` steps, given its first effects."""
-    response = np.zeros(length)
-    for i in range(length):
-        if i <= len(gains):
-            response[i] = gains[i - 1] if i else 1.0
-        else:
-            for lag in arma.ar_lags:
-                response[i] += lane(arma.ar[lag], 0) * response[i - lag]
-    integrate(response, integration, 0)
-    return response
-
-
-@inner
-def _impulse(arma: Arma, integration: Floats, length: int) -> Floats:
-    weights = np.zeros(max(len(arma.ar), len(arma.ma)))
-    for i in range(len(weights)):
-        weights[i] = lane(arma.ma[i], 0) if i < len(arma.ma) else 0.0
-        for lag in arma.ar_lags:
-            if lag <= i:
-                weights[i] += lane(arma.ar[lag], 0) * weights[i - lag]
-    return _response(arma, weights[1:], integration, length)
-
-
-@kernel
-def predict(
-    values: Floats,
-    regressors: Floats,
-    order: tuple[int, int, int, int, int, int, int],
-    trend: tuple[bool, bool],
-    coefficients: Floats,
-    horizon: int,
-    deadline: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """One-step predictions followed by forecasts, their variances for unit noise, and ψ weights."""
-    p, d, q, P, D, Q, season = order
-    orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
-    n, reach, length = len(values), len(integration) - 1, len(values) + horizon
-    arma, point = new_arma(orders), lanes.from_floats(coefficients[: arma_size(orders)])
-    set_coefficients(arma, point)
-    columns, effect = design(regressors, trend[0], trend[1], integration, length), np.zeros(length)
-    for i in range(len(columns)):
-        add_scaled(effect, coefficients[len(point) + i], columns[i])
-    rest = np.full(length, np.nan)
-    copy_into(rest, values)
-    add_scaled(rest, -1.0, effect)
-    gaps, variances = _gaps_of(rest, n, integration, deadline), np.full(length, np.nan)
-    level = bridge_gaps(rest)[0] if reach and len(gaps.steps) else 0.0
-    skipped = 0 if len(gaps.steps) else reach
-    source = rest if len(gaps.steps) else difference(rest, integration)
-    series, out, spread = lanes.zeros(len(source)), lanes.zeros(length), lanes.zeros(length)
-    for t in range(len(source)):
-        series[t] = splat(source[t] - level)
-    gains = np.empty((0 if len(gaps.steps) else horizon, max(p + P * season, q + Q * season, 1)))
-    if len(gaps.steps):
-        kalman(arma, gaps, series, out, spread, deadline)
-    else:
-        chandrasekhar(arma, series, n - reach, out, spread, gains)
-    for t in range(skipped, length):
-        variances[t] = lane(spread[t - skipped], 0)
-        if np.isnan(rest[t]):
-            rest[t] = lane(series[t - skipped], 0) + level
-    if not len(gaps.steps):
-        integrate(rest, integration, n)
-        _accumulate_variances(arma, gains, integration, variances[n:], deadline)
-    for t in range(length):
-        if t >= n:
-            effect[t] += rest[t]
-        elif t >= skipped:
-            effect[t] += rest[t] - lane(out[t - skipped], 0) * np.sqrt(variances[t])
-        else:
-            effect[t] = np.nan
-    return effect, variances, _impulse(arma, integration, horizon)
-
-
-@inner
-def _accumulate_variances(
-    arma: Arma, gains: Floats, integration: Floats, variances: Floats, deadline: Floats
-) -> None:
-    """Turn the variances of future innovations into those of the forecasts, in place."""
-    horizon, innovations = len(variances), variances.copy()
-    squared = np.zeros(0)
-    for step in range(horizon):
-        variances[step] = 0.0
-    for step in range(horizon):
-        # Once the filter has settled, every innovation has the same response.
-        if step == 0 or abs(innovations[step - 1] - 1) > 1e-13:
-            if step % 64 == 63 and is_past(deadline):
-                return
-            squared = _response(arma, gains[step], integration, horizon - step)
-            for i in range(len(squared)):
-                squared[i] *= squared[i]
-        add_scaled(variances[step:], innovations[step], squared)
 
 
 @brief

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from app.errors import LimitExceeded
 from app.forecasting.arrays import Flags, Floats, Number
-from app.forecasting.kernels import arima
+from app.forecasting.kernels import arima, arima_forecast
 from app.forecasting.libraries import LibraryFit, fit_with_statsmodels
 from app.forecasting.models.base import (
     Fit,
@@ -98,7 +98,7 @@ class Arima(Model):
 
     def filter(self, history: History, horizon: int) -> tuple[Floats, Floats, Floats]:
         """One-step predictions followed by forecasts, their relative variances, and ψ weights."""
-        return arima.predict(
+        return arima_forecast.predict(
             history.values,
             history.regressors,
             self.order,
