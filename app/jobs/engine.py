@@ -20,7 +20,7 @@ from app.services.queue import Chunk
 from app.services.schedules import fire_if_due
 from app.settings import Settings
 from app.store import executors
-from app.store.database import Database
+from app.store.database import Database, refuse_start_if_full
 from app.store.folder import claim
 from app.store.schedules import due_model_ids
 from app.store.tables import now
@@ -49,6 +49,7 @@ class JobEngine(Queues):
             self._start(kernels_ready)
         except DBAPIError as error:
             self.stop()
+            refuse_start_if_full(error)
             cause = str(error.orig).partition("\n")[0]
             raise CannotStart(f"The job queues cannot be set up: {cause}.") from error
 

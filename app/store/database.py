@@ -138,6 +138,15 @@ def _error_code(error: exc.DBAPIError) -> str:
     return "08" if is_unreachable and code not in _DISK_FULL else code or ""
 
 
+def refuse_start_if_full(error: BaseException | None) -> None:
+    """Say so plainly if a full disk is behind `error`, which the driver calls an I/O error."""
+    if isinstance(error, exc.DBAPIError) and _error_code(error) in _DISK_FULL:
+        raise CannotStart(
+            "The database's disk is full. What was stored before is safe. "
+            "Free some space, then start again."
+        ) from error
+
+
 @contextmanager
 def _reporting_outages() -> Iterator[None]:
     try:

@@ -33,7 +33,10 @@ def make_private(file: Path) -> None:
 
 def claim(file: Path) -> BinaryIO:
     """Be the only process that works on the database, until the returned file is closed."""
-    lock = os.fdopen(os.open(f"{file}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "wb")
+    try:
+        lock = os.fdopen(os.open(f"{file}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "wb")
+    except OSError as error:
+        raise CannotStart(f"{file}.lock cannot be written: {error.strerror}.") from error
     try:
         # Unlike flock, this is not inherited by a child, which might outlive us.
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import CannotStart, Unavailable
-from app.store.database import Database
+from app.store.database import Database, refuse_start_if_full
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations"
 _LOCK = 0x666F7265  # Any number that all processes agree on.
@@ -26,6 +26,7 @@ def migrate(database: Database) -> None:
     try:
         _upgrade(database)
     except (Unavailable, DBAPIError) as error:
+        refuse_start_if_full(error.__cause__)
         # Callers are not told the driver's words, but whoever starts the service needs them.
         cause = str(error.__cause__).partition("\n")[0]
         setting = "FORECASTD_DATA_DIR" if database.is_sqlite else "FORECASTD_DATABASE_URL"

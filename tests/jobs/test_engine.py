@@ -1,5 +1,6 @@
 """One process, and what can happen to it."""
 
+import resource
 import subprocess
 import sys
 
@@ -111,6 +112,20 @@ def test_a_full_disk_is_reported_damages_nothing_and_is_sat_out(lone, name):
     assert client.get(f"/v1/datasets/{name}-new").status_code == 404
     with lone.database.read() as connection:
         assert connection.scalar(text("PRAGMA integrity_check")) == "ok"
+
+
+def test_a_start_on_a_full_disk_says_so(lone, tmp_path):
+    start = subprocess.run(
+        [sys.executable, "-B", "-m", "app", "migrate"],
+        cwd=ROOT,
+        env=lone.environment | {"FORECASTD_DATA_DIR": str(tmp_path)},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert start.returncode == 1
+    assert start.stderr.splitlines()[-1].startswith("forecastd: The database's disk is full.")
 
 
 def test_a_second_process_on_one_sqlite_file_is_refused(lone):
