@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection, Row, update
 
 from app.errors import TimeLimit
 from app.forecasting.backtest import (
@@ -33,7 +33,7 @@ from app.store.results import ResultRow
 from app.store.retention import delete_runs
 from app.store.runs import get_run
 from app.store.series import SeriesRow
-from app.store.tables import runs
+from app.store.tables import models, runs
 
 
 class Backtest(NamedTuple):
@@ -118,6 +118,8 @@ def remove_backtest(connection: Connection, queue: JobQueue, name: str, number: 
     if run.status in UNFINISHED:
         cancel_run(connection, queue, model, run)  # Which starts the next in line.
     delete_runs(connection, runs.c.id == run.id)
+    highest = {"highest_deleted_backtest": max(number, model.highest_deleted_backtest)}
+    connection.execute(update(models).where(models.c.id == model.id).values(highest))
 
 
 def plan(

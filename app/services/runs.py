@@ -48,12 +48,13 @@ def request_run(
     idempotency_key: str | None = None,
 ) -> int:
     """Queue a run of a model that the caller has locked, and return its number."""
-    if idempotency_key is not None:
+    if idempotency_key:  # An empty one, as from an unset variable, would swallow every later run.
         query = runs_of(model.id, kind).where(runs.c.idempotency_key == idempotency_key)
         if repeated := connection.execute(query).first():
             return int(repeated.number)
     latest = latest_run(connection, model.id, kind)
-    number = latest.number + 1 if latest else 1
+    deleted = model.highest_deleted_backtest if kind == "backtest" else 0
+    number = max(latest.number if latest else 0, deleted) + 1
     connection.execute(
         insert(runs).values(
             model_id=model.id,
@@ -64,7 +65,7 @@ def request_run(
             mode=mode,
             definition=model.definition,
             options=options,
-            idempotency_key=idempotency_key,
+            idempotency_key=idempotency_key or None,
             total=get_dataset(connection, model.dataset).series_count,
             done=0,
             counts={"ok": 0, "fallback": 0, "failed": 0},

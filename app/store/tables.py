@@ -118,6 +118,7 @@ models = Table(
     _required("name", Text, unique=True),
     _required("dataset", Text, ForeignKey("datasets.name"), index=True),
     _required("definition", JSON),  # The body of the request that made it.
+    _required("highest_deleted_backtest", Integer, server_default="0"),  # No number comes twice.
     _required("created_at", Moment),
     _required("updated_at", Moment),
     sqlite_autoincrement=True,

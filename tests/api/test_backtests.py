@@ -201,3 +201,6 @@ def test_cancelling_or_deleting_a_long_backtest_lets_the_next_one_start(each_cli
     quick = client.post(f"{path}?wait=120", headers={"Idempotency-Key": "quick"}).json()
     assert (quick["number"], quick["status"]) == (3, "succeeded")
     assert [item["number"] for item in client.get(path).json()["items"]] == [3, 1]
+
+    assert [client.delete(f"{path}/{number}").status_code for number in (3, 1)] == [204, 204]
+    assert client.post(f"{path}?wait=120", json={"windows": 1}).json()["number"] == 4
