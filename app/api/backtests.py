@@ -1,10 +1,10 @@
 """Backtests, in one call and stored."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import orjson
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.bodies import JsonRoute
@@ -21,7 +21,7 @@ from app.api.context import (
     page_of_positions,
 )
 from app.api.replies import json_reply
-from app.api.runs import DEFAULT_WAIT, Wait, page_of_runs, stop_run, wait_for_run
+from app.api.runs import DEFAULT_WAIT, IdempotencyKey, Wait, page_of_runs, stop_run, wait_for_run
 from app.schemas.backtests import (
     BacktestReply,
     BacktestRequest,
@@ -31,7 +31,7 @@ from app.schemas.backtests import (
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Run
 from app.services.backtests import Backtest, backtest_all, remove_backtest
-from app.services.forecasts import positions_in
+from app.services.forecasts import chosen_positions
 from app.services.runs import describe_run, request_run
 from app.store.backtests import scorecards
 from app.store.models import get_model
@@ -65,7 +65,7 @@ def _page(
             return reply
         done = Backtest.of_run(run)
         fitting = max(service.settings.max_reply_numbers // done.numbers_per_series, 1)
-        chosen = positions_in(connection, run, ids) if ids else range(run.total)
+        chosen = chosen_positions(connection, run, ids)
         page, reply["next"] = page_of_positions(cursor, min(limit, fitting), len(chosen))
         rows = results_at(connection, run.id, chosen[page.start : page.stop])
         reply["results"] = [orjson.Fragment(row.body) for row in rows]
@@ -88,7 +88,7 @@ async def start_backtest(
     service: Service,
     body: StoredBacktestRequest | None = None,
     wait: Wait = DEFAULT_WAIT,
-    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Backtest a model on every series of its dataset, and keep the results."""
     options = body or StoredBacktestRequest()

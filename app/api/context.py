@@ -1,12 +1,14 @@
 """What routes need: the service's parts, and the parameters that many of them share."""
 
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
+from sqlalchemy import Row
 
-from app.schemas.common import NAME_PATTERN, Label
+from app.schemas.common import NAME_PATTERN, Item, Label, Page
 from app.services.runs import JobQueue
 from app.settings import Settings
 from app.store.database import Database
@@ -43,3 +45,11 @@ def page_of_positions(cursor: str | None, limit: int, total: int) -> tuple[range
     first = int(cursor or 0)
     end = min(first + limit, total)
     return range(first, end), str(end) if end < total else None
+
+
+def page_of_rows(
+    rows: Sequence[Row[Any]], limit: int, key: str, describe: Callable[[Row[Any]], Item]
+) -> Page[Item]:
+    """A page from up to `limit + 1` rows in the order of the column `key`, which is the cursor."""
+    following = str(getattr(rows[limit - 1], key)) if len(rows) > limit else None
+    return Page(items=[describe(row) for row in rows[:limit]], next=following)

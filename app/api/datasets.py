@@ -15,6 +15,7 @@ from app.api.context import (
     SeriesIds,
     Service,
     page_of_positions,
+    page_of_rows,
 )
 from app.api.replies import json_reply
 from app.errors import NotFound
@@ -49,8 +50,7 @@ def list_datasets(
     """List the datasets by name."""
     with service.database.read() as connection:
         rows = stored.datasets_after(connection, cursor or "", limit + 1)
-    items = [Dataset.model_validate(row._mapping) for row in rows[:limit]]
-    return Page(items=items, next=items[-1].name if len(rows) > limit else None)
+    return page_of_rows(rows, limit, "name", lambda row: Dataset.model_validate(row._mapping))
 
 
 @router.get("/{name}")

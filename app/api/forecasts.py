@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from pydantic import BeforeValidator
 
 from app.api.bodies import JsonRoute
@@ -40,7 +40,7 @@ from app.schemas.forecasts import (
     on_commas,
 )
 from app.services.calls import forecast_all
-from app.services.forecasts import finished_run, plan_results, positions_in, read_page
+from app.services.forecasts import chosen_positions, finished_run, plan_results, read_page
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute)
 
@@ -101,7 +101,7 @@ def _table(
     settings, options = service.settings, options.model_copy(update={"include": []})
     with service.database.read() as connection:
         run = finished_run(connection, name, options.run)
-        chosen = positions_in(connection, run, ids) if ids else range(run.total)
+        chosen = chosen_positions(connection, run, ids, futures)
     horizon = options.horizon or run.definition["horizon"]
     levels = run.definition["levels"] if options.levels is None else options.levels
     size = min(max(_BATCH_ROWS // horizon, 1), _BATCH_SERIES)
@@ -121,6 +121,18 @@ def _table(
     return prepared(kind, name, batches(budget), len(chosen) * horizon, levels)
 
 
+async def _query_options(
+    run: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+    horizon: Annotated[int | None, Query(ge=1)] = None,
+    levels: Annotated[list[Level] | None, Query(max_length=100), BeforeValidator(on_commas)] = None,
+    include: Annotated[list[Part] | None, Query(), BeforeValidator(on_commas)] = None,
+) -> StoredForecastOptions:
+    return StoredForecastOptions(run=run, horizon=horizon, levels=levels, include=include or [])
+
+
+QueryOptions = Annotated[StoredForecastOptions, Depends(_query_options)]
+
+
 @router.get(
     "/models/{name}/forecast", response_model=ForecastPage, responses=TABLE_REPLIES, tags=["Models"]
 )
@@ -128,24 +140,21 @@ async def get_forecast(
     name: Name,
     request: Request,
     service: Service,
+    options: QueryOptions,
     ids: SeriesIds = None,
-    run: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
-    horizon: Annotated[int | None, Query(ge=1)] = None,
-    levels: Annotated[list[Level] | None, Query(max_length=100), BeforeValidator(on_commas)] = None,
-    include: Annotated[list[Part] | None, Query(), BeforeValidator(on_commas)] = None,
     kind: ReplyFormat = "json",
     limit: Limit = DEFAULT_LIMIT,
     cursor: NumberCursor = None,
 ) -> Response:
     """Read the latest forecasts, or a run's. Another horizon or level needs no refit."""
-    options = StoredForecastOptions(run=run, horizon=horizon, levels=levels, include=include or [])
 
     def work(budget: Budget) -> Response:
         if kind == "json":
             return _page(service, name, options, ids, cursor, limit, budget)
         return _table(service, name, options, ids, kind, budget)
 
-    if horizon or levels is not None or include or kind in ("xlsx", "parquet"):
+    is_as_issued = not (options.horizon or options.include) and options.levels is None
+    if not is_as_issued or kind in ("xlsx", "parquet"):
         return await compute(request, work)
     # Reading what was issued must not wait behind computations.
     return await asyncio.to_thread(work, Budget(service.settings))
@@ -159,6 +168,7 @@ async def what_if(
     body: Annotated[WhatIfRequest, Body(openapi_examples=WHAT_IF_EXAMPLES)],
     request: Request,
     service: Service,
+    query: QueryOptions,
     ids: SeriesIds = None,
     kind: ReplyFormat = "json",
     limit: Limit = DEFAULT_LIMIT,
@@ -166,11 +176,12 @@ async def what_if(
 ) -> Response:
     """Forecast with other future regressors. Nothing is stored."""
     futures = body.future_regressors
-    chosen = ids or list(futures)
+    in_body = body.model_dump(exclude={"future_regressors"}, exclude_defaults=True)
+    options = query.model_copy(update=in_body)
 
     def work(budget: Budget) -> Response:
         if kind == "json":
-            return _page(service, name, body, chosen, cursor, limit, budget, futures)
-        return _table(service, name, body, chosen, kind, budget, futures)
+            return _page(service, name, options, ids, cursor, limit, budget, futures)
+        return _table(service, name, options, ids, kind, budget, futures)
 
     return await compute(request, work)

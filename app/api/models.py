@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.bodies import JsonRoute
-from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service
+from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service, page_of_rows
 from app.api.runs import DEFAULT_WAIT, Wait, wait_for_run
 from app.schemas.common import Page
 from app.schemas.models import ModelRequest, StoredModel
@@ -50,8 +50,7 @@ def list_models(
     """List the models by name."""
     with service.database.read() as connection:
         rows = stored.models_after(connection, cursor or "", limit + 1)
-        items = [models.describe_model(connection, row) for row in rows[:limit]]
-    return Page(items=items, next=items[-1].name if len(rows) > limit else None)
+        return page_of_rows(rows, limit, "name", lambda row: models.describe_model(connection, row))
 
 
 @router.get("/{name}")

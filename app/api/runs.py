@@ -8,9 +8,18 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.bodies import JsonRoute
-from app.api.context import DEFAULT_LIMIT, Limit, Name, NumberCursor, Parts, RunNumber, Service
+from app.api.context import (
+    DEFAULT_LIMIT,
+    Limit,
+    Name,
+    NumberCursor,
+    Parts,
+    RunNumber,
+    Service,
+    page_of_rows,
+)
 from app.schemas.common import Page
-from app.schemas.runs import UNFINISHED, Run, RunKind, RunRequest
+from app.schemas.runs import UNFINISHED, Mode, Run, RunKind, RunRequest
 from app.services import runs
 from app.services.runs import describe_run, request_run
 from app.store import runs as stored
@@ -22,6 +31,9 @@ DEFAULT_WAIT, MAX_WAIT = 30.0, 120.0
 Wait = Annotated[
     float,
     Query(ge=0, allow_inf_nan=False, description="Seconds to wait for the run, at most 120."),
+]
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=200, description="Repeating a key starts no second run.")
 ]
 
 
@@ -58,15 +70,16 @@ async def start_run(
     service: Service,
     body: RunRequest | None = None,
     wait: Wait = DEFAULT_WAIT,
-    idempotency_key: Annotated[
-        str | None, Header(max_length=200, description="Repeating a key starts no second run.")
-    ] = None,
+    mode: Annotated[Mode, Query(description="Unless the body gives one.")] = "auto",
+    idempotency_key: IdempotencyKey = None,
 ) -> Run:
     """Refresh a model's forecasts from its dataset as it is now."""
+    if body and "mode" in body.model_fields_set:
+        mode = body.mode
 
     def start() -> int:
         with service.database.write() as connection:
-            model, mode = get_model(connection, name, lock=True), (body or RunRequest()).mode
+            model = get_model(connection, name, lock=True)
             return request_run(
                 connection, service.queue, model, mode=mode, idempotency_key=idempotency_key
             )
@@ -81,8 +94,7 @@ def page_of_runs(
     with service.database.read() as connection:
         model = get_model(connection, name)
         rows = stored.runs_before(connection, model.id, kind, int(cursor or 0), limit + 1)
-    items = [describe_run(row, name) for row in rows[:limit]]
-    return Page(items=items, next=str(items[-1].number) if len(rows) > limit else None)
+    return page_of_rows(rows, limit, "number", lambda row: describe_run(row, name))
 
 
 @router.get("")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from app.api.bodies import JsonRoute
-from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service
+from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service, page_of_rows
 from app.schemas.common import Page
 from app.schemas.schedules import Schedule, ScheduleRequest
 from app.services import schedules
@@ -41,8 +41,7 @@ def list_schedules(
     """List the schedules by the name of their model."""
     with service.database.read() as connection:
         rows = attached_after(connection, tables.schedules, cursor or "", limit + 1)
-    items = [schedules.describe_schedule(row, row.name) for row in rows[:limit]]
-    return Page(items=items, next=items[-1].model if len(rows) > limit else None)
+    return page_of_rows(rows, limit, "name", lambda row: schedules.describe_schedule(row, row.name))
 
 
 @router.delete("/models/{name}/schedule", status_code=204)

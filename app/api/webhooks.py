@@ -3,7 +3,15 @@
 from fastapi import APIRouter, Response
 
 from app.api.bodies import JsonRoute
-from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, NumberCursor, Service
+from app.api.context import (
+    DEFAULT_LIMIT,
+    Limit,
+    Name,
+    NameCursor,
+    NumberCursor,
+    Service,
+    page_of_rows,
+)
 from app.outbound.targets import Targets
 from app.outbound.webhooks import check_url
 from app.schemas.common import Page
@@ -48,8 +56,7 @@ def list_deliveries(
     with service.database.read() as connection:
         webhook = get_attached(connection, tables.webhooks, get_model(connection, name))
         rows = attempts_before(connection, webhook.model_id, int(cursor or 0), limit + 1)
-    items = [webhooks.describe_delivery(row) for row in rows[:limit]]
-    return Page(items=items, next=str(rows[limit - 1].id) if len(rows) > limit else None)
+    return page_of_rows(rows, limit, "id", webhooks.describe_delivery)
 
 
 @router.get("/webhooks")
@@ -59,8 +66,9 @@ def list_webhooks(
     """List the webhooks by the name of their model."""
     with service.database.read() as connection:
         rows = attached_after(connection, tables.webhooks, cursor or "", limit + 1)
-    items = [Webhook(model=row.name, url=row.url, disabled=row.disabled) for row in rows[:limit]]
-    return Page(items=items, next=items[-1].model if len(rows) > limit else None)
+    return page_of_rows(
+        rows, limit, "name", lambda row: Webhook(model=row.name, url=row.url, disabled=row.disabled)
+    )
 
 
 @router.delete("/models/{name}/webhook", status_code=204)

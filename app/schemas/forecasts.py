@@ -71,7 +71,8 @@ class StoredForecastOptions(Body):
 
 class WhatIfRequest(StoredForecastOptions):
     future_regressors: dict[Label, Regressors] = Field(
-        default={}, description="By series id. Only these series are forecast; all if it is empty."
+        default={},
+        description="By series id. These series come first; `?id=` leaves out the others.",
     )
 
 

@@ -1,6 +1,6 @@
 """Reading a stored model's forecasts: as they were issued, or computed anew without a refit."""
 
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import orjson
@@ -58,6 +58,19 @@ def positions_in(connection: Connection, run: Row[Any], ids: Sequence[str]) -> l
     if unknown := [name for name in ids if found.get(name, run.total) >= run.total]:
         raise NotFound(f"Run {run.number} has no series with the id {quoted(unknown[:10])}.")
     return [found[series_id] for series_id in dict.fromkeys(ids)]
+
+
+def chosen_positions(
+    connection: Connection,
+    run: Row[Any],
+    ids: Sequence[str] | None,
+    first: Iterable[str] | None = None,
+) -> Sequence[int]:
+    """Those of the series `ids`, or else of all, with the series `first` ahead of the others."""
+    ahead = positions_in(connection, run, list(first)) if first else []
+    if ids:
+        return positions_in(connection, run, ids)
+    return list(dict.fromkeys([*ahead, *range(run.total)])) if ahead else range(run.total)
 
 
 def load_issued(connection: Connection, run: Row[Any], positions: Sequence[int]) -> list[Issued]:
@@ -121,7 +134,7 @@ def read_page(
         ):
             return ResultPage(row.number, [row.body], 1)
         run = finished_run(connection, name, options.run)
-        chosen = positions_in(connection, run, ids) if ids else range(run.total)
+        chosen = chosen_positions(connection, run, ids, futures)
         finish = plan_results(connection, run, chosen[page], options, budget.limits, futures)
     return ResultPage(run.number, finish(budget, threads), len(chosen))
 
@@ -150,12 +163,15 @@ def plan_results(
     items = load_issued(connection, run, positions)
     check_outlook(outlook, limits, len(items), sum(len(item.series.values) for item in items))
     if futures:
-        positions_in(connection, run, list(futures))
         items = [_assuming(item, futures.get(item.series.id, {})) for item in items]
     spec = ModelRequest.model_validate(run.definition).model
-    return lambda budget, threads: map_on_threads(
-        lambda item: _recomputed(item, spec, outlook, budget.for_one_series()), items, threads
-    )
+
+    def result(item: Issued, budget: Budget) -> bytes:
+        if outlook == issued and item.series.id not in (futures or ()):
+            return item.body
+        return _recomputed(item, spec, outlook, budget.for_one_series())
+
+    return lambda budget, threads: map_on_threads(lambda item: result(item, budget), items, threads)
 
 
 def _assuming(item: Issued, future: Mapping[str, Floats]) -> Issued:

@@ -107,7 +107,12 @@ def test_what_if_uses_other_future_regressors_and_stores_nothing(each_client, na
         body = {"future_regressors": futures} | fields
         return each_client.post(f"{stored.model}/forecast", json=body)
 
-    (result,) = what_if({"b": {"price": [1, 2, 4, 0]}}, horizon=4).json()["results"]
+    longer = {"b": {"price": [1, 2, 4, 0]}}
+    result, _ = what_if(longer, horizon=4).json()["results"]
+    assert what_if(longer).json()["results"][1] == before[0]
+    path, body = f"{stored.model}/forecast?id=b", {"future_regressors": longer}
+    assert each_client.post(f"{path}&horizon=4", json=body).json()["results"] == [result]
+    assert each_client.post(f"{path}&run=2", json=body).status_code == 404
     (effect,) = (c["value"] for c in result["model"]["coefficients"] if c["name"] == "price")
     change = np.subtract(result["forecast"]["point"][:3], before[1]["forecast"]["point"])
     assert (result["id"], change) == ("b", pytest.approx([0, effect, 3 * effect]))
@@ -116,6 +121,22 @@ def test_what_if_uses_other_future_regressors_and_stores_nothing(each_client, na
     assert what_if({"b": {"prize": [1, 2, 3]}}).json()["code"] == "unknown_regressors"
     assert what_if({"z": {"price": [1, 2, 3]}}).status_code == 404
     assert (stored.results(), stored.run_numbers()) == (before, [1])
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ({"type": "sarimax", "seasonal_order": [0, 0, 3, 365]}, "lag is 1,095"),
+        ({"type": "sarimax_grid", "p": list(range(51)), "q": list(range(50))}, "is 5,100"),
+    ],
+)
+def test_a_spec_over_a_limit_is_refused_and_replaces_nothing(client, name, spec, words):
+    stored = Stored(client, name, monthly([1, 2]))
+    before = stored.define().json()
+    reply = stored.define(spec)
+    assert (reply.status_code, reply.json()["code"]) == (422, "limit_exceeded")
+    assert words in reply.json()["detail"]
+    assert client.get(stored.model).json() == before
 
 
 def test_concurrent_definitions_of_one_model_start_one_run(each_client, name):

@@ -22,3 +22,16 @@ def test_a_finished_run_cannot_be_cancelled(client, name):
     reply = client.post(f"/v1/models/{name}/runs/1/cancel")
     assert (reply.status_code, reply.json()["code"]) == (409, "run_finished")
     assert client.post(f"/v1/models/{name}/runs/2/cancel").status_code == 404
+
+
+def test_an_empty_key_is_no_key(client, name):
+    put_model(client, name, monthly_series(1))
+    path, empty = f"/v1/models/{name}/runs", {"Idempotency-Key": ""}
+    assert [client.post(path, headers=empty).json()["number"] for _ in range(2)] == [2, 3]
+
+
+def test_the_mode_may_come_in_the_query_and_the_body_overrides_it(client, name):
+    put_model(client, name, monthly_series(1))
+    path = f"/v1/models/{name}/runs?mode=reselect"
+    modes = [client.post(path, json=body).json()["mode"] for body in (None, {}, {"mode": "auto"})]
+    assert modes == ["reselect", "reselect", "auto"]
