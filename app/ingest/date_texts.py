@@ -84,7 +84,9 @@ def date_parts(text: str) -> Parts | None:
         elif kind := PERIOD_MARKS.get(token):
             # The mark comes before its number in Q1 and W05, and after it in 1Q20 and 1月.
             following = "".join(tokens[position + 1 : position + 2])
-            fits = following.isdigit() and len(following) <= (1 if kind in "qh" else 2)
+            fits = following.isdigit() and len(following.removeprefix("0")) <= (
+                1 if kind in "qh" else 2
+            )
             if fits and token.isascii():
                 mark = kind
             elif kinds and kinds[-1] in "nN":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ from app.ingest.date_texts import (
     time_of_day,
 )
 from app.ingest.grid import as_flags, shown, unreadable
-from app.ingest.words import CALENDAR_PARTS, words_of
+from app.ingest.words import CALENDAR_PARTS, names_time, words_of
 
 POSITION = "position"
 # The kinds of number that each part of a date may be written as.
@@ -36,6 +36,12 @@ _ORDERS = ("ymd", "dmy", "mdy", "ym", "my", "yq", "qy", "yw", "wy", "yh", "hy", 
 _ISO = (
     r"^(?P<clock>[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)(?:000)?"
     r" ?(?P<offset>Z|UTC|[-+]\d\d(?::?\d\d)?|)$"
+)
+_RUN_TOGETHER = (
+    (r"^(\d\d)(\d\d)(\d\d)$", "%y%m%d"),
+    (r"^(\d\d?)(\d\d)((?:19|20)\d\d)$", "%d%m%Y"),
+    (r"^(\d\d?)(\d\d)((?:19|20)\d\d)$", "%m%d%Y"),
+    (r"^((?:19|20)\d\d)([1-4])$", "%Y%q"),
 )
 _YEARLESS = ("dm", "md")
 # For counts from an epoch: the plausible range, microseconds in a unit, and the epoch in days.
@@ -78,6 +84,7 @@ def read_dates(texts: Any, name: str, hints: Hints) -> Dates | None:
     opposite = {"dmy": "mdy", "mdy": "dmy"}.get(usual)
     orders = [order for order in (*_ORDERS, *_YEARLESS) if order != opposite]
     options = [*_written(texts.to_pylist(), orders, name), *_counted(texts)]
+    options += _run_together(texts, name, opposite)
     most = max((option.is_read.sum() for option in options), default=0)
     if most == 0:
         return None
@@ -153,6 +160,9 @@ def _as_given(texts: Any, pattern: str) -> Dates | None:
         return Dates(np.where(is_read, numbers, 0).astype(np.int64), is_read, POSITION)
     if pattern in (*_COUNTS, "decimal_year"):
         return next((dates for dates in _counted(texts, pattern) if dates.format == pattern), None)
+    for dates in _run_together(texts, "date", None):
+        if dates.format == pattern:
+            return dates
     order = order_of(pattern)
     for dates in _written(texts.to_pylist(), [order] if order in (*_ORDERS, "ydm") else [], None):
         if 2 * dates.is_read.sum() >= len(texts):
@@ -219,10 +229,24 @@ def _written(texts: list[str], orders: Sequence[str], name: str | None) -> Itera
             kinds = parts[day_of[example]].kinds
             weight = 1.0 if name is None else _weight(order, kinds, texts[example], name, fields)
             clock = np.where(is_read, day_numbers[day_of] * DAY + since_midnight, 0)
+            if name is not None and fields.get("y", fits)[is_valid].min() > 2100:
+                weight /= 10  # 240105 is a day of 2024 rather than a month of 2401.
             if weight:
                 yield Dates(
                     clock, is_read, pattern_of(texts[example], order), offsets, weight, order
                 )
+
+
+def _run_together(texts: Any, name: str, ruled_out: str | None) -> Iterator[Dates]:
+    """Digits that could be any number, so they count only in a column that is named for time."""
+    for digits, pattern in _RUN_TOGETHER if names_time(name) else ():
+        order = order_of(pattern)
+        if order != ruled_out and pc.match_substring_regex(texts[:5], digits).true_count:
+            apart = r"\1-Q\2" if order == "yq" else r"\1-\2-\3"
+            cut = pc.replace_substring_regex(texts, digits, apart).to_pylist()
+            for dates in _written(cut, [order], name):
+                # Serials that all end in 1 to 4 would be a wonder.
+                yield replace(dates, format=pattern, weight=4 if order == "yq" else dates.weight)
 
 
 def _fits(kinds: str, order: str) -> bool:

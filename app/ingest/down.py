@@ -143,11 +143,15 @@ def _rows_in_order(task: Task, table: Table) -> Flags:
 
 def _labels_of_blocks(free: Sequence[Column], numeric: Sequence[Column]) -> list[Column]:
     """Without time, only a column named as an id can say where one series ends."""
+
+    def is_in_blocks(column: Column) -> bool:
+        return len(numeric) > 1 and bool((np.diff(column.labels[0]) >= 0).all())
+
     return [
         column
         for column in free
         if names_entity(column.name)
-        and column not in numeric
+        and (column not in numeric or is_in_blocks(column))
         and 2 * len(column.labels[1]) <= len(column.cells)
     ]
 

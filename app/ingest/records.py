@@ -121,7 +121,9 @@ def _longer_periods(time: TimeColumn, among: Flags) -> Flags:
         return np.zeros(len(among), bool)
     # With several series, a year's row may be all that one of them has. A month 13 never is.
     is_one_series = time.count == np.count_nonzero(time.is_dated)
-    pattern = r"^\d{4}([ -]?M?13" + (r"|[ -]?Q[1-4]|)$" if is_one_series else ")$")
+    # Accounts have thirteen periods, so it must be marked or named as a month.
+    mark = "M?" if re.search("(?i)month|mm", time.column.name) else "M"
+    pattern = rf"^\d{{4}}([ -]?{mark}13" + (r"|[ -]?Q[1-4]|)$" if is_one_series else ")$")
     found = among & as_flags(pc.match_substring_regex(time.column.cells, pattern))
     years = pc.utf8_slice_codeunits(time.column.cells, 0, 4)
     is_covered = pc.is_in(years.filter(found), years.filter(time.is_dated).unique())

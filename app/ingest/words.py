@@ -61,6 +61,7 @@ _TIME_WORDS = _lookup(
     "periode periodo fecha data tarih tanggal дата период время 日期 时间 時間 日付 年月 年月日 "
     "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy"
 )
+_BESIDE_TIME = {"ms", "s", "utc", "id", "idx", "index", "step"}
 _OTHER_FORMS_OF_DATE = {"weekday", "dayofweek", "dayofyear", "unix", "unixtime"}
 _COUNTER_WORDS = _lookup(counter="index idx step rownames row no nr n obs unnamed instant")
 _CODE_WORDS = _lookup(code="id code key no nr nbr sku ean upc zip fips")
@@ -106,7 +107,7 @@ def names_time(name: str) -> bool:
         return True
     is_time = [word in _TIME_WORDS or word in CALENDAR_PARTS for word in words]
     rest = {word for word, flag in zip(words, is_time, strict=True) if not flag}
-    return calendar_part(name) is not None or (any(is_time) and rest <= {"ms", "s", "utc", "id"})
+    return calendar_part(name) is not None or (any(is_time) and rest <= _BESIDE_TIME)
 
 
 def repeats_the_date(name: str) -> bool:

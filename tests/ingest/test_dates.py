@@ -102,7 +102,7 @@ def test_any_strptime_pattern_can_be_given():
         "Jan 1|Jan 2|Jan 3",
         "1-01|1-02|1-03|2-01",
         "Monday|Tuesday|Wednesday",
-        "31012020|01022020|02022020",
+        "31132020|32132020|35132020",
     ],
 )
 def test_times_that_cannot_be_read_are_never_passed_over(dates):

@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import pytest
 
 from tests.ingest.reading import plain, read, refusal, summary
@@ -372,3 +374,28 @@ def test_a_few_days_of_hours_are_read_however_they_are_written(header, line):
 def test_the_name_of_an_offset_is_passed_over():
     hours = rows(3, lambda n: f"Wed Jan 01 2020 0{n}:00:00 GMT+0100 (CET),{n}(P)")
     assert summary(f"date,v | {hours}") == {"v": (f"{JAN}T00:00:00+01:00", "h", [0, 1, 2])}
+
+
+def test_a_thirteenth_period_of_accounts_is_neither_a_total_nor_a_week():
+    periods = rows(26, lambda n: f"{2020 + n // 13},{n % 13 + 1},{n}")
+    assert "'2020-13'" in refusal(f"year,period,v | {periods}").message
+
+
+@pytest.mark.parametrize("pattern", ["%y%m%d", "%d%m%Y", "%m%d%Y"])
+def test_days_may_be_written_without_separators(pattern):
+    days = rows(70, lambda n: f"{date(2024, 1, 1) + timedelta(n):{pattern}},{n}")
+    assert summary(f"date,v | {days}") == {"v": ("2024-01-01", "D", list(range(70)))}
+    assert read(f"date,v | {days}")[1].date_format == pattern
+
+
+@pytest.mark.parametrize(("header", "line"), [("quarter", "{}{}"), ("year,period", "{},Q0{}")])
+def test_quarters_may_be_run_together_or_padded(header, line):
+    content = f"{header},v | " + rows(8, lambda n: line.format(2020 + n // 4, n % 4 + 1) + f",{n}")
+    assert summary(content) == {"v": (JAN, "QS", list(range(8)))}
+    assert summary(content, date_format=read(content)[1].date_format) == summary(content)
+
+
+@pytest.mark.parametrize(("header", "line"), [("series,time_idx", "{},{}"), ("store", "{}")])
+def test_numbered_series_without_dates_are_not_joined_end_to_end(header, line):
+    body = rows(8, lambda n: line.format(n // 4, n % 4) + f",{n}.5")
+    assert summary(f"{header},v | {body}") == {"0": [0.5, 1.5, 2.5, 3.5], "1": [4.5, 5.5, 6.5, 7.5]}
