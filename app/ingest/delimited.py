@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from app.ingest.grid import Column, Grid, check_size, returning_memory, shown, unreadable
+from app.ingest.grid import Grid, check_size, shown, unreadable
 from app.ingest.numbers import looks_like_number
 from app.schemas.reading import ReadingOptions
 from app.settings import Limits
@@ -43,11 +43,7 @@ def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limi
     cells = _parse(data, delimiter, width, line_count, limits).columns
     if (is_unbalanced := _count(data, b'"') % 2 == 1) or len(cells[0]) != line_count:
         _check_quotes(cells, delimiter, is_unbalanced)
-    columns = []
-    while cells:  # Each is let go as soon as it has been copied.
-        with returning_memory(line_count):
-            columns.append(Column.of_texts("", cells.pop(0)))
-    return Grid("csv", columns, separator=separator)
+    return Grid("csv", [], pieces=cells, separator=separator)
 
 
 def _count(data: bytes, byte: bytes) -> int:

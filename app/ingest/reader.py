@@ -23,7 +23,8 @@ from app.settings import Limits
 
 
 class _Contents(NamedTuple):
-    table: Table
+    header_row: int | None
+    columns: list[ColumnRole]
     records: Records
     points: Points
 
@@ -61,8 +62,6 @@ def read_observations(
     grid = read_grid(data, options, limits, first.encoding if first else None)
     task = Task(grid, options, first)
     contents = _read(task, limits)
-    for column in first.columns if first and not options.id_columns else []:
-        _check_subject(column, contents.table)
     keeps_gaps = options.gaps == "zero"
     observations = to_observations(contents.points, offset, limits, keeps_gaps=keeps_gaps)
     _check_found(observations, contents.records)
@@ -83,6 +82,10 @@ def _read(task: Task, limits: Limits) -> _Contents:
     periods = find_periods(task, table)
     with returning_memory(len(table.rows)):
         records = read_across(task, table, periods) if periods else read_down(task, table)
+        for column in first.columns if first and not options.id_columns else []:
+            _check_subject(column, table)
+        header_row, columns = table.header_row, _roles(table, records)
+        del table, periods  # The texts make room for sorting the numbers.
     if first and not records.values:
         records.values = dict.fromkeys(first.value_columns, np.full(len(records.rows), np.nan))
     count = len(records.keys) * len(records.values)
@@ -90,7 +93,7 @@ def _read(task: Task, limits: Limits) -> _Contents:
     has_suffix = len(first.value_columns if first else records.values) > 1
     points = collect(records, options.duplicates or "error", task.journal, has_suffix=has_suffix)
     check_ids([series_id for ids in points.ids.values() for series_id in ids])
-    return _Contents(table, records, points)
+    return _Contents(header_row, columns, records, points)
 
 
 def _subject(column: Column) -> str | None:
@@ -124,9 +127,7 @@ def _check_found(found: Sequence[object], records: Records) -> None:
         )
 
 
-def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
-    grid, journal, (table, records, points) = task.grid, task.journal, contents
-    axis = points.axis
+def _roles(table: Table, records: Records) -> list[ColumnRole]:
     is_across = records.layout == "across"
     roles: dict[Role, Sequence[str]] = {
         "time": records.time_columns,
@@ -135,23 +136,29 @@ def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
         "regressor": records.regressor_columns,
     }
     role_of = {name: role for role, names in roles.items() for name in names}
+    return [
+        ColumnRole(name=column.name, role=role_of[column.name])
+        if column.name in role_of
+        else ColumnRole(name=column.name, role="ignored", only_text=_subject(column))
+        for column in table.columns
+    ]
+
+
+def _report(task: Task, contents: _Contents, frequency: str | None) -> Reading:
+    grid, journal, (header_row, columns, records, points) = task.grid, task.journal, contents
+    axis = points.axis
     return Reading(
         format=grid.format,
         encoding=grid.encoding,
         separator=grid.separator,
         sheet=grid.sheet,
         sheets=grid.sheets,
-        header_row=table.header_row,
+        header_row=header_row,
         row_count=records.row_count,
         layout=records.layout,
-        columns=[
-            ColumnRole(name=column.name, role=role_of[column.name])
-            if column.name in role_of
-            else ColumnRole(name=column.name, role="ignored", only_text=_subject(column))
-            for column in table.columns
-        ],
+        columns=columns,
         time_column=",".join(records.time_columns) or None,
-        value_columns=[] if is_across else list(records.values),
+        value_columns=[] if records.layout == "across" else list(records.values),
         id_columns=records.id_columns,
         regressor_columns=records.regressor_columns,
         categories=records.categories,
