@@ -16,9 +16,10 @@ from app.forecasting.results import ModelSummary
 from app.forecasting.transforms import LOG, SQRT, Transform
 
 _ONE_DEVIATION = np.array([[-1.0], [1.0]])
+_SCALE_NAMES = {"none": "", "log": " on logs", "sqrt": " on square roots"}
 
 # Estimates are uncertain, and that matters more the further a forecast goes beyond the data's
-# length. Both constants were set on M3.
+# length. These constants were set on M3 and on M4's hourly and weekly series.
 DRIFT_IN_ESTIMATES = 1.5
 POINTS_PER_DEGREE_OF_FREEDOM = 2.0
 MOST_DEGREES_OF_FREEDOM = 12.0
@@ -36,9 +37,8 @@ class Scale:
     lowest: float | None = None
 
     def apply(self, values: Floats) -> Floats:
-        return self.transform.apply(
-            values if self.lowest is None else np.maximum(values, self.lowest)
-        )
+        bounded = values if self.lowest is None else np.maximum(values, self.lowest)
+        return self.transform.apply(bounded)
 
     def takes(self, values: Floats) -> bool:
         return self.lowest is None or bool(np.fmin.reduce(values) >= self.lowest)
@@ -88,15 +88,14 @@ class Member:
     weight: float = 1.0
     late_weight: float = 1.0
 
+    def _view(self, history: History, scale: Scale) -> History:
+        return scale.history(history) if self.is_scaled else history
+
     def refit(self, history: History, scale: Scale) -> "Member":
-        return replace(
-            self, model=self.model.refit(scale.history(history) if self.is_scaled else history)
-        )
+        return replace(self, model=self.model.refit(self._view(history, scale)))
 
     def opinion(self, history: History, scale: Scale, horizon: int) -> Opinion:
-        prediction = self.model.predict(
-            scale.history(history) if self.is_scaled else history, horizon
-        )
+        prediction = self.model.predict(self._view(history, scale), horizon)
         fitted, centre = prediction.fitted, prediction.future.median()
         low, high = prediction.future.at(_ONE_DEVIATION)
         if not self.is_scaled:
@@ -119,22 +118,19 @@ class Combination(Model):
 
     def weights(self, horizon: int) -> Floats:
         """A row for each member, with its weight at each step."""
-        early, late = np.array([(m.weight, m.late_weight) for m in self.members]).T[
-            :, :, np.newaxis
-        ]
-        lateness = (np.arange(1, horizon + 1) - self.early_steps) / max(
-            self.late_steps - self.early_steps, 1
-        )
-        return np.asarray(early + (late - early) * np.clip(lateness, 0, 1))
+        early = np.array([[member.weight] for member in self.members])
+        late = np.array([[member.late_weight] for member in self.members])
+        beyond = np.arange(1, horizon + 1) - self.early_steps
+        lateness = np.clip(beyond / max(self.late_steps - self.early_steps, 1), 0, 1)
+        return np.asarray(early + (late - early) * lateness)
 
     def pool(self, opinions: Sequence[Opinion]) -> tuple[Floats, Floats]:
         """The centre, and its deviation."""
         centres = np.array([opinion.centre for opinion in opinions])
         horizon, weights = centres.shape[1], self.weights(centres.shape[1])
         centre = _weighted_mean(centres, weights)
-        noise = _weighted_mean(
-            np.array([o.checked_variance(self.points) for o in opinions]), weights
-        )
+        variances = np.array([opinion.checked_variance(self.points) for opinion in opinions])
+        noise = _weighted_mean(variances, weights)
         disagreement = _weighted_mean((centres - centre) ** 2, weights)
         inflation = 1 + DRIFT_IN_ESTIMATES * np.arange(1, horizon + 1) / self.points
         return centre, self.spread * np.sqrt((noise + disagreement) * inflation)
@@ -182,9 +178,7 @@ class Combination(Model):
 
     def describe(self) -> ModelSummary:
         summaries = [member.model.describe() for member in self.members]
-        suffix = {"none": "", "log": " on logs", "sqrt": " on square roots"}[
-            self.scale.transform.name
-        ]
+        suffix = _SCALE_NAMES[self.scale.transform.name]
         return {
             "type": "auto",
             "name": f"Combination of {len(summaries)} models",

@@ -1,6 +1,5 @@
 """Which models `auto` combines, and with what weights."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -54,14 +53,11 @@ def combine(history: History) -> Combination:
         return _combine_for_long_seasons(history._replace(seasons=seasons))
     history = history._replace(seasons=history.seasons[: short_season(history) > 1])
     scale = _scale(history, prefers_logs=False)
-    scaled = scale.history(history)
+    scaled, theta_season = scale.history(history), history.season if seasons else 1
     members = [
         Member(model=_ARIMA.search(scaled, history.season).model),
         Member(model=_ETS.fit(history).model, is_scaled=False),
-        Member(
-            model=fit_theta(history, history.season if seasons else 1, PROFILE_MEMORY),
-            is_scaled=False,
-        ),
+        Member(model=fit_theta(history, theta_season, PROFILE_MEMORY), is_scaled=False),
         Member(model=fit_adjusted(scaled, seasons, _theta, PROFILE_MEMORY)),
     ]
     opinions = [member.opinion(history, scale, max(history.season, 4)) for member in members]
@@ -86,14 +82,17 @@ def _near_equal_weights(values: Floats, opinions: list[Opinion]) -> Floats:
 
 def _long_season_members(history: History) -> list[Model]:
     seasons, short = history.seasons, short_season(history)
-    recipes: list[Callable[[History], Model]] = [
-        lambda h: fit_adjusted(h, seasons, lambda rest: _SMALL_ARIMA.search(rest, short).model),
-        lambda h: fit_adjusted(h, seasons, lambda rest: fit_ridge(rest, 0)),
-        lambda h: fit_adjusted(h, seasons, _theta, PROFILE_MEMORY),
-        lambda h: fit_ridge(h, 1),
-        lambda h: fit_ridge(h, h.season) if len(seasons) > 1 else _theta(h),
+
+    def arima(rest: History) -> Model:
+        return _SMALL_ARIMA.search(rest, short).model
+
+    return [
+        fit_adjusted(history, seasons, arima),
+        fit_adjusted(history, seasons, lambda rest: fit_ridge(rest, 0)),
+        fit_adjusted(history, seasons, _theta, PROFILE_MEMORY),
+        fit_ridge(history, 1),
+        fit_ridge(history, history.season) if len(seasons) > 1 else _theta(history),
     ]
-    return [recipe(history) for recipe in recipes]
 
 
 def _combine_for_long_seasons(history: History) -> Combination:
