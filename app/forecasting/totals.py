@@ -22,7 +22,7 @@ def total_quantiles(prediction: Prediction, future: Distribution, scores: Floats
     impulse = np.nan_to_num(prediction.impulse).clip(-1e100, 1e100)
     own = 1 / np.sqrt(np.cumsum(impulse * impulse))
     low, high = future.at(np.array([[-2.0], [2.0]]))
-    if np.isnan(spread := high - low).any():
+    if not np.isfinite(spread := high - low).all():
         return np.full(len(scores), np.nan)
     spread = spread / spread.max() if spread.any() else np.ones(horizon)
     direction = _carry((spread * own)[::-1], impulse)[::-1]

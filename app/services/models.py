@@ -1,13 +1,9 @@
 """Defining and deleting stored models."""
 
-import math
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, update
 
-from app.forecasting.models.base import Spec
-from app.forecasting.models.sarimax import SarimaxSpec
-from app.forecasting.models.sarimax_grid import SarimaxGridSpec
 from app.forecasting.pipeline import Outlook
 from app.schemas.models import ModelRequest, StoredModel
 from app.services.calls import check_outlook
@@ -32,24 +28,12 @@ def describe_model(connection: Connection, model: Row[Any]) -> StoredModel:
     )
 
 
-def _check_size(spec: Spec, limits: Limits) -> None:
-    """Refuse a spec that is over a limit whatever the series, before it replaces a working one."""
-    if isinstance(spec, SarimaxSpec):
-        (p, _, q), (P, _, Q, season) = spec.order, spec.seasonal_order
-        longest = max(p + P * season, q + Q * season)
-        limits.enforce("max_arma_lag", longest, "The longest lag", "model")
-    elif isinstance(spec, SarimaxGridSpec):
-        axes = (spec.p, spec.d, spec.q, spec.P, spec.D, spec.Q, spec.trend)
-        fewest = math.prod(len(set(axis)) for axis in axes if isinstance(axis, list))
-        limits.enforce("max_grid_candidates", fewest, "The number of candidates", "model")
-
-
 def put_model(
     connection: Connection, queue: JobQueue, name: str, request: ModelRequest, limits: Limits
 ) -> bool:
     """Store the definition. True if that started a run, as any change to the forecast does."""
     check_outlook(Outlook(request.horizon, tuple(request.levels)), limits)
-    _check_size(request.model, limits)
+    request.model.check_size(limits)  # Before it replaces a spec that works.
     lock_name(connection, models, name)
     existing = find_model(connection, name, lock=True)
     get_dataset(connection, request.dataset, lock=True)

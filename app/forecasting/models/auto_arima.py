@@ -80,8 +80,8 @@ class AutoArimaSpec(RegressionSpec):
     def _fit(self, history: History) -> Fit:
         season, longer = history.season, usable_seasons(history.seasons, len(history.values))
         is_short = season <= LONGEST_ARIMA_SEASON and history.seasons[:1] == (season,)
-        season = season if is_short or self.D is not None else 1
-        if longer in ((), (season,)) or (self.D is not None and len(longer) == 1):
+        season = season if is_short or self.D else 1
+        if longer in ((), (season,)) or (self.D and len(longer) == 1):
             return self.search(history, season)
         fits: list[Fit] = []
 
@@ -102,17 +102,18 @@ class AutoArimaSpec(RegressionSpec):
         recent = history.after(skipped)
         n, (d, D) = recent.observations, self.differencing(recent, season)
         cycles = n // season if season > 1 else 0
+        seasonal_room = min(cycles // 3, history.budget.limits.max_arma_lag // season)
         limits = (
             min(self.max_p, n // 3, season - 1 if cycles > 2 else n),
             d,
             min(self.max_q, n // 3, season - 1 if cycles > 2 else n),
-            min(self.max_P, cycles // 3),
+            min(self.max_P, seasonal_room),
             D,
-            min(self.max_Q, cycles // 3),
+            min(self.max_Q, seasonal_room),
             season,
         )
         if self.d or self.D:
-            check_form(history, Form((0, d, 0, limits[3], D, 0, season), "n"))
+            check_form(history, Form((0, d, 0, 0, D, 0, season), "n"))
         constants = (int(d + D == 0 and not history.has_zero), int(d + D <= 1))
         table, best, estimates = search.search_orders(
             recent.values,

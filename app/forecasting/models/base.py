@@ -35,6 +35,7 @@ from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.results import Candidate, Coefficient, ModelSummary, Notice, notice
 from app.forecasting.timeline import Timeline
 from app.forecasting.transforms import TransformName
+from app.settings import Limits
 
 NO_REGRESSORS = np.empty((0, 0))
 
@@ -244,6 +245,9 @@ class Spec(BaseModel, ABC):
         if self.floor is not None and self.ceiling is not None and self.floor > self.ceiling:
             raise ValueError(f"floor ({self.floor:g}) is above ceiling ({self.ceiling:g})")
         return self
+
+    def check_size(self, limits: Limits) -> None:
+        """Refuse a spec that is over a limit whatever the series."""
 
     @abstractmethod
     def fit(self, history: History) -> Fit: ...

@@ -21,6 +21,7 @@ LONGEST_SHORT_SEASON = 24
 PROFILE_MEMORY = 3  # Cycles, for the members that follow a changing season.
 FEWEST_JUDGED_POINTS, PLAINLY_WORSE = 48, 1.3
 MOST_ORIGINS, FEWEST_ORIGINS = 8, 3
+LONGEST_BACKTEST = 3_000  # Steps. Its variances take time that is quadratic in them.
 SHARPNESS = 3  # A weight is the member's backtest error to the power of minus this.
 
 _ARIMA = AutoArimaSpec(type="auto_arima", max_d=1)
@@ -99,7 +100,7 @@ def _combine_for_long_seasons(history: History) -> Combination:
     """Such a series is long enough for its own backtest to set the weights and the spread."""
     seasons, n, scale = history.seasons, known_length(history.values), _scale(history, True)
     early = 2 * history.season if len(seasons) > 1 else history.season // 4
-    steps = max(min(max(early, round(seasons[-1] / 4)), n // 8), 1)
+    steps = max(min(max(early, round(seasons[-1] / 4)), n // 8, LONGEST_BACKTEST), 1)
     early = max(min(early, steps), 1)
     origins = [n - steps - i * steps // 2 for i in range(MOST_ORIGINS)]
     # Where the earlier part is too short for the seasons, the final estimates have to stand in.

@@ -22,7 +22,7 @@ from app.forecasting.results import ModelSummary
 PRIOR_DEVIATION = 0.1  # Of each coefficient.
 MEMORY_CYCLES = 6  # A point's weight falls by e over this many of the longest seasons.
 MOST_ROWS = 10_000
-DENSE_LAGS = 54
+DENSE_LAGS, LONGEST_LAG = 54, 25_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +96,7 @@ def fit_ridge(history: History, difference: int) -> RidgeAutoregression:
         mean = (bridged[-cycle:].mean() - bridged[:cycle].mean()) / max(len(values) - cycle, 1)
     if difference:
         values, bridged = (part[difference:] - part[:-difference] for part in (values, bridged))
-    lags = np.array(_lags(seasons, max(len(values) // 2, 1)))
+    lags = np.array(_lags(seasons, min(max(len(values) // 2, 1), LONGEST_LAG)))
     times = np.arange(max(lags.max(), len(values) - MOST_ROWS), len(values))
     # A bridged gap may stand among the lags, but never as a value to be explained.
     times, scale = times[~np.isnan(values[times])], root_mean_square(bridged - mean) or 1.0

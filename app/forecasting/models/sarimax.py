@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from app.errors import LimitExceeded
 from app.forecasting.arrays import Flags, Floats, Number
 from app.forecasting.kernels import arima, arima_forecast
+from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.libraries import LibraryFit, fit_with_statsmodels
 from app.forecasting.models.base import (
     Fit,
@@ -25,11 +26,13 @@ from app.forecasting.models.base import (
 )
 from app.forecasting.results import ModelSummary, Notice
 from app.forecasting.side_process import run_aside
+from app.settings import Limits
 
 Trend = Literal["n", "c", "t", "ct"]
 COLD_START = np.zeros(0)
 MAX_DIFFERENCES = 4
 LARGEST_JACOBIAN = 50_000_000  # The optimiser holds about 9 bytes for each entry.
+DEAR_GAPS = 5_000_000  # Points times the square of the longest lag.
 MOST_STARTS = 7
 STARTS_BUDGET = 30_000  # Points, summed over the starts.
 
@@ -75,6 +78,15 @@ class Form(NamedTuple):
         parts = (("ar", p, 1), ("ma", q, 1), ("ar.S", P, season), ("ma.S", Q, season))
         lags = [f"{part}.L{i * step}" for part, size, step in parts for i in range(1, size + 1)]
         return lags + self.term_names
+
+    @property
+    def longest_lag(self) -> int:
+        p, _, q, P, D, Q, season = self.order
+        return max(p + P * season, q + Q * season, D * season)
+
+    def check_size(self, limits: Limits) -> None:
+        subject = f"In {self.name}, the longest lag"
+        limits.enforce("max_arma_lag", self.longest_lag, subject, "model")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,9 +185,7 @@ def from_estimate(history: History, form: Form, found: arima.Estimate) -> Arima:
 
 
 def check_form(history: History, form: Form) -> None:
-    p, _, q, P, _, Q, season = form.order
-    longest = max(p + P * season, q + Q * season, form.reach - MAX_DIFFERENCES)
-    history.budget.limits.enforce("max_arma_lag", longest, f"The longest lag of {form.name}")
+    form.check_size(history.budget.limits)
     needed = form.reach + form.arma_size + sum(form.terms) + len(history.names)
     if (size := (needed - form.reach) * len(history.values)) > LARGEST_JACOBIAN:
         raise LimitExceeded(
@@ -192,6 +202,11 @@ def estimate(
     p, _, q, P, _, Q, _ = form.order
     useful = MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1
     starts = min(starts, useful, max(1, STARTS_BUDGET // len(history.values)))
+    n = len(history.values)
+    if start is COLD_START and n * form.longest_lag**2 > DEAR_GAPS and history.observations < n:
+        # The gaps make each step dear, so the peak is first found roughly with them bridged.
+        rough = estimate(history._replace(values=bridge_gaps(history.values)), form, starts=starts)
+        start, starts = np.concatenate(rough.partials()), 1
     estimates = arima.estimate(
         history.values,
         history.regressors,
@@ -247,11 +262,17 @@ class SarimaxSpec(RegressionSpec):
             )
         return self
 
-    def fit(self, history: History) -> Fit:
+    @property
+    def form(self) -> Form:
         is_differenced = self.order[1] or self.seasonal_order[1]
-        form = Form(
-            self.order + self.seasonal_order, self.trend or ("n" if is_differenced else "c")
-        )
+        trend: Trend = self.trend or ("n" if is_differenced else "c")
+        return Form(self.order + self.seasonal_order, trend)
+
+    def check_size(self, limits: Limits) -> None:
+        self.form.check_size(limits)
+
+    def fit(self, history: History) -> Fit:
+        form = self.form
         check_form(history, form)
         if self.estimator == "native":
             model = estimate(history, form)

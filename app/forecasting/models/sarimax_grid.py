@@ -2,7 +2,7 @@
 
 import math
 from itertools import product
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,7 @@ from app.forecasting.models.sarimax import (
     estimate,
 )
 from app.forecasting.results import Candidate
+from app.settings import Limits
 
 Orders = Annotated[list[Order], Field(min_length=1)]
 DifferencesList = Annotated[list[Differences], Field(min_length=1)]
@@ -68,22 +69,28 @@ class SarimaxGridSpec(RegressionSpec):
             candidates=lambda: [_candidate(history, trial) for trial in trials],
         )
 
-    def _forms(self, history: History) -> list[Form]:
-        season = history.season
+    def check_size(self, limits: Limits) -> None:
+        self._axes(1, limits)
+
+    def _axes(self, season: int, limits: Limits) -> list[list[Any]]:
+        """The distinct values of p, d, q, P, D, Q and the trend."""
         seasonal = [orders or [0, 1][:season] for orders in (self.P, self.D, self.Q)]
-        if season < 2 and any(map(any, seasonal)):
+        axes: list[list[Any]] = [sorted(set(a)) for a in (self.p, self.d, self.q, *seasonal)]
+        axes.append(sorted(set(self.trend)) if isinstance(self.trend, list) else [self.trend])
+        count = math.prod(map(len, axes))
+        limits.enforce("max_grid_candidates", count, "The number of candidates", "model")
+        return axes
+
+    def _forms(self, history: History) -> list[Form]:
+        season, axes = history.season, self._axes(history.season, history.budget.limits)
+        if season < 2 and any(map(any, axes[3:6])):
             raise InvalidInput(
                 "Seasonal orders need a season, and none was found. Give season_length.",
                 code="no_season",
             )
-        axes = [sorted(set(orders)) for orders in (self.p, self.d, self.q, *seasonal)]
-        trends = sorted(set(self.trend)) if isinstance(self.trend, list) else [self.trend]
-        count = math.prod(map(len, axes)) * len(trends)
-        history.budget.limits.enforce("max_grid_candidates", count, "The number of candidates")
         return [
             Form((p, d, q, P, D, Q, season), trend or ("n" if d or D else "c"))
-            for p, d, q, P, D, Q in product(*axes)
-            for trend in trends
+            for p, d, q, P, D, Q, trend in product(*axes)
         ]
 
     def _try(self, history: History, form: Form, start: int) -> _Trial:

@@ -179,3 +179,8 @@ def test_a_model_of_long_seasons_survives_storage_gaps_and_new_zeros():
     for model in (fitted, fitted.refit(series, budget())):
         point = report(model, series, Outlook(24), budget())["forecast"]["point"]
         assert np.abs(point - working_hours(24)).mean() < 5
+
+
+def test_auto_arima_without_a_seasonal_difference_leaves_a_long_season_to_fourier_terms():
+    spec = {"type": "auto_arima", "D": 0, "season_length": 400}
+    assert run(spec, seasonal_series(2_000, 400))["model"]["name"].endswith("Fourier[400]")

@@ -158,3 +158,12 @@ def test_the_time_limit_ends_a_long_fit(options, gap_every):
     values[gap_every::gap_every] = np.nan
     spec, short = spec_of({"type": "sarimax"} | options), Budget(Limits(), seconds=0.3)
     assert forecast(spec, series_of(values), Outlook(1), short)["error"]["code"] == "time_limit"
+
+
+def test_a_long_season_with_gaps_reaches_the_peak_that_exact_starts_find(monkeypatch):
+    values = seasonal_series(2_000, 52) + np.random.default_rng(1).normal(size=2_000).cumsum()
+    values[[100, 900, 901]] = np.nan
+    spec = {"type": "sarimax", "order": [0, 1, 1], "seasonal_order": [1, 0, 0, 52]}
+    from_bridged = run(spec, values)["metrics"]["log_likelihood"]
+    monkeypatch.setattr("app.forecasting.models.sarimax.DEAR_GAPS", np.inf)
+    assert from_bridged == pytest.approx(run(spec, values)["metrics"]["log_likelihood"], abs=1e-4)
