@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from app.ingest.grid import Grid, check_size, shown, unreadable
+from app.ingest.grid import Column, Grid, check_size, shown, unreadable
 from app.ingest.numbers import looks_like_number
 from app.schemas.reading import ReadingOptions
 from app.settings import Limits
@@ -40,10 +40,10 @@ def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limi
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
     delimiter = "\t" if separator == " " else separator or "\x1f"
     line_count = max(_count(data, b"\n"), _count(data, b"\r"))
-    cells = _parse(data, delimiter, width, line_count, limits).columns
+    cells = _parse(data, delimiter, width, line_count, limits)
     if (is_unbalanced := _count(data, b'"') % 2 == 1) or len(cells[0]) != line_count:
         _check_quotes(cells, delimiter, is_unbalanced)
-    return Grid("csv", [], pieces=cells, separator=separator)
+    return Grid("csv", [Column.of_texts("", texts) for texts in cells], separator=separator)
 
 
 def _count(data: bytes, byte: bytes) -> int:
@@ -100,15 +100,18 @@ def _is_one_column(lines: list[str], options: ReadingOptions) -> bool:
     )
 
 
-def _parse(data: bytes, delimiter: str, width: int, line_count: int, limits: Limits) -> Any:
+def _parse(data: bytes, delimiter: str, width: int, line_count: int, limits: Limits) -> list[Any]:
     """Every line becomes a row, so that row numbers are those that a spreadsheet shows."""
     while True:
         check_size(line_count, width, limits)
         names = [str(number) for number in range(width)]
+        block_size = max(1 << 21, 2_000 * width)
         try:
-            return pyarrow.csv.read_csv(
+            batches = pyarrow.csv.open_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 20, use_threads=False),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=block_size, use_threads=False
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=delimiter,
                     newlines_in_values=b'"' in data,
@@ -119,12 +122,30 @@ def _parse(data: bytes, delimiter: str, width: int, line_count: int, limits: Lim
                     column_types=dict.fromkeys(names, pa.string()), check_utf8=False
                 ),
             )
+            return _whole_columns(batches, width)
         except pa.ArrowInvalid as error:
             if not (wider := re.search(r"Expected \d+ columns, got (\d+)", str(error))):
                 raise unreadable(
                     "The file cannot be cut into rows. Look for a quote that is never closed."
                 ) from error
             width = max(int(wider[1]), width + width // 2 + 1)
+
+
+def _whole_columns(batches: Any, width: int) -> list[Any]:
+    """Each column grows in place. Joining the batches afterwards would take twice the memory."""
+    buffers = [(bytearray(4), bytearray()) for _ in range(width)]
+    for batch in batches:
+        for cells, (offsets, letters) in zip(batch.columns, buffers, strict=True):
+            _, own_offsets, own_letters = cells.buffers()
+            ends = np.frombuffer(own_offsets, np.int32, len(cells) + 1)
+            if len(letters) + int(ends[-1]) >= 2**31:
+                raise unreadable("A column holds over 2 GB of text. Send the file in parts.")
+            offsets.extend((ends[1:] + len(letters)).data)
+            letters.extend(memoryview(own_letters)[: ends[-1]])
+    return [
+        pa.StringArray.from_buffers(len(offsets) // 4 - 1, *map(pa.py_buffer, (offsets, letters)))
+        for offsets, letters in buffers
+    ]
 
 
 def _check_quotes(columns: list[Any], delimiter: str, is_unbalanced: bool) -> None:

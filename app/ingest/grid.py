@@ -156,15 +156,6 @@ class Grid:
     zone: str | None = None
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
-    pieces: list[Any] = field(default_factory=list)  # Columns as a parser leaves them, in chunks.
-
-    def take_columns(self) -> list[Column]:
-        """Hand them over. Joining pieces copies them, so it waits until the file has been freed."""
-        columns, self.columns = self.columns, []
-        while self.pieces:
-            with returning_memory(len(self.pieces[0])):
-                columns.append(Column.of_texts("", self.pieces.pop(0)))
-        return columns
 
 
 @dataclass

@@ -27,7 +27,7 @@ def find_table(grid: Grid, journal: Journal, known: Collection[str]) -> Table:
 
     A row that holds all the `known` names of columns is a header, whatever else it holds.
     """
-    columns = [column for column in grid.take_columns() if column.filled.any()]
+    columns = [column for column in grid.columns if column.filled.any()]
     if not columns:
         raise unreadable("The file is empty. Expected a table with at least a column of numbers.")
     whole = Table(columns, np.arange(1, len(columns[0].cells) + 1, dtype=np.int32))

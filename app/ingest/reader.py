@@ -85,7 +85,7 @@ def _read(task: Task, limits: Limits) -> _Contents:
         for column in first.columns if first and not options.id_columns else []:
             _check_subject(column, table)
         header_row, columns = table.header_row, _roles(table, records)
-        del table, periods  # The texts make room for sorting the numbers.
+        del table, periods, grid.columns[:]  # The texts make room for sorting the numbers.
     if first and not records.values:
         records.values = dict.fromkeys(first.value_columns, np.full(len(records.rows), np.nan))
     count = len(records.keys) * len(records.values)

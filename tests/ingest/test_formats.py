@@ -230,3 +230,10 @@ def test_a_damaged_file_is_read_or_refused(original):
         except InvalidInput as error:
             refused += bool(error.message.encode())
     assert refused
+
+
+def test_a_file_of_several_blocks_is_read_whole_although_a_late_row_is_wider():
+    note = '"' + "a\n" * 100 + '"'
+    lines = [f"{n % 3}x;{n // 3};{n}.5;{note};\n" for n in range(30_000)]
+    content = "".join(["id;t;v;note;\n", *lines, "End;;;;;;;\n"]).encode()
+    assert summary(content) == {f"{k}x": [n + 0.5 for n in range(k, 30_000, 3)] for k in range(3)}
