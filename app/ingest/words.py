@@ -122,10 +122,16 @@ def names_counter(name: str) -> bool:
     return all(word in _COUNTER_WORDS for word in words_of(name)) and not name.isdigit()
 
 
+def _is_numbered(name: str) -> bool:
+    """A column `sku` holds ids, whereas `sku-1` holds the figures of one."""
+    return bool(re.search(r"^\d|\d$", name))
+
+
 def names_code(name: str) -> bool:
-    return any(word in _CODE_WORDS for word in words_of(name)[-1:])
+    return not _is_numbered(name) and any(word in _CODE_WORDS for word in words_of(name)[-1:])
 
 
 def names_entity(name: str) -> bool:
     words = [word for word in words_of(name) if word not in ("name", "number", "num")]
-    return names_code(name) or (len(words) == 1 and words[0] in _ENTITY_WORDS)
+    is_entity = len(words) == 1 and words[0] in _ENTITY_WORDS
+    return names_code(name) or (is_entity and not _is_numbered(name))

@@ -399,3 +399,10 @@ def test_quarters_may_be_run_together_or_padded(header, line):
 def test_numbered_series_without_dates_are_not_joined_end_to_end(header, line):
     body = rows(8, lambda n: line.format(n // 4, n % 4) + f",{n}.5")
     assert summary(f"{header},v | {body}") == {"0": [0.5, 1.5, 2.5, 3.5], "1": [4.5, 5.5, 6.5, 7.5]}
+
+
+@pytest.mark.parametrize("name", ["sku-{}", "Store {}", "ID_{}", "{} item"])
+def test_columns_named_after_numbered_things_are_series(name):
+    one, two = name.format(1), name.format(2)
+    content = f"date,{one},{two} | 2020-01-01,0,3 | 2020-01-02,0,4"
+    assert summary(content) == {one: (JAN, "D", [0, 0]), two: (JAN, "D", [3, 4])}
