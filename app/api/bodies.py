@@ -93,8 +93,8 @@ def _parse(body: bytearray, limits: Limits) -> object:
         return json.loads(body, object_hook=lambda fields: fields)
     except RecursionError:
         raise LimitExceeded(
-            "The JSON is nested too deeply: the limit is about 900 levels, and no request needs "
-            "more than 6.",
+            "The JSON is nested too deeply: it passes Python's recursion limit, and no request "
+            "needs more than 6 levels.",
             location="body",
         ) from None
     except json.JSONDecodeError as error:

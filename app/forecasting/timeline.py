@@ -52,7 +52,7 @@ def count_units(unit: Unit, anchor: int, times: Times) -> Integers:
     if unit == "day":
         return days
     if unit == "business_day":
-        return np.busday_count(_EPOCH - 7 * 110_000, (days + 1).view("M8[D]")) - 1 - 5 * 110_000
+        return (days + 3) // 7 * 5 + np.minimum(weekday(days), 4) - 3  # 1970 began on a Thursday.
     months = months_of(days)
     if unit == "month":
         return months

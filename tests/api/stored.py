@@ -13,7 +13,7 @@ def monthly(values, series_id="a", **fields):
 
 
 def month(position):
-    return str(np.datetime64("2015-01") + position) + "-01"
+    return str(np.datetime64("2015-01") + np.timedelta64(position, "M")) + "-01"
 
 
 def wave(length):

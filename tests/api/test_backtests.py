@@ -79,7 +79,7 @@ def test_a_fold_is_the_forecast_from_its_window(client, options, starts):
     folds = backtest(client, series, [spec], 6, windows=2, **options)["models"][0]["folds"]
     assert [fold["cutoff"] for fold in folds] == ["2024-12-01", "2025-06-01"]
     for fold, start, end in zip(folds, starts, (60, 66), strict=True):
-        first = str(np.datetime64("2020-01") + start) + "-01"
+        first = str(np.datetime64("2020-01") + np.timedelta64(start, "M")) + "-01"
         window = series | {"values": series["values"][start:end], "start": first}
         body = {"series": [window], "model": spec, "horizon": 6}
         expected = client.post("/v1/forecast", json=body).json()["results"][0]["forecast"]

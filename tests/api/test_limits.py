@@ -29,7 +29,7 @@ def test_every_route_that_takes_json_refuses_deep_nesting(client, name):
     paths = client.get("/openapi.json").json()["paths"]
     details = {
         (method, path): send(
-            client, raw('{"a":' * 5_000, method=method, url=path.replace("{name}", name))
+            client, raw('{"a":' * 200_000, method=method, url=path.replace("{name}", name))
         ).json()["detail"]
         for path, operations in paths.items()
         for method, operation in operations.items()

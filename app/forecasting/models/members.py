@@ -18,7 +18,7 @@ from app.forecasting.profiles import usable_seasons
 from app.forecasting.transforms import LOG, NONE, SQRT
 
 LONGEST_SHORT_SEASON = 24
-PROFILE_MEMORY = 3  # Cycles, for the members that follow a changing season.
+PROFILE_MEMORY = 3.0  # Cycles, for the members that follow a changing season.
 FEWEST_JUDGED_POINTS, PLAINLY_WORSE = 48, 1.3
 MOST_ORIGINS, FEWEST_ORIGINS = 8, 3
 LONGEST_BACKTEST = 3_000  # Steps. Its variances take time that is quadratic in them.

@@ -71,7 +71,7 @@ def test_a_daily_pattern_follows_the_local_clock(spec, start):
 @automatic
 def test_each_holiday_has_its_own_effect(spec):
     days = pd.date_range("2021-01-01", "2024-12-31")
-    truth = 100 + 10.0 * (days.dayofweek > 4) - 60 * (days.strftime("%m-%d") == "12-25")
+    truth = 100 + 10.0 * (days.day_of_week > 4) - 60 * (days.strftime("%m-%d") == "12-25")
     values = truth[:-14] + noise(len(days) - 14)
     result = run(spec | {"holidays": "DE-BY"}, values, 14, ["components"], **DAILY)
     assert coefficients(result)["Christmas Day"] == pytest.approx(-60, abs=3)
