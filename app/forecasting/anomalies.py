@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from app.forecasting.arrays import Flags, Floats, Integers
+from app.forecasting.arrays import Flags, Floats, Integers, zero_gaps
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.kernels.linear import root_mean_square
 from app.forecasting.kernels.robust import local_scale, neighbour_medians
@@ -91,7 +91,7 @@ def _measure_shift(values: Floats, position: int, seasons: tuple[float, ...]) ->
     # A shift leaks into the seasonal profile, so it is measured again once it is mostly out.
     for _ in range(3):
         lifted = values + size * (np.arange(len(values)) < position)
-        size += float(np.nan_to_num(_steps(lifted - _usual(lifted, seasons))[position]))
+        size += float(zero_gaps(_steps(lifted - _usual(lifted, seasons))[position]))
     lowest, factor = np.fmin.reduce(values), 1 + size / level if level > 0 else 1.0
     swings = [root_mean_square(np.diff(part)) for part in (before, after)]
     swings_follow = abs(swings[1] - factor * swings[0]) < abs(swings[1] - swings[0])
@@ -115,7 +115,7 @@ def _usual(values: Floats, seasons: tuple[float, ...]) -> Floats:
 
 def _bar(scores: Floats, least: float) -> float:
     """What many points do is the series' habit, so the bar rises with its own tail."""
-    tail = np.sort(np.nan_to_num(scores))[-max(len(scores) // 50, 4)]
+    tail = np.sort(zero_gaps(scores))[-max(len(scores) // 50, 4)]
     return max(least, 1.5 * float(tail))
 
 
@@ -127,7 +127,7 @@ def _spike_scores(adjusted: Floats, seasons: tuple[float, ...]) -> tuple[Floats,
     beyond = adjusted - np.clip(adjusted, np.minimum(before, after), np.maximum(before, after))
     scores = beyond / local_scale(adjusted - level, _scale_window(seasons))
     scores[-1] = 0  # It could as well be the start of a shift.
-    return np.nan_to_num(scores), level
+    return zero_gaps(scores), level
 
 
 def _scale_window(seasons: tuple[float, ...]) -> int:
@@ -185,8 +185,8 @@ def _shifts(adjusted: Floats, seasons: tuple[float, ...]) -> list[int]:
     """Where the series jumps in one step, and stays."""
     window, jumps = _scale_window(seasons), np.diff(bridge_gaps(adjusted), prepend=np.nan)
     steps = _steps(adjusted)
-    jump_scores = np.nan_to_num(jumps / local_scale(jumps, window))
-    lasting = np.nan_to_num(steps / local_scale(jumps, window)) * np.sign(jump_scores)
+    jump_scores = zero_gaps(jumps / local_scale(jumps, window))
+    lasting = zero_gaps(steps / local_scale(jumps, window)) * np.sign(jump_scores)
     is_shift = (np.abs(jump_scores) > _bar(np.abs(jump_scores), SUSPECT)) & (lasting > CERTAIN)
     is_shift &= np.abs(jumps) > 0.6 * np.abs(steps)
     is_shift[:SETTLING_POINTS] = is_shift[-SETTLING_POINTS:] = False

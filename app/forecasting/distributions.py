@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, zero_gaps
 from app.forecasting.transforms import Transform
 
 # Normal scores and their weights, for integrating over a distribution.
@@ -29,7 +29,7 @@ class Distribution(ABC):
 
     def mean(self) -> Floats:
         median = self.median()
-        return np.asarray(median + np.nan_to_num(_WEIGHTS @ (self.at(_SCORES) - median)))
+        return np.asarray(median + zero_gaps(_WEIGHTS @ (self.at(_SCORES) - median)))
 
 
 @dataclass(frozen=True, slots=True)

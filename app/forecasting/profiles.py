@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, zero_gaps
 from app.forecasting.kernels.differencing import bridge_gaps, centred_average
 
 FEWEST_CYCLES = 1.9  # Two years of days or weeks are a little short of two times 365.25 or 52.18.
@@ -18,7 +18,7 @@ class Profile:
     def over(self, length: int) -> Floats:
         size = len(self.shape)
         if size == self.period:
-            return np.resize(self.shape, length)
+            return self.shape[np.arange(length) % size]
         phases = np.arange(length) % self.period * (size / self.period)
         return np.interp(phases, np.arange(size + 1), np.append(self.shape, self.shape[0]))
 
@@ -48,8 +48,8 @@ def estimate_profile(values: Floats, period: float, memory: float, grain: int = 
     if not totals.any():
         return Profile(period=period, shape=np.zeros(size))
     shares = weights / np.where(totals > 0, totals, np.nan)
-    mean = bridge_gaps((shares * np.nan_to_num(cycles)).sum(axis=0))
-    shares, deviations = np.nan_to_num(shares), np.nan_to_num(cycles - mean)
+    mean = bridge_gaps((shares * zero_gaps(cycles)).sum(axis=0))
+    shares, deviations = zero_gaps(shares), zero_gaps(cycles - mean)
     scale = max(float(np.abs(mean).max()), float(np.abs(deviations).max())) or 1.0
     spectrum = np.fft.rfft(mean / scale)
     # The variance of each harmonic of the mean, from the spread between cycles.
@@ -59,7 +59,9 @@ def estimate_profile(values: Floats, period: float, memory: float, grain: int = 
     repeated = int(np.count_nonzero((weights > 0).sum(axis=0) > 1)) or 1
     noise *= 2 * size / repeated - 1
     shape = np.fft.irfft(spectrum * _trust(np.abs(spectrum) ** 2, noise), size) * scale
-    return Profile(period=period, shape=np.roll(shape, round(starts[0] / period * size)))
+    return Profile(
+        period=period, shape=shape[(np.arange(size) - round(starts[0] / period * size)) % size]
+    )
 
 
 def _trend(values: Floats, size: int) -> Floats:

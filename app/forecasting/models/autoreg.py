@@ -208,7 +208,7 @@ class AutoregSpec(RegressionSpec):
         limits, lags, candidates = history.budget.limits, self.lags, []
         limits.enforce("max_arma_lag", terms.season, "The number of seasonal dummies")
         if lags is None:
-            usual = int(12 * (len(history.values) / 100) ** 0.25)  # Schwert (1989).
+            usual = min(int(12 * (len(history.values) / 100) ** 0.25), 36)  # Schwert (1989).
             most = min(max(usual, history.season + 1), MOST_LAGS_SEARCHED)
             candidates = _compare_orders(history, terms, most)
             lags = candidates[0]["order"][0]

@@ -61,7 +61,8 @@ class Ets(Model):
 
     def predict(self, history: History, horizon: int) -> Prediction:
         values = history.values
-        paths = ets.predict(values, self.form, self.numbers, np.nan_to_num(self.sigma), horizon)
+        sigma = self.sigma if self.sigma > 0 else 0.0  # NaN until it is estimated.
+        paths = ets.predict(values, self.form, self.numbers, sigma, horizon)
         return normal_prediction(values, *paths, self.sigma, _parameters(self.form, self.season))
 
     def refit(self, history: History) -> Model:
