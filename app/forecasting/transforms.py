@@ -34,6 +34,11 @@ class Transform:
                 f"{'sqrt or ' if np.nanmin(values) == 0 else ''}none as the transform.",
                 code="invalid_transform",
             )
+        return self.apply_unchecked(values)
+
+    def apply_unchecked(self, values: Floats) -> Floats:
+        if self.name == "none":
+            return values
         if self.name == "sqrt":
             return np.sqrt(values)
         # Box and Cox also subtract 1/power, a constant that would swamp very small values.

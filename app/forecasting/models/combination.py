@@ -38,7 +38,7 @@ class Scale:
 
     def apply(self, values: Floats) -> Floats:
         bounded = values if self.lowest is None else np.maximum(values, self.lowest)
-        return self.transform.apply(bounded)
+        return self.transform.apply_unchecked(bounded)
 
     def takes(self, values: Floats) -> bool:
         return self.lowest is None or bool(np.fmin.reduce(values) >= self.lowest)
@@ -116,12 +116,16 @@ class Combination(Model):
     recent_ratio: float = 1.0  # Its latest one-step errors over all of them.
     sigma: float = 0.0
 
+    @property
+    def early_weights(self) -> Floats:
+        return np.array([[member.weight] for member in self.members])
+
     def weights(self, horizon: int) -> Floats:
         """A row for each member, with its weight at each step."""
-        early = np.array([[member.weight] for member in self.members])
+        early = self.early_weights
         late = np.array([[member.late_weight] for member in self.members])
         beyond = np.arange(1, horizon + 1) - self.early_steps
-        lateness = np.clip(beyond / max(self.late_steps - self.early_steps, 1), 0, 1)
+        lateness = (beyond / max(self.late_steps - self.early_steps, 1)).clip(0, 1)
         return np.asarray(early + (late - early) * lateness)
 
     def pool(self, opinions: Sequence[Opinion]) -> tuple[Floats, Floats]:
@@ -143,7 +147,7 @@ class Combination(Model):
         opinions = [member.opinion(history, self.scale, horizon) for member in self.members]
         centre, deviation = self.pool(opinions)
         summed = float(deviation.sum())
-        weights, invert = self.weights(1), self.scale.transform.invert
+        weights, invert = self.early_weights, self.scale.transform.invert
         fitted = _weighted_mean(np.array([opinion.fitted for opinion in opinions]), weights)
         impulse = _weighted_mean(np.array([opinion.impulse for opinion in opinions]), weights)
         freedom = min(self.points / POINTS_PER_DEGREE_OF_FREEDOM, MOST_DEGREES_OF_FREEDOM)
@@ -164,7 +168,9 @@ class Combination(Model):
 
     def calibrated(self, history: History, opinions: Sequence[Opinion] = ()) -> "Combination":
         opinions = opinions or [member.opinion(history, self.scale, 0) for member in self.members]
-        fitted = _weighted_mean(np.array([opinion.fitted for opinion in opinions]), self.weights(1))
+        fitted = _weighted_mean(
+            np.array([opinion.fitted for opinion in opinions]), self.early_weights
+        )
         errors = self.scale.apply(history.values) - fitted
         errors = errors[~np.isnan(errors)]
         recent = np.abs(errors[-max(RECENT_POINTS, 4 * self.late_steps) :])
@@ -196,7 +202,8 @@ class Combination(Model):
 
 def _weighted_mean(rows: Floats, weights: Floats) -> Floats:
     """Down each column, over the members that have a number there."""
-    is_known = np.isfinite(rows)
+    if (is_known := np.isfinite(rows)).all():
+        return np.asarray((weights * rows).sum(axis=0))
     totals = (weights * is_known).sum(axis=0)
     sums = (weights * np.where(is_known, rows, 0)).sum(axis=0)
     return np.asarray(sums / np.where(totals > 0, totals, np.nan))
