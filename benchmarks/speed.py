@@ -3,6 +3,7 @@
 import json
 import time
 import warnings
+from contextlib import suppress
 from itertools import product
 
 import pandas as pd
@@ -67,7 +68,8 @@ def _grid(server):
     started = time.process_time()
     with warnings.catch_warnings(action="ignore"):
         for p, d, q, P, D, Q in product(*axes.values()):
-            SARIMAX(values, order=(p, d, q), seasonal_order=(P, D, Q, 12)).fit(disp=False)
+            with suppress(ValueError):  # Some of its fits fail in linear algebra.
+                SARIMAX(values, order=(p, d, q), seasonal_order=(P, D, Q, 12)).fit(disp=False)
     theirs = time.process_time() - started
     return "144 models of 293 points", spent.cpu / 10, theirs, theirs / (spent.cpu / 10)
 
