@@ -183,10 +183,11 @@ def _steps(adjusted: Floats) -> Floats:
 
 def _shifts(adjusted: Floats, seasons: tuple[float, ...]) -> list[int]:
     """Where the series jumps in one step, and stays."""
-    window, jumps = _scale_window(seasons), np.diff(bridge_gaps(adjusted), prepend=np.nan)
-    steps = _steps(adjusted)
-    jump_scores = zero_gaps(jumps / local_scale(jumps, window))
-    lasting = zero_gaps(steps / local_scale(jumps, window)) * np.sign(jump_scores)
+    window, bridged = _scale_window(seasons), bridge_gaps(adjusted)
+    jumps, steps = np.diff(bridged, prepend=np.nan), _steps(adjusted)
+    scale = local_scale(jumps, window)
+    jump_scores = zero_gaps(jumps / scale)
+    lasting = zero_gaps(steps / scale) * np.sign(jump_scores)
     is_shift = (np.abs(jump_scores) > _bar(np.abs(jump_scores), SUSPECT)) & (lasting > CERTAIN)
     is_shift &= np.abs(jumps) > 0.6 * np.abs(steps)
     is_shift[:SETTLING_POINTS] = is_shift[-SETTLING_POINTS:] = False
@@ -199,11 +200,10 @@ def _shifts(adjusted: Floats, seasons: tuple[float, ...]) -> list[int]:
     return [
         position
         for position in ([] if is_habit else shifts.tolist())
-        if all(_level_change(adjusted, position, span) / steps[position] > 0.6 for span in spans)
+        if all(_level_change(bridged, position, span) / steps[position] > 0.6 for span in spans)
     ]
 
 
-def _level_change(adjusted: Floats, position: int, span: int) -> float:
-    bridged = bridge_gaps(adjusted)
+def _level_change(bridged: Floats, position: int, span: int) -> float:
     before, after = bridged[max(position - span, 0) : position], bridged[position:][:span]
     return float(np.median(after) - np.median(before))

@@ -134,7 +134,7 @@ def _positions(series: Series, new: Observations, limits: Limits) -> Integers:
     if new.times is None:
         raise InvalidInput(
             "The stored series has time, so give `timestamps` or `start`. Its next point is "
-            f"{timeline.labels(len(series.values), 1)[0]}.",
+            f"{timeline.label(len(series.values))}.",
             code="timestamps_required",
         )
     _check_frequency(timeline, new.frequency)
@@ -192,7 +192,7 @@ def _check_days(timeline: Timeline, times: Times, positions: Integers) -> None:
         first = int(is_off.argmax())
         raise InvalidInput(
             f"Expected timestamps at frequency {timeline.frequency}, such as "
-            f"{timeline.labels(int(positions[first]), 1)[0]}, but got {times.label(first)}. "
+            f"{timeline.label(int(positions[first]))}, but got {times.label(first)}. "
             "Correct it, or add the values up to that frequency first.",
             code="irregular_timestamps",
         )

@@ -122,7 +122,7 @@ def _anomalies(fitted: FittedModel, series: Series, history: History) -> list[An
         {
             "kind": kind,
             "position": at,
-            "timestamp": series.timeline.labels(at, 1)[0] if series.timeline else None,
+            "timestamp": series.timestamp(at),
             "value": float(series.values[at]),
             "size": float(series.values[at] - invert(history.values[at : at + 1] - size)[0]),
         }

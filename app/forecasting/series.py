@@ -25,6 +25,9 @@ class Series:
     def timestamps(self, first: int, count: int) -> tuple[str, ...] | None:
         return self.timeline.labels(first, count) if self.timeline else None
 
+    def timestamp(self, position: int) -> str | None:
+        return self.timeline.label(position) if self.timeline else None
+
     def head(self, length: int) -> "Series":
         """The series as it was at `length` points. Its regressors keep their later values."""
         return replace(self, values=self.values[:length])

@@ -186,7 +186,7 @@ def _surprises(series: Series, previous: Previous) -> list[Surprise]:
     return [
         {
             "position": position,
-            "timestamp": series.timeline.labels(position, 1)[0] if series.timeline else None,
+            "timestamp": series.timestamp(position),
             "value": value,
             "level": widest["level"],
             "lower": lower,
@@ -199,7 +199,7 @@ def _surprises(series: Series, previous: Previous) -> list[Surprise]:
 
 
 def _spike_label(series: Series, positions: list[int]) -> str:
-    first, timeline = positions[0], series.timeline
-    place = timeline.labels(first, 1)[0] if timeline else f"position {first}"
+    first = positions[0]
+    place = series.timestamp(first) or f"position {first}"
     others = f", like {len(positions) - 1} more," if len(positions) > 1 else ""
     return f"The value {series.values[first]:g} at {place}{others}"

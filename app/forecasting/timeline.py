@@ -119,6 +119,9 @@ class Timeline:
         # The series of a batch mostly share their future, which is short enough to keep.
         return (_cached_labels if count <= 400 else _labels)(self.shifted(first), count)
 
+    def label(self, position: int) -> str:
+        return self.labels(position, 1)[0]
+
     def positions(self, times: Times) -> Integers:
         """Where each time lies, counted from the first point. One off the grid is refused."""
         # A fixed offset changes with the seasons, so a local date or hour is taken as written.
@@ -131,7 +134,7 @@ class Timeline:
             is_off |= weekday(times.clock // DAY) > 4
         if is_off.any():
             raise InvalidInput(
-                f"Expected timestamps at frequency {self.frequency} from {self.labels(0, 1)[0]}, "
+                f"Expected timestamps at frequency {self.frequency} from {self.label(0)}, "
                 f"but {times.label(int(is_off.argmax()))} lies between two of them. Correct it, "
                 "or give the right frequency.",
                 code="irregular_timestamps",

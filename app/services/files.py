@@ -92,7 +92,7 @@ def _check_whole_period(before: Series, new: Observations) -> None:
     stored = before.values[position] if 0 <= position < len(before.values) else 0
     if abs(stored) > 0 and not np.isclose(stored, new.values[0], rtol=1e-12):
         raise InvalidInput(
-            f"The period {timeline.labels(position, 1)[0]} holds {stored:.15g}, which the file's "
+            f"The period {timeline.label(position)} holds {stored:.15g}, which the file's "
             f"{new.values[0]:.15g} would replace. Send the whole period's rows, and give "
             "`duplicates` to confirm that.",
             code="partial_period",
@@ -111,7 +111,7 @@ def _filled(before: Series, new: Observations, limits: Limits) -> Observations:
     absent = np.setdiff1d(np.arange(start, end), positions)
     if not len(absent):
         return new
-    labels = [timeline.labels(int(position), 1)[0] for position in positions]
+    labels = [timeline.label(int(position)) for position in positions]
     labels[:0] = np.array(timeline.labels(start, end - start))[absent - start].tolist()
     unknown = padded(np.empty(0), len(absent))
     return new._replace(

@@ -61,7 +61,7 @@ class Auto(Model):
 
     def refit(self, history: History) -> Model:
         regression = fit_regression(history)
-        rest = history.of(history.values - regression.effect(history, len(history.values)))
+        rest = regression.taken_from(history)
         if not isinstance(self.inner, Combination) or not self.inner.scale.takes(rest.values):
             return _select(rest, regression)
         repairs = find_repairs(rest.values, rest.seasons)
@@ -80,8 +80,7 @@ class Auto(Model):
         return self.regression.effects
 
     def anomalies(self, history: History) -> list[Finding]:
-        effect = self.regression.effect(history, len(history.values))
-        return self.repairs.findings(history.values - effect)
+        return self.repairs.findings(self.regression.taken_from(history).values)
 
 
 def _exact_pattern(history: History) -> RandomWalk | None:
@@ -152,7 +151,7 @@ class AutoSpec(RegressionSpec):
 
     def _fit(self, history: History) -> Fit:
         regression = fit_regression(history)
-        rest = history.of(history.values - regression.effect(history, len(history.values)))
+        rest = regression.taken_from(history)
         model, warnings = _select(rest, regression), regression.warnings(history)
         is_fallback = isinstance(model.inner, RandomWalk) and history.observations < FEWEST_POINTS
         if is_fallback:

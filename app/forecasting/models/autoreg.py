@@ -13,7 +13,7 @@ from app.forecasting.diagnostics import roots_of
 from app.forecasting.kernels.autoregression import autoregress
 from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.linear import regress, root_mean_square
-from app.forecasting.least_squares import triangulate
+from app.forecasting.least_squares import CHUNK_NUMBERS, triangulate
 from app.forecasting.models.base import (
     Fit,
     History,
@@ -58,7 +58,7 @@ class Terms(NamedTuple):
         return np.hstack([*parts, time % self.season == np.array(self.dummies), regressors])
 
     def effect(self, history: History, weights: Floats, length: int) -> Floats:
-        step = 2_000_000 // max(len(weights), 1)
+        step = CHUNK_NUMBERS // max(len(weights), 1)
         spans = [(first, min(first + step, length)) for first in range(0, length, step)]
         return np.concatenate([self.rows(history, *span) @ weights for span in spans])
 

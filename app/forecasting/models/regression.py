@@ -25,6 +25,9 @@ class Regression:
     def effect(self, history: History, length: int) -> Floats:
         return history.effect(self.effects, length) - self.baseline
 
+    def taken_from(self, history: History) -> History:
+        return history.of(history.values - self.effect(history, len(history.values)))
+
     def table(self) -> list[Coefficient]:
         errors = list(self.std_errors.values())
         return coefficient_table(list(self.effects), list(self.effects.values()), errors)
