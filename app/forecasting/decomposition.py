@@ -11,7 +11,8 @@ from typing_extensions import TypedDict
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.budget import Budget
-from app.forecasting.kernels.differencing import bridge_gaps, centred_average
+from app.forecasting.kernels.decomposition import seasonal_indices
+from app.forecasting.kernels.differencing import bridge_gaps
 
 Method = Literal["stl", "classical", "multiplicative"]
 
@@ -92,14 +93,11 @@ def _strength(part: Floats, remainder: Floats) -> float:
 
 def _filled(values: Floats, periods: list[int]) -> Floats:
     """Gaps bridged along the average seasons, which a straight line would flatten."""
-    if not (is_gap := np.isnan(values)).any():
+    if not np.isnan(values).any():
         return values
     profile = np.zeros(len(values))
     for period in periods:
-        rest, places = values - profile, np.arange(len(values)) % period
-        rest -= bridge_gaps(centred_average(bridge_gaps(rest), period))
-        sums = np.bincount(places[~is_gap], rest[~is_gap], period)
-        profile += (sums / np.maximum(np.bincount(places[~is_gap], minlength=period), 1))[places]
+        profile += np.resize(seasonal_indices(values - profile, period, False), len(values))
     return np.clip(bridge_gaps(values - profile) + profile, np.nanmin(values), np.nanmax(values))
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import qr
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 
-CHUNK_NUMBERS = 2_000_000
+CHUNK_NUMBERS = 100_000  # A chunk stays in the processor's cache.
 
 
 def triangulate(
@@ -18,7 +18,8 @@ def triangulate(
 
     R has the matrix's cross products, so regressions on its few rows give those on all.
     """
-    triangle, count, step = np.zeros((width, width)), 0, max(CHUNK_NUMBERS // width, width)
+    triangle, count = np.zeros((width, width)), 0
+    step = max(CHUNK_NUMBERS // width, 4 * width)  # The triangle is redone with each chunk.
     for start in range(first, end, step):
         budget.check()
         chunk = rows(start, min(start + step, end))

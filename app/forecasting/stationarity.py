@@ -14,13 +14,14 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.forecasting.arrays import Floats, Number
+from app.forecasting.budget import Budget
 from app.forecasting.diagnostics import FEWEST_VALUES, SIGNIFICANCE, HypothesisTest, conclude
+from app.forecasting.least_squares import triangulate
 
 Regression = Literal["n", "c", "ct", "ctt"]
 
 MOST_ADF_LAGS = 48  # Schwert's rule gets here at 25,600 points. The cost is its square.
 LONGEST_FOR_HOBIJN = 20_000  # That bandwidth can be nearly the length, and the cost its square.
-_BLOCK_ROWS = 1_024
 _ROUNDING = 1e-11
 
 _AROUND = {"n": "zero", "c": "a constant", "ct": "a linear trend", "ctt": "a quadratic trend"}
@@ -66,11 +67,7 @@ def _untested(regression: Regression) -> UnitRootTest:
     }
 
 
-def _triangle(rows: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(rows, "r"))
-
-
-def _dickey_fuller(levels: Floats, terms: int) -> tuple[float, int]:
+def _dickey_fuller(levels: Floats, terms: int, budget: Budget) -> tuple[float, int]:
     """The t statistic, and the number of lags that AIC chose for it.
 
     statsmodels' adfuller gives the same by fitting every candidate to the whole series. Here one
@@ -79,16 +76,13 @@ def _dickey_fuller(levels: Floats, terms: int) -> tuple[float, int]:
     n, changes = len(levels), np.diff(levels)
     most = min(math.ceil(12 * (n / 100) ** 0.25), n // 2 - terms - 1, (n - 3) // 2, MOST_ADF_LAGS)
 
-    def rows(first: int, end: int, lags: int) -> Floats:
+    def rows(first: int, end: int, lags: int = most) -> Floats:
         """Trend terms, the level, lagged changes, and last the change that they explain."""
         trend = np.vander(np.arange(first, end) * (2 / n) - 1, terms, increasing=True)
         lagged = [changes[first - lag : end - lag] for lag in (*range(1, lags + 1), 0)]
         return np.array([*trend.T, levels[first:end], *lagged]).T
 
-    triangle: Floats = np.empty((0, terms + most + 2))
-    for first in range(most, n - 1, _BLOCK_ROWS):
-        block = rows(first, min(first + _BLOCK_ROWS, n - 1), most)
-        triangle = _triangle(np.vstack([triangle, block]))
+    triangle, _ = triangulate(rows, most, n - 1, terms + most + 2, budget)
     unexplained = np.cumsum(triangle[::-1, -1] ** 2)[::-1][terms + 1 :]
     if unexplained[-1] <= _ROUNDING**2 * n:
         return math.nan, 0
@@ -96,20 +90,20 @@ def _dickey_fuller(levels: Floats, terms: int) -> tuple[float, int]:
     # The chosen fit can also use the first rows, which longer lags could not.
     chosen = np.vstack([triangle[:, [*range(terms + 1 + lags), -1]], rows(lags, most, lags)])
     level_last = [*range(terms), *range(terms + 1, terms + 1 + lags), terms, -1]
-    (pivot, effect), (_, residual) = _triangle(chosen[:, level_last])[-2:, -2:]
+    (pivot, effect), (_, residual) = np.asarray(np.linalg.qr(chosen[:, level_last], "r"))[-2:, -2:]
     if abs(pivot) <= _ROUNDING:
         return math.nan, 0
     freedom = n - 1 - lags - (terms + 1 + lags)
     return float(np.sign(pivot) * effect / abs(residual) * math.sqrt(freedom)), lags
 
 
-def adf(values: Floats, regression: Regression) -> UnitRootTest:
+def adf(values: Floats, regression: Regression, budget: Budget) -> UnitRootTest:
     """The augmented Dickey-Fuller test, whose null is a unit root."""
     from statsmodels.tsa.adfvalues import mackinnoncrit, mackinnonp
 
     if (levels := _prepared(values, regression)) is None:
         return _untested(regression)
-    statistic, lags = _dickey_fuller(levels, len(regression.strip("n")))
+    statistic, lags = _dickey_fuller(levels, len(regression.strip("n")), budget)
     if math.isnan(statistic):
         exact = "The values follow a rule exactly, which leaves this test no noise to work with."
         return {**_untested(regression), "conclusion": exact}
