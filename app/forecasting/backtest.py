@@ -13,16 +13,18 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.errors import ForecastdError
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, as_floats
 from app.forecasting.budget import Budget
 from app.forecasting.fitting import FittedModel, fit
 from app.forecasting.folds import Design, Split
+from app.forecasting.kernels.criteria import ROUNDING, error_sums
 from app.forecasting.models.base import Spec
 from app.forecasting.models.naive import SeasonalNaiveSpec
 from app.forecasting.pipeline import interval_scores
 from app.forecasting.results import Interval, Notice, Status, notice
-from app.forecasting.scores import Scores, Stability, StepScores, figure, score, stability
+from app.forecasting.scores import Scores, scores_of
 from app.forecasting.series import quoted
+from app.forecasting.stability import Stability, figure, stability
 
 BENCHMARK = "seasonal_naive"
 
@@ -39,6 +41,10 @@ class Fold(TypedDict):
     point: Floats
     intervals: list[Interval]
     metrics: Scores
+
+
+class StepScores(Scores):
+    step: int
 
 
 class ModelBacktest(TypedDict):
@@ -138,11 +144,24 @@ class Trial:
         quantiles[0], quantiles[1:] = future.median(), future.at(interval_scores(design.levels))
         self._models.append(fitted.model.describe()["name"])
 
+    def _scores(self) -> tuple[Scores, list[Scores], list[Scores]]:
+        """Overall, by step and by fold."""
+        splits, horizon, levels = self._splits, self._design.horizon, self._design.levels
+        folds, steps = np.divmod(np.arange(len(splits) * horizon), horizon)
+        actual = np.concatenate([split.actual for split in splits])
+        scales = as_floats([split.scale for split in splits])[folds]
+        points = actual, np.concatenate(self._quantiles, axis=1), scales, as_floats(levels)
+        by_step = error_sums(*points, steps, horizon)
+        by_fold = error_sums(*points, folds, len(splits))
+        return (
+            scores_of(by_fold.sum(axis=0), levels),
+            [scores_of(sums, levels) for sums in by_step],
+            [scores_of(sums, levels) for sums in by_fold],
+        )
+
     def _report(self) -> ModelBacktest:
-        design, splits, layers = self._design, self._splits, self._quantiles.swapaxes(0, 1)
-        actual = np.array([split.actual for split in splits])
-        scales = np.array([[split.scale] for split in splits])
-        overall, by_step, by_fold = score(actual, layers[0], layers[1:], scales, design.levels)
+        design, splits = self._design, self._splits
+        overall, by_step, by_fold = self._scores()
         folds: list[Fold] = [
             {
                 "cutoff": split.cutoff,
@@ -176,7 +195,7 @@ class Trial:
 
 
 def _rounding_error(splits: Sequence[Split]) -> float:
-    return 1e-12 * abs(float(splits[-1].actual[-1]))
+    return ROUNDING * abs(float(splits[-1].actual[-1]))
 
 
 def failed_model(contender: Contender, error: Notice) -> ModelBacktest:

@@ -216,7 +216,7 @@ def diagnose(
 ) -> Diagnosis:
     series, values, sample = view.series, view.values, sample_of(view.values)
     count = len(sample.scaled)
-    unit_root, steady = adf(values, regression), kpss(values, regression)
+    unit_root, steady = adf(values, regression, budget), kpss(values, regression)
     budget.check()
     acf, pacf = correlograms(view, lags)
     tested = (

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.backtest import SeriesBacktest
+from app.forecasting.kernels.criteria import ROUNDING
 from app.forecasting.scores import level_key
 
 
@@ -51,7 +52,7 @@ def standings(
             "name": name,
             "scored": int(is_scored[:, i].sum()),
             "best": int((table[:, i, 0] == 1).sum()),
-            "beats_seasonal_naive": int((table[:, i, 1] < table[:, -1, 1] * (1 - 1e-12)).sum()),
+            "beats_seasonal_naive": int((table[:, i, 1] < table[:, -1, 1] * (1 - ROUNDING)).sum()),
             "mae": mae,
             "smape": smape,
             "mase": mase,

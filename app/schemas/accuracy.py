@@ -5,23 +5,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.forecasting.arrays import Number
-
-
-class Errors(TypedDict):
-    mae: Number
-    rmse: Number
-    mase: Annotated[Number, Field(description="Leaves out series whose past has no scale.")]
-    bias: Annotated[Number, Field(description="The mean of forecast less actual.")]
-
-
-class Score(Errors):
-    count: Annotated[int, Field(description="How many forecast points have an actual.")]
-    coverage: Annotated[
-        dict[str, Number],
-        Field(description="By nominal level, the share of actuals that fell inside the interval."),
-    ]
-    seasonal_naive: Annotated[Errors, Field(description="Its errors on the same points.")]
+from app.forecasting.accuracy import Score
 
 
 class StepScore(Score):

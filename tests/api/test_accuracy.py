@@ -87,9 +87,52 @@ def test_actuals_are_matched_by_id_and_time_however_the_dataset_changes(client, 
 def test_series_without_time_or_scale_and_runs_with_other_levels_are_scored(client, name):
     stored = Stored(client, name, {"id": "a", "values": [5, 5, 5]})
     stored.define(levels=[50])
-    stored.define(levels=[90, 50])
+    stored.define(levels=[90, 50], horizon=1)
     stored.add({"id": "a", "offset": 3, "values": [5, 6]})
     overall = stored.accuracy()["overall"]
-    assert (overall["count"], overall["mae"], overall["mase"]) == (4, 0.5, None)
-    assert overall["coverage"] == {"50": 0.5, "90": 0.5}
+    assert (overall["count"], overall["mae"], overall["mase"]) == (2, 0.5, None)
+    assert overall["coverage"] == {"50": 0.5, "90": 1}
     assert client.get(f"{stored.model}/accuracy?id=z").status_code == 404
+
+
+def test_for_one_origin_and_step_only_the_latest_forecast_counts(client, name):
+    stored = Stored(client, name, monthly([1, 2, 3]), monthly([1, 2, 3], "b"))
+    stored.define("naive", horizon=3)
+    stored.run()
+    stored.define("drift", horizon=2)
+    stored.write(3, [10], "b")
+    stored.run()
+    stored.write(3, [10, 10, 10])
+    stored.write(4, [10], "b")
+
+    def errors(**query):
+        return [(s["step"], s["count"], s["bias"]) for s in stored.accuracy(**query)["by_step"]]
+
+    # Drift took the place of the naive as far as it reached.
+    assert errors(id="a") == [(1, 1, 4 - 10), (2, 1, 5 - 10), (3, 1, 3 - 10)]
+    # The last run had a new point of b, and so a new origin.
+    assert errors(id="b") == [(1, 2, (4 + 13) / 2 - 10), (2, 1, 5 - 10)]
+
+    before = stored.accuracy()
+    stored.replace(monthly([1, 2, 3]))
+    stored.run()
+    stored.write(3, [10, 10, 10])
+    assert stored.accuracy()["worst_series"] == [
+        s for s in before["worst_series"] if s["id"] == "a"
+    ]
+
+
+def test_issued_forecasts_score_as_a_backtest_of_the_same_origins_does(client, name):
+    """The level is so far above the noise that any leeway beyond rounding would hide misses."""
+    values = (1e10 + np.array([0] * 14 + WAVE[:10]) ** 0.1).tolist()
+    stored = Stored(client, name, monthly(values[:14]))
+    stored.define(horizon=2)
+    for origin in range(14, 24, 2):
+        stored.write(origin, values[origin : origin + 2])
+        stored.run("refit")
+    backtest = client.post(f"{stored.model}/backtests", json={"windows": 5}).json()
+    expected, found = backtest["results"][0]["models"][0]["metrics"], stored.accuracy()["overall"]
+    assert found["coverage"]["95"] == 0.8
+    assert found["mase"] > 0  # The first origin has a constant past, and so no scale.
+    for key, score in expected.items():
+        assert found[key] == pytest.approx(score), key

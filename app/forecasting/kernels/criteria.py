@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.jit import brief
 
 CRITERIA = ("aic", "aicc", "bic", "hqic")
-ERROR_MEASURES = ("mae", "mse", "rmse", "mape", "smape", "mase", "bias")
+
+# The columns of `error_sums`. Three for each level follow them: the count of intervals, the count
+# of those that held the actual, and the sum of their scores.
+COUNT, SCALED_COUNT, ABSOLUTE, SQUARED, RELATIVE, SYMMETRIC, SCALED, SIGNED = range(8)
+POINT_COLUMNS, LEVEL_COLUMNS = 8, 3
+ROUNDING = 1e-12  # Errors that are smaller than this share of a value tell nothing.
 
 
 @brief
@@ -37,30 +42,63 @@ def naive_error(values: Floats, season: int) -> float:
 
 
 @brief
-def error_measures(actual: Floats, predicted: Floats, scale: float) -> tuple[float, ...]:
-    """The `ERROR_MEASURES` over the pairs without a gap. Bias is predicted less actual."""
-    absolute = squared = relative = symmetric = signed = count = 0.0
+def error_sums(
+    actual: Floats, quantiles: Floats, scales: Floats, levels: Floats, groups: Integers, size: int
+) -> Floats:
+    """A row of sums for each of `size` groups of forecasts. Gaps add nothing, and rows add up.
+
+    The rows of `quantiles` are the point forecast, then each level's lower and upper bound.
+    """
+    sums = np.zeros((size, POINT_COLUMNS + LEVEL_COLUMNS * len(levels)))
     for t in range(len(actual)):
-        error = predicted[t] - actual[t]
-        if not np.isnan(error):
-            count += 1
-            signed += error
-            if error:
-                absolute += abs(error)
-                squared += error * error
-                relative += abs(error / actual[t])
-                symmetric += 2 * abs(error) / (abs(actual[t]) + abs(predicted[t]))
-    mae, mse = absolute / count, squared / count
-    percent = 100 / count
+        group, value, point = groups[t], actual[t], quantiles[0, t]
+        error = point - value
+        if np.isnan(error):
+            continue
+        sums[group, COUNT] += 1
+        if error:
+            sums[group, ABSOLUTE] += abs(error)
+            sums[group, SQUARED] += error * error
+            sums[group, RELATIVE] += 100 * abs(error / value)
+            sums[group, SYMMETRIC] += 200 * abs(error) / (abs(value) + abs(point))
+            sums[group, SIGNED] += error
+        if scales[t] > 0:
+            sums[group, SCALED_COUNT] += 1
+            sums[group, SCALED] += abs(error) / scales[t]
+        for i in range(len(levels)):
+            lower, upper = quantiles[2 * i + 1, t], quantiles[2 * i + 2, t]
+            if not np.isnan(upper - lower):
+                miss = max(lower - value, value - upper, 0.0)
+                column = POINT_COLUMNS + LEVEL_COLUMNS * i
+                sums[group, column] += 1
+                # An exact fit has intervals without width, which rounding alone must not miss.
+                sums[group, column + 1] += miss <= ROUNDING * abs(value)
+                # The interval score of Gneiting and Raftery (2007).
+                sums[group, column + 2] += upper - lower + miss * 200 / (100 - levels[i])
+    return sums
+
+
+@brief
+def mean_errors(sums: Floats) -> tuple[float, ...]:
+    """MAE, MSE, RMSE, MAPE, sMAPE, MASE and bias, from a row of `error_sums`."""
+    count = sums[COUNT]
     return (
-        mae,
-        mse,
-        np.sqrt(mse),
-        relative * percent,
-        symmetric * percent,
-        mae / scale,
-        signed / count,
+        sums[ABSOLUTE] / count,
+        sums[SQUARED] / count,
+        np.sqrt(sums[SQUARED] / count),
+        sums[RELATIVE] / count,
+        sums[SYMMETRIC] / count,
+        sums[SCALED] / sums[SCALED_COUNT],
+        sums[SIGNED] / count,
     )
+
+
+@brief
+def error_measures(actual: Floats, predicted: Floats, scale: float) -> tuple[float, ...]:
+    """The `mean_errors` of predictions that share one scale and have no intervals."""
+    scales, groups = np.full(len(actual), scale), np.zeros(len(actual), np.int64)
+    sums = error_sums(actual, np.atleast_2d(predicted), scales, np.empty(0), groups, 1)
+    return mean_errors(sums[0])
 
 
 @brief
