@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from app.charts.canvas import ACCENT, ALERT, INK, say_empty
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.diagnostics import Correlogram
+from app.forecasting.autocorrelation import Correlogram
 from app.forecasting.results import Notice
 from app.forecasting.series import Series
 

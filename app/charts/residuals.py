@@ -15,14 +15,9 @@ from app.charts.marks import (
     time_axis,
 )
 from app.forecasting.arrays import Floats
+from app.forecasting.autocorrelation import correlogram, sample_of
 from app.forecasting.budget import Budget
-from app.forecasting.diagnostics import (
-    autocorrelations,
-    correlogram,
-    ljung_box,
-    portmanteau_lags,
-    sample_of,
-)
+from app.forecasting.diagnostics import whiteness
 from app.forecasting.fitting import FittedModel
 from app.forecasting.pipeline import standardised_residuals
 from app.forecasting.results import Result
@@ -43,11 +38,10 @@ def residuals_chart(
     refuse_failed(series, result.get("error"), "residuals")
     assert fitted, "only a series that failed has no model"
     history, prediction = fitted.predict(series, 1, budget)
-    residuals, season = standardised_residuals(history, prediction), history.season
-    model, arma_parameters = result["model"]["name"], fitted.model.lag_polynomials().parameters
-    sample, ordered = sample_of(residuals), np.sort(residuals[np.isfinite(residuals)])
-    acf = autocorrelations(sample, portmanteau_lags(len(ordered), season, arma_parameters))
-    verdict = ljung_box(sample, acf, "The residuals", arma_parameters)["conclusion"]
+    residuals = standardised_residuals(history, prediction)
+    ordered = np.sort(residuals[np.isfinite(residuals)])
+    parameters = fitted.model.lag_polynomials().parameters
+    acf, white = whiteness(sample_of(residuals), history.season, parameters)
 
     def draw(panels: dict[str, Axes]) -> None:
         if not len(ordered):
@@ -62,7 +56,8 @@ def residuals_chart(
         _draw_quantiles(panels[_QUANTILES], ordered)
         draw_correlogram(panels[_ACF], correlogram(acf, len(ordered)))
 
-    layout, note = [[_TIME, _HISTOGRAM], [_QUANTILES, _ACF]], f"{plain(model, 45)} · {verdict}"
+    layout = [[_TIME, _HISTOGRAM], [_QUANTILES, _ACF]]
+    note = f"{plain(result['model']['name'], 45)} · {white['conclusion']}"
     return picture(draw, layout, image_format, title=series.id, note=note, panel_height=2.3)
 
 

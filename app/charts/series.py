@@ -14,7 +14,7 @@ from app.charts.marks import (
     time_axis,
 )
 from app.forecasting.decomposition import Decomposition
-from app.forecasting.identification import View, correlograms, rolling
+from app.forecasting.views import View, correlograms, rolling
 
 _METHODS = {
     "stl": "STL",

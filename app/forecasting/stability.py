@@ -10,7 +10,7 @@ from scipy.special import fdtr, stdtr
 from typing_extensions import TypedDict
 
 from app.forecasting.arrays import Number
-from app.forecasting.diagnostics import SIGNIFICANCE, p_value_text
+from app.forecasting.significance import SIGNIFICANCE, p_value_text
 
 FOLDS_FOR_RANKS = 5  # Fewer come in rising or falling order too often by chance.
 

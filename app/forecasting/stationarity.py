@@ -15,8 +15,8 @@ from typing_extensions import TypedDict
 
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.budget import Budget
-from app.forecasting.diagnostics import FEWEST_VALUES, SIGNIFICANCE, HypothesisTest, conclude
 from app.forecasting.least_squares import triangulate
+from app.forecasting.significance import FEWEST_VALUES, SIGNIFICANCE, HypothesisTest, conclude
 
 Regression = Literal["n", "c", "ct", "ctt"]
 

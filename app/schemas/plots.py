@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.forecasting.decomposition import Method
-from app.forecasting.identification import MOST_LAGS
 from app.forecasting.models.base import SeasonLength
+from app.forecasting.views import MOST_LAGS
 from app.schemas.backtests import Count
 from app.schemas.common import Label
 from app.schemas.diagnoses import ViewOptions
