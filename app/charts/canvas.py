@@ -62,8 +62,12 @@ _STYLE: Any = {
     "grid.color": "#e5e7eb",
     "legend.frameon": False,
     "lines.linewidth": 1.2,
+    "xtick.bottom": False,  # The grid marks the ticks.
     "xtick.color": MUTED,
+    "xtick.major.size": 0,
     "ytick.color": MUTED,
+    "ytick.left": False,
+    "ytick.major.size": 0,
 }
 
 # matplotlib's settings and font caches belong to the process. Drawing holds the GIL anyway.
@@ -111,6 +115,9 @@ def picture(
         named = figure.subplot_mosaic([list(row) for row in panels], gridspec_kw=grid)
         for name, axes in named.items():
             axes.set_title(name)
+            # Placing the axes' labels automatically would lay all ticks out twice more.
+            axes.xaxis.set_label_coords(0.5, -0.28 / panel_height)
+            axes.yaxis.set_label_coords(0, 0.5)
         draw(named)
         if image_format == "svg":
             figure.savefig(output, format="svg", metadata={"Date": None, "Creator": None})
