@@ -1,6 +1,9 @@
-"""Diagnoses, backtests and pictures over HTTP, small and large, beside statsmodels."""
+"""Diagnoses, backtests and pictures over HTTP, small and large, beside their peers."""
 
+import os
+import subprocess
 import time
+import timeit
 import warnings
 
 import numpy as np
@@ -12,6 +15,7 @@ from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import print_table, serving, stopwatch
+from tests.servers import ROOT
 
 SEASON = 24
 PEER_POINTS = 10_000  # Past this, statsmodels' ADF takes minutes and gigabytes.
@@ -34,9 +38,9 @@ def server_ms(server, method, path, body=None, repeats=1):
 
 def peer_ms(work, values):
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        started = time.process_time()
-        work(values)
-        return 1000 * (time.process_time() - started)
+        return 1000 * min(
+            timeit.repeat(lambda: work(values), timer=time.process_time, repeat=3, number=1)
+        )
 
 
 def diagnose_in_statsmodels(values):
@@ -49,11 +53,22 @@ def backtest_in_statsmodels(values):
         ARIMA(values[:end], order=(1, 1, 1)).fit().get_forecast().conf_int()
 
 
+def backtest_in_statsforecast(body):
+    """The CPU milliseconds and the MAE of `cross_validation`, which leaves scoring to its user."""
+    output = subprocess.check_output(
+        [ROOT / ".peers" / "bin" / "python", ROOT / "benchmarks" / "_peer_backtest.py"],
+        input=orjson.dumps(body),
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+    )
+    seconds, mae = map(float, output.split())
+    return 1000 * seconds, mae
+
+
 def diagnoses(server):
     for n in (150, 150, 1_000, 10_000, 100_000, 1_000_000):
         values = seasonal_walk(n)
         body = {"series": [{"values": values}], "season_length": SEASON}
-        ours = server_ms(server, "POST", "/v1/diagnose", body, max(min(30_000 // n, 30), 1))
+        ours = server_ms(server, "POST", "/v1/diagnose", body, max(30_000 // n, 1))
         yield f"{n:,}", ours, peer_ms(diagnose_in_statsmodels, values) if n <= PEER_POINTS else ""
 
 
@@ -67,12 +82,18 @@ def backtests(server):
         (arima, 1, 100_000),
         ({"type": "naive"}, 100, 150),
     ):
-        series = [{"values": seasonal_walk(n, seed)} for seed in range(count)]
+        series = [{"values": seasonal_walk(n, seed).tolist()} for seed in range(count)]
         body = {"series": series, "models": [spec | {"season_length": SEASON}]}
         body |= {"horizon": 1, "windows": 30}
         ours = server_ms(server, "POST", "/v1/backtest", body, 10 if count * n < 2_000 else 1)
-        theirs = peer_ms(backtest_in_statsmodels, series[0]["values"]) if count * n == 150 else ""
-        yield spec["type"], count, f"{n:,}", ours, ours / count / 30, theirs
+        standing, _ = server.client.post("/v1/backtest", json=body).json()["overall"]
+        peer = (
+            backtest_in_statsforecast(body)
+            if spec is not arima or count * n <= 10_000
+            else ("", "")
+        )
+        loop = peer_ms(backtest_in_statsmodels, seasonal_walk(n)) if count * n == 150 else ""
+        yield spec["type"], count, f"{n:,}", ours, ours / count / 30, standing["mae"], *peer, loop
 
 
 def pictures(server):
@@ -89,13 +110,14 @@ def pictures(server):
     ):
         for plot in plots:
             path = f"/v1/{owner}/drawn/plots/{plot}.png?id="
-            yield plot, *(server_ms(server, "GET", f"{path}{n}", repeats=2) for n in sizes)
+            yield plot, *(server_ms(server, "GET", f"{path}{n}", repeats=4) for n in sizes)
 
 
 def main():
     with serving() as server:
         header = ["Diagnose: points", "CPU ms", "statsmodels' tests and STL, CPU ms"]
         print_table(header, list(diagnoses(server))[1:])  # The first round loads the libraries.
-        header = ["Backtest of 30 folds", "Series", "Points", "CPU ms", "Per fold", "statsmodels"]
+        header = ["Backtest of 30 folds", "Series", "Points", "CPU ms", "Per fold", "MAE"]
+        header += ["StatsForecast, CPU ms", "Its MAE", "statsmodels, CPU ms"]
         print_table(header, list(backtests(server)))
         print_table(["PNG, CPU ms", "150 points", "100,000", "1,000,000"], list(pictures(server)))
