@@ -104,7 +104,7 @@ def create_app(parts: Parts) -> FastAPI:
     add_pages(app)
 
     # From the inside out. Higher levels of gzip cost several times as much and save a tenth more.
-    app.add_middleware(GZipMiddleware, minimum_size=1_400, compresslevel=1)
+    app.add_middleware(GZipMiddleware, minimum_size=4_000, compresslevel=1)
     app.add_middleware(Gate, settings)
     if settings.cors_origins:
         app.add_middleware(

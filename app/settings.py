@@ -28,10 +28,10 @@ def _split_on_commas(text: object) -> object:
     return text
 
 
-CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split_on_commas)]
+CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_on_commas)]
 
 
-def _are_strong(keys: list[str]) -> list[str]:
+def _are_strong(keys: tuple[str, ...]) -> tuple[str, ...]:
     if not all(len(key) >= MIN_KEY_LENGTH and re.fullmatch(r"[!-~]+", key) for key in keys):
         raise ValueError(
             f"each key needs at least {MIN_KEY_LENGTH} ASCII characters and no space. "
@@ -40,11 +40,11 @@ def _are_strong(keys: list[str]) -> list[str]:
     return keys
 
 
-def _are_origins(origins: list[str]) -> list[str]:
+def _are_origins(origins: tuple[str, ...]) -> tuple[str, ...]:
     for origin in origins:
         if not re.fullmatch(r"\*|https?://[^/\s*]+/?", origin):
             raise ValueError(f"expected an origin such as https://app.example.com, got {origin!r}")
-    return [origin.rstrip("/").lower() for origin in origins]
+    return tuple(origin.rstrip("/").lower() for origin in origins)
 
 
 def _is_a_prefix(prefix: str) -> str:
@@ -92,11 +92,11 @@ class Settings(Limits):
     data_dir: Path = Path("data")
     database_url: str | None = Field(default=None, repr=False)
     threads: NonNegativeInt = Field(default_factory=_usable_cores)
-    api_keys: Keys = Field(default=[], repr=False)
-    read_keys: Keys = Field(default=[], repr=False)
-    webhook_allow: CommaSeparated = []
+    api_keys: Keys = Field(default=(), repr=False)
+    read_keys: Keys = Field(default=(), repr=False)
+    webhook_allow: CommaSeparated = ()
     worker_timeout_seconds: PositiveFloat = 20
-    cors_origins: Annotated[CommaSeparated, AfterValidator(_are_origins)] = []
+    cors_origins: Annotated[CommaSeparated, AfterValidator(_are_origins)] = ()
     path_prefix: Annotated[str, AfterValidator(_is_a_prefix)] = ""
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)

@@ -5,8 +5,9 @@ import resource
 import statistics
 import subprocess
 import sys
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import psutil
 
@@ -54,21 +55,23 @@ def requests(server):
 
 
 def large_bodies(server):
-    rows, series = [], monthly(0)
-    for count in (5_000, 50_000):
+    """Small uploads are repeated, since one takes only a few ticks of the CPU's clock."""
+    rows, by_start = [], monthly(0)
+    months = [f"{2015 + month // 12}-{month % 12 + 1:02}-01" for month in range(96)]
+    forms = {"start": by_start, "timestamps": {"values": by_start["values"], "timestamps": months}}
+    for (form, series), (count, repeats) in product(forms.items(), [(5_000, 10), (50_000, 2)]):
         body = json.dumps({"series": [series | {"id": str(i)} for i in range(count)]}).encode()
         writer, prober = Caller(server.port), Caller(server.port)
-        upload = threading.Thread(
-            target=writer.call, args=("", "PUT", f"/v1/datasets/d{count}", body)
-        )
-        with stopwatch(server) as spent:
-            upload.start()
-            while upload.is_alive():
+        with stopwatch(server) as spent, ThreadPoolExecutor(1) as thread:
+            paths = [f"/v1/datasets/{form}-{count}-{turn}" for turn in range(repeats)]
+            uploads = [thread.submit(writer.call, "", "PUT", path, body) for path in paths]
+            while not uploads[-1].done():
                 prober.call("", "GET", "/healthz")
                 time.sleep(0.02)
+        assert {upload.result() for upload in uploads} == {201}
         slowest = max(seconds for *_, seconds in prober.answers)
-        rows.append([count, len(body) / 1e6, writer.answers[0][1], spent.cpu, 1000 * slowest])
-    print_table(["Series stored", "MB", "Status", "Server CPU s", "Slowest /healthz, ms"], rows)
+        rows.append([form, count, len(body) / 1e6, spent.cpu / repeats, 1000 * slowest])
+    print_table(["Time by", "Series stored", "MB", "Server CPU s", "Slowest /healthz, ms"], rows)
 
 
 def refusals(server):

@@ -11,7 +11,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from benchmarks.harness import print_table, serving, stopwatch
 from tests.databases import Postgres, postgres_programs
 
-LENGTH, SIZES, READS = 72, (1_000, 10_000), 1_000
+LENGTH, SIZES, READS, ROUNDS = 72, (1_000, 10_000), 1_000, 5
 AIRLINE = {"type": "sarimax", "order": [0, 1, 1], "seasonal_order": [0, 1, 1, 12]}
 
 
@@ -53,6 +53,10 @@ def life_of_a_dataset(server, count):
         ("search the ids", "GET", f"{dataset}/ids?search=s999", None),
         ("read 1,000 forecasts", "GET", f"{model}/forecast?limit=1000", None),
         ("the same, another horizon", "GET", f"{model}/forecast?limit=1000&horizon=24", None),
+        ("read the last page", "GET", f"{model}/forecast?limit=1000&cursor={count - 1000}", None),
+        ("delete a run", "DELETE", f"{model}/runs/1", None),
+        ("delete the model", "DELETE", model, None),
+        ("delete the dataset", "DELETE", dataset, None),
     ]
     for name, *request in steps:
         with stopwatch(server) as spent:
@@ -60,12 +64,16 @@ def life_of_a_dataset(server, count):
         yield name, spent.wall, spent.cpu
 
 
-def cost_of_reading(server, path):
-    """Microseconds of the server's CPU for one request."""
-    with stopwatch(server) as spent:
-        for _ in range(READS):
-            server.client.get(path).raise_for_status()
-    return 1e6 * spent.cpu / READS
+def cost_of_reading(server, *paths):
+    """Microseconds of the server's CPU for each path. They take turns, to meet the same noise."""
+    seconds = np.zeros(len(paths))
+    for _ in range(ROUNDS):
+        for index, path in enumerate(paths):
+            with stopwatch(server) as spent:
+                for _ in range(READS):
+                    server.client.get(path).raise_for_status()
+            seconds[index] += spent.cpu
+    return 1e6 * seconds / (ROUNDS * READS)
 
 
 def peer_advance():
@@ -97,8 +105,9 @@ def main():
             for count in SIZES:
                 for name, *seconds in life_of_a_dataset(server, count):
                     rows[name] += seconds
-            health = cost_of_reading(server, "/healthz")
-            forecast = cost_of_reading(server, f"/v1/models/n{SIZES[-1]}/forecast?id=s500")
+            call(server, "PUT", "/v1/datasets/d", series_from(monthly_values(1_000), 0, LENGTH))
+            call(server, "PUT", "/v1/models/m?wait=120", {"dataset": "d", "horizon": 12})
+            health, forecast = cost_of_reading(server, "/healthz", "/v1/models/m/forecast?id=s500")
             reads.append((backend, health, forecast, forecast / health))
         header = [f"{count:,} series, {unit} s" for count in SIZES for unit in ("wall", "CPU")]
         print_table([backend, *header], [(name, *seconds) for name, seconds in rows.items()])

@@ -44,11 +44,11 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://forecastd@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self):
+    def create_database(self, options=""):
         """The URL of a new, empty database."""
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def start(self):

@@ -1,16 +1,18 @@
 """Reading JSON bodies. FastAPI would do it on the event loop, where a large one stops everyone."""
 
 import json
-from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response, params
-from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 
 from app.api.computing import compute
+from app.api.context import parts_of
 from app.api.problems import Refusal
+from app.api.routing import Handler, Route
 from app.errors import InvalidInput, LimitExceeded
+from app.schemas.series import compact
 from app.schemas.validation import invalid_input
 from app.settings import Limits
 
@@ -34,11 +36,11 @@ class _ReadRequest(Request):
         return self._content
 
 
-class JsonRoute(APIRoute):
+class JsonRoute(Route):
     """The `route_class` of every router that takes JSON."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, field = super().get_route_handler(), self.body_field
+    def get_body_handler(self) -> Handler:
+        handle, field = super().get_body_handler(), self.body_field
         if field is None or isinstance(field.field_info, params.Form):
             return handle
         shape: TypeAdapter[object] = TypeAdapter(field.field_info.annotation or Any)
@@ -60,7 +62,7 @@ class JsonRoute(APIRoute):
             )
 
         async def read_and_handle(request: Request) -> Response:
-            body, limits, content = bytearray(), request.app.state.parts.settings, None
+            body, limits, content = bytearray(), parts_of(request).settings, None
             async for piece in request.stream():
                 body += piece
             if body:
@@ -90,7 +92,7 @@ def _parse(body: bytearray, limits: Limits) -> object:
     _refuse_endless_lists(body, limits)
     try:
         # The parser holds the GIL throughout, except while it calls a hook written in Python.
-        return json.loads(body, object_hook=lambda fields: fields)
+        return json.loads(body, object_hook=partial(compact, {}))
     except RecursionError:
         raise LimitExceeded(
             "The JSON is nested too deeply: it passes Python's recursion limit, and no request "

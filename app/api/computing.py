@@ -25,7 +25,9 @@ class Computations:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._threads = ThreadPoolExecutor(settings.max_running_calls, "call")
-        self._admitted = 0
+        self._admitted, most = 0, settings.max_running_calls
+        CALLS.labels("running").set_function(lambda: min(self._admitted, most))
+        CALLS.labels("waiting").set_function(lambda: max(self._admitted - most, 0))
 
     async def run(self, request: Request, work: Callable[[Budget], Outcome]) -> Outcome:
         settings = self._settings
@@ -34,7 +36,7 @@ class Computations:
         budget = Budget(settings)  # Waiting counts towards the time of a call.
         job = self._threads.submit(contextvars.copy_context().run, work, budget)
         outcome, departure = asyncio.wrap_future(job), asyncio.create_task(_departure(request))
-        self._count(+1)
+        self._admitted += 1
         try:
             either = (outcome, departure)
             await asyncio.wait(either, timeout=MAX_WAIT_SECONDS, return_when="FIRST_COMPLETED")
@@ -49,13 +51,7 @@ class Computations:
             budget.cancel()
             departure.cancel()
             outcome.cancel()
-            self._count(-1)
-
-    def _count(self, change: int) -> None:
-        self._admitted += change
-        running = min(self._admitted, self._settings.max_running_calls)
-        CALLS.labels("running").set(running)
-        CALLS.labels("waiting").set(self._admitted - running)
+            self._admitted -= 1
 
     def _overloaded(self) -> Overloaded:
         return Overloaded(

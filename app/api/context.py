@@ -9,7 +9,7 @@ from fastapi import Depends, Path, Query, Request
 from sqlalchemy import Row
 
 from app.schemas.common import NAME_PATTERN, Item, Label, Page
-from app.services.runs import JobQueue
+from app.services.queue import JobQueue
 from app.settings import Settings
 from app.store.database import Database
 
@@ -23,9 +23,14 @@ class Parts:
     stopping: threading.Event = field(default_factory=threading.Event)
 
 
-async def _parts(request: Request) -> Parts:
+def parts_of(request: Request) -> Parts:
+    """The busiest routes call this, which spares them the cost of a dependency."""
     parts: Parts = request.app.state.parts
     return parts
+
+
+async def _parts(request: Request) -> Parts:
+    return parts_of(request)  # FastAPI would give a plain function a thread.
 
 
 Service = Annotated[Parts, Depends(_parts)]

@@ -25,8 +25,7 @@ from app.schemas.datasets import Dataset, DatasetRequest
 from app.schemas.series import StoredSeries, stored_series
 from app.services import datasets
 from app.store import datasets as stored
-from app.store.runs import affordable_end
-from app.store.series import ids_from, positions_of, series_between, series_named
+from app.store.series import affordable_end, ids_from, positions_of, series_between, series_named
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], route_class=JsonRoute)
 

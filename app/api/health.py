@@ -12,7 +12,7 @@ from sqlalchemy import select
 from app.api.context import Service
 from app.errors import Unavailable
 from app.schemas.runs import UNFINISHED
-from app.store.backlog import backlog
+from app.store.runs import backlog
 from app.telemetry import QUEUED_RUNS, QUEUED_SERIES
 
 router = APIRouter(tags=["Operations"])
@@ -33,7 +33,7 @@ def check_readiness(service: Service) -> Health:
     """Say that the database answers and the kernels are compiled."""
     if not service.kernels_ready.is_set():
         raise Unavailable("The kernels are still being compiled.", code="not_ready")
-    with service.database.read() as connection:
+    with service.database.glance() as connection:
         connection.execute(select(1))
     return Health(status="ready")
 

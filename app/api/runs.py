@@ -17,6 +17,7 @@ from app.api.context import (
     RunNumber,
     Service,
     page_of_rows,
+    parts_of,
 )
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Mode, Run, RunKind, RunRequest
@@ -47,7 +48,7 @@ async def wait_for_run(
     request: Request, response: Response, name: str, kind: RunKind, number: int, wait: float
 ) -> Run:
     """Wait for a run to end. The status is 201 if it did, and 202 if it goes on."""
-    service, started = request.app.state.parts, time.monotonic()
+    service, started = parts_of(request), time.monotonic()
     while True:
         run = await run_in_threadpool(read_run, service, name, kind, number)
         waited = time.monotonic() - started
@@ -122,3 +123,16 @@ def stop_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
 def cancel_run(name: Name, number: RunNumber, service: Service) -> Run:
     """Cancel a run that has not ended, which leaves the last good forecast in service."""
     return stop_run(service, name, "forecast", number)
+
+
+def remove_run(service: Parts, name: str, kind: RunKind, number: int) -> None:
+    with service.database.write() as connection:
+        model = get_model(connection, name, lock=True)
+        run = stored.get_run(connection, model, kind, number)
+        runs.delete_run(connection, service.queue, model, run)
+
+
+@router.delete("/{number}", status_code=204)
+def delete_run(name: Name, number: RunNumber, service: Service) -> None:
+    """Delete a run and its forecasts, unless they are in service. One under way is cancelled."""
+    remove_run(service, name, "forecast", number)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -77,11 +77,15 @@ def merge(series: Series, new: Observations, limits: Limits) -> Merged:
     positions = _positions(series, new, limits)
     if not len(positions):
         return Merged(series, 0, 0, False, False)
-    n, shift, at = len(series.values), max(-int(positions.min()), 0), positions[: len(new.values)]
+    n, at, end = len(series.values), positions[: len(new.values)], int(positions.max()) + 1
+    shift = max(-int(positions.min()), 0)
     if shift and not (len(at) and at.min() == -shift):
         raise InvalidInput("A regressor cannot start before the series' first value.")
     subject = "The number of points in the series, counting the gaps,"
-    limits.enforce("max_points", max(n, int(positions.max()) + 1) + shift, subject)
+    limits.enforce("max_points", max(n, end) + shift, subject)
+    if timeline := series.timeline:
+        timeline.check_length(end)
+        timeline = timeline.shifted(-shift) if shift else timeline
 
     values = _written(series.values, shift, at, new.values)
     added = int(np.count_nonzero((at < 0) | (at >= n)))
@@ -96,10 +100,7 @@ def merge(series: Series, new: Observations, limits: Limits) -> Merged:
         changes_future = (
             changes_future or len(after) > len(before) or _differences(before, after) > 0
         )
-    timeline = series.timeline and series.timeline.shifted(-shift)
-    if timeline:
-        timeline.check_length(int(positions.max()) + shift + 1)
-    merged = replace(series, values=values, timeline=timeline, regressors=regressors)
+    merged = Series(series.id, values, timeline, regressors)
     return Merged(
         merged, added, corrected, changes_past, changes_past or changes_future or added > 0
     )
@@ -139,12 +140,23 @@ def _positions(series: Series, new: Observations, limits: Limits) -> Integers:
         )
     _check_frequency(timeline, new.frequency)
     times = _as_seen_by(timeline, new.times)
-    is_one = len(times.clock) == 1
-    given = timeline.positions(times) if is_one else distinct_positions(timeline, times, limits)
+    if len(times.clock) == 1:
+        utc = None if times.utc is None else times.utc.item()
+        first = _position_of(timeline, times.clock.item(), utc, times.zone)
+        return np.arange(first, first + count)
+    given = distinct_positions(timeline, times, limits)
     _check_days(timeline, times, given)
     if count <= len(given):
         return given[:count]
     return np.concatenate([given, given.max() + 1 + np.arange(count - len(given))])
+
+
+@lru_cache(maxsize=4096)  # A night's observations mostly share their one time.
+def _position_of(timeline: Timeline, clock: int, utc: int | None, zone: str | None) -> int:
+    times = Times(np.array([clock]), None if utc is None else np.array([utc]), zone)
+    positions = timeline.positions(times)
+    _check_days(timeline, times, positions)
+    return int(positions[0])
 
 
 def _check_frequency(timeline: Timeline, alias: str | None) -> None:

@@ -25,7 +25,7 @@ from app.store.folder import claim
 from app.store.schedules import due_model_ids
 from app.store.tables import now
 
-MAX_RECOVERIES = 2  # So a job is given up once three processes have died with it.
+MAX_RECOVERIES = 2  # So DBOS hands a job back once three processes have died with it.
 DELIVERY_SLOTS = 8
 # On stopping, a series gets this long to finish, and a webhook's receiver that long to answer.
 SERIES_GRACE_SECONDS, DRAIN_SECONDS = 3, 20
@@ -43,6 +43,7 @@ class JobEngine(Queues):
         self._id = uuid.uuid4().hex  # New at each start, so that no job's owner is mistaken.
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._resources = ExitStack()
+        self._url = database.url.render_as_string(hide_password=False)
 
     def start(self, kernels_ready: threading.Event) -> None:
         try:
@@ -65,9 +66,11 @@ class JobEngine(Queues):
         else:
             self._beat()
             self._repeat(self._beat, beat_seconds, until=self._stopped)
-        self._launch(kernels_ready)
+        # Once launched, DBOS would take a second to notice a new queue.
+        DBOS.migrate(self._url)
         self._share_threads()
-        DBOS.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS, polling_interval_sec=1)
+        self._client.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS)
+        self._launch(kernels_ready)
         recover = partial(upkeep.recover_from_the_dead, database, self._id)
         if database.is_sqlite:
             self._repeat(recover, 60)
@@ -116,7 +119,6 @@ class JobEngine(Queues):
         DBOS.launch()
 
     def _config(self) -> DBOSConfig:
-        url = self._database.url
         config: DBOSConfig = {
             "name": APPLICATION,
             "application_version": WORKFLOW_VERSION,
@@ -128,9 +130,11 @@ class JobEngine(Queues):
             "log_level": "WARNING",
         }
         if not self._database.is_sqlite:
-            return config | {"system_database_url": url.render_as_string(hide_password=False)}
-        engine = create_engine(url, connect_args={"isolation_level": "IMMEDIATE", "timeout": 60})
-        event.listen(engine, "connect", _skip_syncing)
+            return config | {"system_database_url": self._url}
+        engine = create_engine(
+            self._url, connect_args={"isolation_level": "IMMEDIATE", "timeout": 60}
+        )
+        event.listen(engine, "connect", _configure_sqlite)
         self._resources.callback(engine.dispose)
         return config | {"system_database_engine": engine}
 
@@ -148,17 +152,19 @@ class JobEngine(Queues):
             return
         slots = threads
         if not self._database.is_sqlite:
-            with self._database.read() as connection:
+            with self._database.glance() as connection:
                 slots = min(filter(None, [threads, *executors.living(connection).values()]))
         self._worker.threads_per_chunk = -(-threads // slots)
-        queue = DBOS.retrieve_queue(CHUNKS)
+        queue = self._client.retrieve_queue(CHUNKS)
         if queue is None or queue.worker_concurrency != slots:
             # Polls only find what other processes queued, since our own jobs wake the queue.
             interval = 1 if self._database.is_sqlite else 0.2
-            DBOS.register_queue(CHUNKS, worker_concurrency=slots, polling_interval_sec=interval)
+            self._client.register_queue(
+                CHUNKS, worker_concurrency=slots, polling_interval_sec=interval
+            )
 
     def _fire_schedules(self) -> None:
-        with self._database.read() as connection:
+        with self._database.glance() as connection:
             due = due_model_ids(connection)
         for model_id in due:
             if not self._stopping.is_set():
@@ -191,6 +197,7 @@ class JobEngine(Queues):
                 _log.exception("chore_failed")
 
 
-def _skip_syncing(connection: Any, _record: Any) -> None:
-    """If a power cut loses DBOS's last notes of who has which job, those jobs just run again."""
+def _configure_sqlite(connection: Any, _record: Any) -> None:
+    connection.execute("PRAGMA foreign_keys=ON")  # As on the connections that DBOS makes itself.
+    # If a power cut loses DBOS's last notes of who has which job, those jobs just run again.
     connection.execute("PRAGMA synchronous=NORMAL")

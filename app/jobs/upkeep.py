@@ -1,5 +1,7 @@
 """What DBOS leaves to us: noticing dead processes, settling failed jobs, and pruning."""
 
+from typing import Any
+
 import structlog
 from dbos import DBOS, WorkflowStatus
 from sqlalchemy import Connection
@@ -46,7 +48,7 @@ def settle_failed_jobs(database: Database, queue: JobQueue) -> None:
             DBOS.delete_workflow(job.workflow_id)
 
 
-def _settle(connection: Connection, queue: JobQueue, job: WorkflowStatus, *arguments: int) -> None:
+def _settle(connection: Connection, queue: JobQueue, job: WorkflowStatus, *arguments: Any) -> None:
     fault = getattr(job.error, "name", type(job.error).__name__)
     if job.name != CHUNKS:
         if row := find_planned(connection, *arguments):

@@ -10,10 +10,11 @@ import structlog
 from sqlalchemy import Connection
 
 from app.errors import Unavailable
+from app.jobs.floor import Floor
 from app.jobs.queues import CHUNKS, DELIVERIES, wake
 from app.outbound.targets import Targets
 from app.outbound.webhooks import Outcome, send
-from app.services.chunks import Slice, mark_running, plan_slice
+from app.services.chunks import Slice, begin_trial, mark_running, plan_slice
 from app.services.queue import Chunk, JobQueue
 from app.services.runs import record_results
 from app.services.webhooks import record_attempt
@@ -35,6 +36,7 @@ class Worker:
         self._targets = Targets(settings.webhook_allow)
         self._slices: set[Slice] = set()
         self._deliveries: set[int] = set()
+        self._floor = Floor()
         self._is_draining = False
         self._freed = {CHUNKS: threading.Event(), DELIVERIES: threading.Event()}
         self.threads_per_chunk = 1
@@ -51,7 +53,8 @@ class Worker:
                 pass
             if self._is_draining:
                 turn.wind_up()
-            with structlog.contextvars.bound_contextvars(run_id=chunk.run_id):
+            place = self._floor.alone if chunk.is_suspect else self._floor.shared
+            with place(), structlog.contextvars.bound_contextvars(run_id=chunk.run_id):
                 self._take(turn)
         finally:
             self._slices.remove(turn)
@@ -59,6 +62,8 @@ class Worker:
 
     def _take(self, turn: Slice) -> None:
         read, write = self._database.read, self._database.write
+        if turn.chunk.is_suspect and not self._insist(write, begin_trial, self._queue, turn.chunk):
+            return
         if (plan := self._insist(read, plan_slice, turn.chunk)) is None:
             return
         if plan.run.status == "queued":
@@ -69,7 +74,7 @@ class Worker:
     def deliver(self, delivery_id: int) -> None:
         self._deliveries.add(delivery_id)
         try:
-            if (row := self._insist(self._database.read, find_planned, delivery_id)) is None:
+            if (row := self._insist(self._database.glance, find_planned, delivery_id)) is None:
                 return
             if row.disabled:
                 outcome = Outcome(None, "Not sent, since the receiver had answered 410.")
@@ -114,7 +119,7 @@ class Worker:
     def interrupt_ended_runs(self) -> None:
         """Stop work on runs that were cancelled or deleted, through whichever process."""
         if slices := list(self._slices):
-            with self._database.read() as connection:
+            with self._database.glance() as connection:
                 wanted = unfinished_among(connection, {turn.chunk.run_id for turn in slices})
             for turn in slices:
                 if turn.chunk.run_id not in wanted:

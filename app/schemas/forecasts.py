@@ -68,6 +68,10 @@ class StoredForecastOptions(Body):
     levels: Levels | None = None
     include: list[Part] = []
 
+    @property
+    def is_as_issued(self) -> bool:
+        return self.horizon is None and self.levels is None and not self.include
+
 
 class WhatIfRequest(StoredForecastOptions):
     future_regressors: dict[Label, Regressors] = Field(

@@ -6,21 +6,20 @@ import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Floats
 from app.forecasting.frequency import timeline_from_start
 from app.forecasting.merging import Observations
 from app.forecasting.series import padded
 from app.forecasting.times import Times, parse_times
 from app.schemas.common import Body
 from app.schemas.datasets import Dataset
-from app.schemas.series import SeriesInput, with_unique_ids
+from app.schemas.series import Numbers, SeriesInput, with_unique_ids
 from app.settings import Limits
 
 
 class ObservationsInput(SeriesInput):
     """Points of one series, placed by `timestamps`, `start` or `offset`."""
 
-    values: Floats = Field(
+    values: Numbers = Field(
         default_factory=lambda: np.empty(0),
         description="null makes the point a gap. Omit them to send future regressors alone.",
     )
@@ -64,7 +63,11 @@ class ObservationsRequest(Body):
         }
     )
 
-    series: Annotated[list[ObservationsInput], Field(min_length=1), AfterValidator(with_unique_ids)]
+    series: Annotated[
+        list[ObservationsInput],
+        Field(min_length=1, fail_fast=True),
+        AfterValidator(with_unique_ids),
+    ]
 
 
 class ObservationsReply(Dataset):

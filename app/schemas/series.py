@@ -2,20 +2,53 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated
+from contextlib import suppress
+from functools import lru_cache
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field
+import numpy as np
+from pydantic import AfterValidator, ConfigDict, Field, WrapValidator
 from typing_extensions import TypedDict
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, Integers
 from app.forecasting.frequency import timeline_from_start, timeline_from_times
 from app.forecasting.series import Series, check_numbers, distinct_positions, padded, spread
+from app.forecasting.timeline import Timeline
 from app.forecasting.times import parse_times
 from app.schemas.common import Body, Label
 from app.settings import Limits
 
-Regressors = Annotated[dict[Label, Floats], Field(max_length=500)]
+# Read by pydantic, unless `compact` has done so.
+Numbers = Annotated[
+    Floats, WrapValidator(lambda given, read: given if type(given) is np.ndarray else read(given))
+]
+Regressors = Annotated[dict[Label, Numbers], Field(max_length=500)]
+Timestamp = Annotated[str, Field(max_length=64)]
+_LONGEST_SHARED = 2_000  # Timestamps.
+
+
+def compact(texts: dict[str, str], fields: dict[str, Any]) -> dict[str, Any]:
+    """A JSON parser's hook that shrinks each series as soon as it has been read.
+
+    Numbers become arrays, and equal timestamps one string, which `texts` keeps. Otherwise a
+    large body takes several times the memory, and mapping that costs more than the parsing.
+    """
+    if "values" in fields:
+        _pack(fields, "values")
+        if isinstance(regressors := fields.get("regressors"), dict):
+            for name in regressors:
+                _pack(regressors, name)
+        if isinstance(times := fields.get("timestamps"), list) and len(times) <= _LONGEST_SHARED:
+            with suppress(TypeError):
+                fields["timestamps"] = list(map(texts.setdefault, times, times))
+    return fields
+
+
+def _pack(fields: dict[str, Any], name: str) -> None:
+    if isinstance(numbers := fields[name], list):
+        with suppress(TypeError, ValueError, OverflowError):  # Pydantic will say which is wrong.
+            fields[name] = np.fromiter(numbers, np.float64, len(numbers))
 
 
 class SeriesInput(Body):
@@ -24,11 +57,11 @@ class SeriesInput(Body):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: Label | None = Field(default=None, description="By default, the position in the request.")
-    values: Floats = Field(description="null is a gap.")
-    timestamps: Annotated[list[str], Field(fail_fast=True)] | None = Field(
+    values: Numbers = Field(description="null is a gap.")
+    timestamps: Annotated[list[Timestamp], Field(fail_fast=True)] | None = Field(
         default=None, description="ISO 8601, in any order."
     )
-    start: str | None = Field(default=None, max_length=64)
+    start: Timestamp | None = None
     frequency: str | None = Field(default=None, max_length=16, description="A pandas alias.")
     timezone: str | None = Field(default=None, max_length=64, description="An IANA name.")
     regressors: Regressors | None = Field(default=None, description="A number for each value.")
@@ -53,9 +86,10 @@ class SeriesInput(Body):
         self.check(limits)
         values, regressors, timeline = self.values, self.regressors or {}, None
         if self.timestamps:
-            times = parse_times(self.timestamps, self.timezone)
-            timeline = timeline_from_times(times, self.frequency)
-            positions = distinct_positions(timeline, times, limits)
+            place = _place_shared if len(values) <= _LONGEST_SHARED else _place
+            timeline, positions = place(
+                tuple(self.timestamps), self.timezone, self.frequency, limits
+            )
             values = spread(values, positions)
             regressors = {name: spread(column, positions) for name, column in regressors.items()}
         elif self.start is not None and self.frequency is not None:
@@ -68,6 +102,17 @@ class SeriesInput(Body):
             )
         series = Series(self.id or "", values, timeline, regressors)
         return series.with_future(self.future_regressors) if self.future_regressors else series
+
+
+def _place(
+    timestamps: tuple[str, ...], zone: str | None, alias: str | None, limits: Limits
+) -> tuple[Timeline, Integers]:
+    times = parse_times(timestamps, zone)
+    timeline = timeline_from_times(times, alias)
+    return timeline, distinct_positions(timeline, times, limits)
+
+
+_place_shared = lru_cache(maxsize=32)(_place)  # The series of a request mostly share their times.
 
 
 def _check_length(subject: str, length: int, expected: int) -> None:

@@ -19,15 +19,17 @@ from app.services.queue import Chunk, JobQueue
 from app.services.runs import finish_run, lock_unfinished, record_results
 from app.settings import Limits
 from app.store.results import ResultRow, finished_positions
-from app.store.runs import affordable_end, find_run, update_run
-from app.store.series import SeriesRow, series_between
+from app.store.runs import find_run, update_run
+from app.store.series import SeriesRow, affordable_end, series_between
 from app.store.tables import now
+from app.store.trials import count_trial
 
 # After this long a chunk saves what it has and queues the rest, so that progress shows, a crash
 # loses little, and other runs get their turn.
 SLICE_SECONDS = 2.0
 SLICE_BYTES = 16_000_000  # Of series read, and of results held.
 BYTES_PER_STEP = 120  # Of a forecast with two intervals, in JSON.
+FATAL_TRIALS = 2  # A suspect is given up once so many processes have died with it alone.
 MAX_CRASHED_SERIES = 3
 
 Work = Callable[[SeriesRow, Budget], ResultRow]
@@ -118,14 +120,28 @@ def give_up(connection: Connection, queue: JobQueue, chunk: Chunk, fault: str) -
 
 
 def isolate_crash(connection: Connection, queue: JobQueue, chunk: Chunk) -> None:
-    """Processes keep dying with this chunk in hand: find the series at fault, and fail it."""
-    if (run := _run_awaiting(connection, chunk)) is None:
-        return
-    _log.error("chunk_keeps_crashing", run_id=run.id, first=chunk.first, end=chunk.end)
-    if chunk.end - chunk.first > 1:
-        for position in range(chunk.first, chunk.end):
-            queue.enqueue_chunk(connection, chunk._replace(first=position, end=position + 1))
-        return
+    """Processes keep dying with this chunk in hand, though the fault may be a neighbour's.
+
+    So each of its series becomes a suspect, which a process works on with no other.
+    """
+    if _run_awaiting(connection, chunk):
+        _log.error("chunk_keeps_crashing", run_id=chunk.run_id, first=chunk.first, end=chunk.end)
+        for at in range(chunk.first, chunk.end):
+            queue.enqueue_chunk(connection, chunk._replace(first=at, end=at + 1, is_suspect=True))
+
+
+def begin_trial(connection: Connection, queue: JobQueue, chunk: Chunk) -> bool:
+    """Note that a suspect has the process to itself. False if it is not to be worked on."""
+    run = _run_awaiting(connection, chunk)
+    if run is None or (locked := lock_unfinished(connection, run)) is None:
+        return False
+    if count_trial(connection, run.id, chunk.first) < FATAL_TRIALS:
+        return True
+    _fail_series(connection, queue, locked[1], chunk)
+    return False
+
+
+def _fail_series(connection: Connection, queue: JobQueue, run: Row[Any], chunk: Chunk) -> None:
     (row,) = series_between(connection, run.edition_id, chunk.first, chunk.end)
     message = (
         f"The process died each time that it worked on the series {row.series.id!r}, most likely "

@@ -1,11 +1,10 @@
 """Storing and deleting datasets."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import eq
 from typing import Any
 
-import orjson
 from sqlalchemy import Connection, Row, delete, insert, update
 
 from app.errors import Conflict, InvalidInput
@@ -16,7 +15,7 @@ from app.settings import Limits
 from app.store.datasets import add_edition, delete_unused_editions, find_dataset, get_dataset
 from app.store.locks import lock_name
 from app.store.models import models_using
-from app.store.series import Contents, add_series, encode, stored_contents
+from app.store.series import add_series, encode, stored_contents
 from app.store.tables import datasets, now
 
 # A few timestamps far apart make a long series, so a small body can ask for much memory.
@@ -40,7 +39,6 @@ def size_of(series: Series) -> int:
 
 def to_series(inputs: Sequence[SeriesInput], limits: Limits) -> list[Series]:
     """All of the series, or an error that names the first bad one."""
-    limits.enforce("max_series_per_dataset", len(inputs), "The number of series", "series")
     converted, size = [], 0
     for position, item in enumerate(inputs):
         with blaming(item.id, position):
@@ -50,17 +48,9 @@ def to_series(inputs: Sequence[SeriesInput], limits: Limits) -> list[Series]:
     return converted
 
 
-def _digest(contents: Iterable[Contents]) -> str:
-    digest = hashlib.sha256()
-    for *description, values, regressors in contents:
-        digest.update(orjson.dumps([*description, len(regressors)]) + values + regressors)
-    return digest.hexdigest()
-
-
-def _holds(connection: Connection, dataset: Row[Any], count: int, digest: str) -> bool:
-    if dataset.digest is None and dataset.series_count == count:
-        return _digest(stored_contents(connection, dataset.edition_id)) == digest
-    return bool(dataset.digest == digest)
+def _holds(connection: Connection, dataset: Row[Any], series: Sequence[Series]) -> bool:
+    stored = stored_contents(connection, dataset.edition_id)
+    return dataset.series_count == len(series) and all(map(eq, stored, map(encode, series)))
 
 
 def put_dataset(
@@ -72,10 +62,9 @@ def put_dataset(
     reading: dict[str, Any] | None = None,
 ) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
-    contents = [encode(item) for item in series]
     lock_name(connection, datasets, name)
-    digest, existing = _digest(contents), find_dataset(connection, name, lock=True)
-    if existing and _holds(connection, existing, len(series), digest):
+    existing = find_dataset(connection, name, lock=True)
+    if existing and _holds(connection, existing, series):
         return Dataset.model_validate(existing._mapping), False
     if existing and not replace:
         raise Conflict(
@@ -84,11 +73,10 @@ def put_dataset(
             code="dataset_exists",
         )
     edition_id, moment = add_edition(connection), now()
-    add_series(connection, edition_id, contents)
+    add_series(connection, edition_id, map(encode, series))
     fields = {
         "edition_id": edition_id,
         "series_count": len(series),
-        "digest": digest,
         "reading": reading,
         "updated_at": moment,
     }

@@ -19,11 +19,13 @@ from app.schemas.forecasts import StoredForecastOptions
 from app.schemas.models import ModelRequest
 from app.services.calls import check_outlook, guarded
 from app.settings import Limits
-from app.store.database import Database
-from app.store.models import get_model, result_in_service, run_in_service
+from app.store.models import get_model, run_in_service
 from app.store.results import bodies_at, results_at
 from app.store.runs import get_run, latest_run
 from app.store.series import positions_of, series_as_of
+
+Futures = Mapping[str, Mapping[str, Floats]]
+"""By series id, other future regressors to assume."""
 
 
 class Issued(NamedTuple):
@@ -64,10 +66,10 @@ def chosen_positions(
     connection: Connection,
     run: Row[Any],
     ids: Sequence[str] | None,
-    first: Iterable[str] | None = None,
+    first: Iterable[str] = (),
 ) -> Sequence[int]:
     """Those of the series `ids`, or else of all, with the series `first` ahead of the others."""
-    ahead = positions_in(connection, run, list(first)) if first else []
+    ahead = positions_in(connection, run, list(first))
     if ids:
         return positions_in(connection, run, ids)
     return list(dict.fromkeys([*ahead, *range(run.total)])) if ahead else range(run.total)
@@ -104,39 +106,10 @@ def _with_issued_future(series: Series, body: bytes) -> Series:
     return series.with_future(future)
 
 
-class ResultPage(NamedTuple):
-    run: int
-    bodies: list[bytes]  # JSON.
-    total: int  # On all pages.
-
-
-def read_page(
-    database: Database,
-    name: str,
-    options: StoredForecastOptions,
-    ids: Sequence[str] | None,
-    page: slice,
-    budget: Budget,
-    threads: int,
-    futures: Mapping[str, Mapping[str, Floats]] | None = None,
-) -> ResultPage:
-    """A page of the results of the series `ids`, or of all."""
-    with database.read() as connection:
-        # By far the commonest read is one series as it was last issued, and takes one query.
-        is_plain = options.levels is None and not any(
-            (options.run, options.horizon, options.include, futures, page.start)
-        )
-        if (
-            is_plain
-            and ids
-            and len(ids) == 1
-            and (row := result_in_service(connection, name, ids[0]))
-        ):
-            return ResultPage(row.number, [row.body], 1)
-        run = finished_run(connection, name, options.run)
-        chosen = chosen_positions(connection, run, ids, futures)
-        finish = plan_results(connection, run, chosen[page], options, budget.limits, futures)
-    return ResultPage(run.number, finish(budget, threads), len(chosen))
+def outlook_of(run: Row[Any], options: StoredForecastOptions) -> Outlook:
+    levels = run.definition["levels"] if options.levels is None else options.levels
+    horizon = options.horizon or run.definition["horizon"]
+    return Outlook(horizon, tuple(levels), frozenset(options.include))
 
 
 def plan_results(
@@ -144,17 +117,14 @@ def plan_results(
     run: Row[Any],
     positions: Sequence[int],
     options: StoredForecastOptions,
+    futures: Futures,
     limits: Limits,
-    futures: Mapping[str, Mapping[str, Floats]] | None = None,
 ) -> Callable[[Budget, int], list[bytes]]:
     """Read what the results need, and return the rest of the work, which needs no database.
 
-    Given a budget and a number of threads, that work gives the results as JSON. `futures` holds,
-    by series id, other future regressors to assume.
+    Given a budget and a number of threads, that work gives the results as JSON.
     """
-    issued = Outlook(run.definition["horizon"], tuple(run.definition["levels"]), frozenset())
-    levels = issued.levels if options.levels is None else tuple(options.levels)
-    outlook = Outlook(options.horizon or issued.horizon, levels, frozenset(options.include))
+    outlook, issued = outlook_of(run, options), outlook_of(run, StoredForecastOptions())
     check_outlook(outlook, limits, len(positions))
     if outlook == issued and not futures:
         bodies = bodies_at(connection, run.id, positions)
@@ -162,19 +132,20 @@ def plan_results(
         return lambda _budget, _threads: [bodies[position] for position in positions]
     items = load_issued(connection, run, positions)
     check_outlook(outlook, limits, len(items), sum(len(item.series.values) for item in items))
-    if futures:
-        items = [_assuming(item, futures.get(item.series.id, {})) for item in items]
+    items = [_assuming(item, futures) for item in items]
     spec = ModelRequest.model_validate(run.definition).model
 
     def result(item: Issued, budget: Budget) -> bytes:
-        if outlook == issued and item.series.id not in (futures or ()):
+        if outlook == issued and item.series.id not in futures:
             return item.body
         return _recomputed(item, spec, outlook, budget.for_one_series())
 
     return lambda budget, threads: map_on_threads(lambda item: result(item, budget), items, threads)
 
 
-def _assuming(item: Issued, future: Mapping[str, Floats]) -> Issued:
+def _assuming(item: Issued, futures: Futures) -> Issued:
+    if not (future := futures.get(item.series.id)):
+        return item
     try:
         return item._replace(series=item.series.with_future(future))
     except InvalidInput as error:

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, Row, delete, insert, update
 from app.forecasting.pipeline import Outlook
 from app.schemas.models import ModelRequest, StoredModel
 from app.services.calls import check_outlook
-from app.services.runs import JobQueue, describe_run, request_run
+from app.services.queue import JobQueue
+from app.services.runs import describe_run, request_run
 from app.settings import Limits
 from app.store.datasets import get_dataset
 from app.store.locks import lock_name

@@ -1,6 +1,5 @@
 """Adding to a dataset: later points, corrections and new series."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, update
@@ -24,8 +23,6 @@ from app.store.series import (
 )
 from app.store.tables import datasets, now
 
-__all__ = ["Observations", "add_observations"]
-
 
 def add_observations(
     connection: Connection, name: str, observations: Sequence[Observations], limits: Limits
@@ -35,7 +32,7 @@ def add_observations(
     dataset = get_dataset(connection, name, lock=True)
     edition_id, count, growth = dataset.edition_id, dataset.series_count, 0
     usual = series_between(connection, edition_id, 0, 1)[0].series.timeline
-    tally, has_changed = Counter[str](), False
+    points_added, points_corrected, has_changed = 0, 0, False
     for first in range(0, len(observations), BATCH):
         batch = observations[first : first + BATCH]
         stored = series_named(connection, edition_id, [new.id for new in batch])
@@ -51,8 +48,8 @@ def add_observations(
                 merged = merge(before, new, limits)
             growth += size_of(merged.series) - size_of(before)
             limits.enforce("max_unpacked_bytes", growth, SIZE_SUBJECT, "series")
-            tally["added"] += merged.added
-            tally["corrected"] += merged.corrected
+            points_added += merged.added
+            points_corrected += merged.corrected
             if row is None:
                 added.append(merged.series)
             elif merged.changes_anything:
@@ -62,15 +59,16 @@ def add_observations(
                     corrected.append(row.position)
         supersede(connection, edition_id, corrected)
         update_series(connection, edition_id, changed)
-        add_series(connection, edition_id, map(encode, added), count)
+        if added:
+            add_series(connection, edition_id, map(encode, added), count)
         count, has_changed = total, has_changed or bool(added or changed)
     if has_changed:
-        changes = {"series_count": count, "digest": None, "updated_at": now()}
+        changes = {"series_count": count, "updated_at": now()}
         connection.execute(update(datasets).where(datasets.c.name == name).values(changes))
         prune_superseded(connection)
     return ObservationsReply(
         **get_dataset(connection, name)._asdict(),
         series_added=count - dataset.series_count,
-        points_added=tally["added"],
-        points_corrected=tally["corrected"],
+        points_added=points_added,
+        points_corrected=points_corrected,
     )

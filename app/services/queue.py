@@ -12,6 +12,7 @@ class Chunk(NamedTuple):
     first: int
     end: int
     turn: int  # Lower goes first.
+    is_suspect: bool = False  # One series, which was in hand when several processes died.
 
 
 class JobQueue(Protocol):

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 import structlog
-from sqlalchemy import Connection, Row, insert
+from sqlalchemy import Connection, Row, insert, update
 
 from app.errors import Conflict
 from app.forecasting.results import Notice, notice
@@ -20,13 +20,15 @@ from app.store.database import after_commit
 from app.store.datasets import get_dataset
 from app.store.models import lock_model
 from app.store.results import ResultRow, add_results, finished_positions, results_at
-from app.store.retention import prune_runs
+from app.store.retention import delete_runs, prune_runs
 from app.store.runs import find_run, latest_run, runs_of, update_run
-from app.store.tables import now, runs
+from app.store.tables import models, now, runs
+from app.store.trials import forget_trials
 from app.telemetry import count_fits
 
 MAX_CHUNK, USUAL_CHUNKS = 1_000, 8
 SECONDS_WORTH_A_CHUNK = 0.1  # Handing one out costs about a tenth of this.
+_HIGHEST_DELETED = {"forecast": "highest_deleted_run", "backtest": "highest_deleted_backtest"}
 
 _log = structlog.get_logger()
 
@@ -53,7 +55,7 @@ def request_run(
         if repeated := connection.execute(query).first():
             return int(repeated.number)
     latest = latest_run(connection, model.id, kind)
-    deleted = model.highest_deleted_backtest if kind == "backtest" else 0
+    deleted = model._mapping[_HIGHEST_DELETED[kind]]
     number = max(latest.number if latest else 0, deleted) + 1
     connection.execute(
         insert(runs).values(
@@ -120,6 +122,8 @@ def record_results(
     if (locked := lock_unfinished(connection, run)) is None:
         return
     model, run = locked
+    if chunk.is_suspect:
+        forget_trials(connection, run.id, chunk.first)
     finished = finished_positions(connection, run.id, chunk.first, chunk.end)
     if chunk.first in finished:  # Whoever stored that result also queued the rest.
         return
@@ -146,7 +150,7 @@ def _enqueue_rest(connection: Connection, queue: JobQueue, chunk: Chunk, done: i
     middle = (first + end) // 2 if 0 < done < end - first else end
     for part in (range(first, middle), range(middle, end)):
         if part:  # Having had a whole slice counts as much as the largest chunk.
-            rest = Chunk(chunk.run_id, part.start, part.stop, chunk.turn + MAX_CHUNK)
+            rest = chunk._replace(first=part.start, end=part.stop, turn=chunk.turn + MAX_CHUNK)
             queue.enqueue_chunk(connection, rest)
 
 
@@ -161,6 +165,23 @@ def cancel_run(connection: Connection, queue: JobQueue, model: Row[Any], run: Ro
             code="run_finished",
         )
     return run
+
+
+def delete_run(connection: Connection, queue: JobQueue, model: Row[Any], run: Row[Any]) -> None:
+    """Delete a run of a model that the caller has locked. Its number never comes again."""
+    in_service = latest_run(connection, model.id, "forecast", "succeeded")
+    if in_service and in_service.id == run.id:
+        raise Conflict(
+            f"Run {run.number} holds the forecast in service. Start another run first, or delete "
+            "the model.",
+            code="run_in_service",
+        )
+    if run.status in UNFINISHED:
+        finish_run(connection, queue, model, run, "cancelled")  # Which starts the next in line.
+    delete_runs(connection, runs.c.id == run.id)
+    column = _HIGHEST_DELETED[run.kind]
+    highest = {column: max(run.number, model._mapping[column])}
+    connection.execute(update(models).where(models.c.id == model.id).values(highest))
 
 
 def finish_run(

@@ -27,9 +27,17 @@ def back_up(settings: Settings, target: Path) -> None:
             copy.touch(mode=0o600)
             with closing(sqlite3.connect(source, timeout=60)) as connection:
                 connection.execute("VACUUM INTO ?", [str(copy.resolve())])
-            with copy.open("rb") as written:
-                os.fsync(written.fileno())
+            _sync(copy)
             copy.rename(target)
+        _sync(target.parent)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InvalidInput(f"The backup to {target} failed: {cause}.") from error
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,5 +1,6 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
+import select
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -28,8 +29,11 @@ POSTGRES_TIMEOUTS = {
     "keepalives_interval": "5",
     "tcp_user_timeout": "30000",
 }
-# Likewise a machine that freezes or vanishes in a transaction would keep its locks for hours.
-_RELEASE_LOCKS = (
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_BEGIN_WRITING = (
+    # We lock a row and then read, so each statement must see the latest commits.
+    "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    # A machine that freezes or vanishes in a transaction would keep its locks for hours.
     "SET LOCAL idle_in_transaction_session_timeout = '40s'; SET LOCAL tcp_user_timeout = '40s'; "
     "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 3"
 )
@@ -45,7 +49,7 @@ def database_url(settings: Settings) -> URL:
     except (exc.ArgumentError, ValueError):
         url = URL.create("")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        query = {**POSTGRES_TIMEOUTS, **url.query}
+        query = {**POSTGRES_TIMEOUTS, **url.query, "client_encoding": "utf8"}
         return url.set(drivername="postgresql+psycopg", query=query)
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
         return url
@@ -57,7 +61,7 @@ def database_url(settings: Settings) -> URL:
 
 
 class Database:
-    """`read` and `write` raise `Unavailable` for every failure that waiting can cure."""
+    """Its connections raise `Unavailable` for every failure that waiting can cure."""
 
     def __init__(self, settings: Settings) -> None:
         self.url = database_url(settings)
@@ -66,11 +70,8 @@ class Database:
             self.url,
             pool_size=10,
             max_overflow=30,
-            pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
-            # We lock a row and then read, so each statement must see the latest commits. That is
-            # PostgreSQL's default, but a server may be set otherwise.
-            **({} if self.is_sqlite else {"isolation_level": "READ COMMITTED"}),
+            isolation_level="AUTOCOMMIT",  # We begin transactions ourselves.
         )
         # Waiting on a lock is fair and prompt, whereas SQLite's own wait sleeps and retries.
         self._writer: AbstractContextManager[Any] = nullcontext()
@@ -78,6 +79,8 @@ class Database:
             make_private(self.file)
             self._writer = threading.Lock()
             event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            event.listen(self.engine, "checkout", _replace_if_closed)
 
     @property
     def file(self) -> Path:
@@ -85,20 +88,26 @@ class Database:
         return Path(self.url.database or "")
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A connection on which each statement sees what was committed before it."""
+    def glance(self) -> Iterator[Connection]:
+        """A connection for one query, which is spared the round trips of a transaction."""
         with _reporting_outages(), self.engine.connect() as connection:
-            if not self.is_sqlite:  # Saves two round trips. The pool undoes it on return.
-                connection.execution_options(isolation_level="AUTOCOMMIT")
+            yield connection
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction in which every query sees the database as the first did."""
+        with _reporting_outages(), self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else _BEGIN_READING)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends."""
         with _reporting_outages(), self._writer, self.engine.begin() as connection:
-            callbacks = connection.info["after_commit"] = []
+            callbacks: list[Callable[[], None]] = []
+            connection.execution_options(after_commit=callbacks)
             # In SQLite, a deferred transaction that reads first can fail when it comes to write.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _RELEASE_LOCKS)
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_WRITING)
             yield connection
         for callback in callbacks:
             callback()
@@ -108,13 +117,20 @@ class Database:
 
 
 def after_commit(connection: Connection, callback: Callable[[], None]) -> None:
-    connection.info["after_commit"].append(callback)
+    connection.get_execution_options()["after_commit"].append(callback)
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # We begin transactions ourselves.
     for pragma in SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _replace_if_closed(connection: Any, _record: Any, _proxy: Any) -> None:
+    """Between queries, PostgreSQL speaks only to say goodbye. Looking for that saves a ping."""
+    socket = select.poll()
+    socket.register(connection, select.POLLIN)
+    if socket.poll(0):
+        raise exc.DisconnectionError
 
 
 # SQLite reports a full disk in three ways, depending on the file and on whether a quota was hit.

@@ -36,6 +36,7 @@ def migrate(database: Database) -> None:
 def _upgrade(database: Database) -> None:
     with database.write() as connection:
         if not database.is_sqlite:
+            _check_encoding(connection)
             connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
         config = alembic_config(connection)
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
@@ -46,3 +47,12 @@ def _upgrade(database: Database) -> None:
                 "Upgrade forecastd, or restore a backup from before the upgrade."
             )
         command.upgrade(config, "head")
+
+
+def _check_encoding(connection: Connection) -> None:
+    """An id is any text, which no other encoding can hold."""
+    if (encoding := connection.scalar(select(func.getdatabaseencoding()))) != "UTF8":
+        raise CannotStart(
+            f"The database's encoding is {encoding}, and must be UTF8. Create one with "
+            "`createdb --encoding=UTF8 --template=template0`."
+        )

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, insert, select
+from sqlalchemy import Connection, Row, Select, bindparam, select
 
+from app.store.bulk import insert_rows
 from app.store.tables import results
 
 
@@ -37,8 +38,9 @@ _ISSUED = tuple(
 
 
 def add_results(connection: Connection, run_id: int, rows: Sequence[ResultRow]) -> None:
-    if rows:
-        connection.execute(insert(results), [row._asdict() | {"run_id": run_id} for row in rows])
+    insert_rows(
+        connection, results, ("run_id", *ResultRow._fields), ((run_id, *row) for row in rows)
+    )
 
 
 def finished_positions(connection: Connection, run_id: int, first: int, end: int) -> set[int]:

@@ -1,15 +1,13 @@
 """Runs."""
 
-from bisect import bisect
 from collections.abc import Collection
-from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, func, select, update
 
 from app.errors import NotFound
 from app.schemas.runs import UNFINISHED, RunKind
-from app.store.tables import runs, series
+from app.store.tables import runs
 
 
 def runs_of(model_id: int, kind: RunKind) -> Select[Any]:
@@ -53,14 +51,9 @@ def unfinished_among(connection: Connection, run_ids: Collection[int]) -> set[in
     return set(connection.scalars(query))
 
 
-def affordable_end(
-    connection: Connection, edition_id: int, first: int, end: int, max_bytes: int
-) -> int:
-    """The end of the series from `first` on that fit in `max_bytes`, with at least one."""
-    # Both databases know a value's length without reading it.
-    size = func.length(series.c["values"]) + func.length(series.c.regressors)
-    query = select(size).where(
-        series.c.edition_id == edition_id, series.c.position >= first, series.c.position < end
-    )
-    totals = list(accumulate(connection.scalars(query.order_by(series.c.position))))
-    return first + max(1, bisect(totals, max_bytes))
+def backlog(connection: Connection) -> tuple[dict[str, float], float]:
+    """The unfinished runs by status, and the series that they have yet to do."""
+    query = select(runs.c.status, func.count(), func.sum(runs.c.total - runs.c.done))
+    rows = connection.execute(query.where(runs.c.status.in_(UNFINISHED)).group_by(runs.c.status))
+    counts = list(rows)
+    return {status: count for status, count, _ in counts}, sum(left for _, _, left in counts)

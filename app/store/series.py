@@ -1,19 +1,21 @@
 """Series as rows."""
 
+import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import count, islice
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Row, Select, Table, bindparam, insert, select, tuple_, update
+from sqlalchemy import Connection, Row, Select, Table, bindparam, func, insert, select, tuple_
 
 from app.forecasting.series import Series, padded
 from app.forecasting.timeline import Timeline
+from app.store.bulk import BATCH as BATCH
+from app.store.bulk import insert_rows, update_rows
 from app.store.tables import series, superseded_series
-
-BATCH = 2_000
 
 
 class SeriesRow(NamedTuple):
@@ -50,9 +52,6 @@ _POSITIONS = select(series.c.id, series.c.position).where(
     series.c.edition_id == bindparam("edition"), _IS_NAMED
 )
 _AT = _rows_of(series).where(series.c.position.in_(bindparam("positions", expanding=True)))
-_UPDATE = update(series).where(
-    series.c.edition_id == bindparam("edition"), series.c.position == bindparam("at")
-)
 
 
 def encode(item: Series) -> Contents:
@@ -90,27 +89,13 @@ def _decode(row: Sequence[Any]) -> SeriesRow:
 def add_series(
     connection: Connection, edition_id: int, contents: Iterable[Contents], first_position: int = 0
 ) -> None:
-    # Straight to the driver: binding a row by name takes longer than SQLite takes to store it.
-    names = ("edition_id", "position", "revision", *Contents._fields)
-    columns = ", ".join(f'"{name}"' for name in names)
-    marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(names))
     rows = ((edition_id, at, 1, *item) for at, item in enumerate(contents, first_position))
-    while batch := list(islice(rows, BATCH)):
-        connection.exec_driver_sql(f"INSERT INTO {series.name} ({columns}) VALUES ({marks})", batch)
+    insert_rows(connection, series, ("edition_id", "position", "revision", *Contents._fields), rows)
 
 
 def update_series(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
-    changes = [
-        dict(
-            zip(Contents._fields[1:], encode(row.series)[1:], strict=True),
-            revision=row.revision,
-            edition=edition_id,
-            at=row.position,
-        )
-        for row in rows
-    ]
-    if changes:
-        connection.execute(_UPDATE, changes)
+    changes = ((row.revision, *encode(row.series)[1:], edition_id, row.position) for row in rows)
+    update_rows(connection, series, ("revision", *Contents._fields[1:]), changes)
 
 
 def supersede(connection: Connection, edition_id: int, positions: Sequence[int]) -> None:
@@ -137,6 +122,19 @@ def series_between(
     return [_decode(row) for row in rows.all()]
 
 
+def affordable_end(
+    connection: Connection, edition_id: int, first: int, end: int, max_bytes: int
+) -> int:
+    """The end of the series from `first` on that fit in `max_bytes`, with at least one."""
+    # Both databases know a value's length without reading it.
+    size = func.length(series.c["values"]) + func.length(series.c.regressors)
+    query = select(size).where(
+        series.c.edition_id == edition_id, series.c.position >= first, series.c.position < end
+    )
+    totals = list(accumulate(connection.scalars(query.order_by(series.c.position))))
+    return first + max(1, bisect(totals, max_bytes))
+
+
 def series_named(
     connection: Connection, edition_id: int, ids: Sequence[str]
 ) -> dict[str, SeriesRow]:
@@ -160,16 +158,21 @@ def ids_from(
     query = select(series.c.position, series.c.id, series.c.length).where(
         series.c.edition_id == edition_id, series.c.position >= first
     )
-    if search:
+    if not search.isascii():  # The databases know the two cases of ASCII letters only.
+        query = query.where(series.c.id.regexp_match("".join(map(_in_either_case, search))))
+    elif search:
         query = query.where(series.c.id.icontains(search, autoescape=True))
     return connection.execute(query.order_by(series.c.position).limit(limit)).all()
+
+
+def _in_either_case(letter: str) -> str:
+    return f"(?:{'|'.join(map(re.escape, {letter, letter.lower(), letter.upper()}))})"
 
 
 def series_as_of(
     connection: Connection, edition_id: int, revisions: Sequence[tuple[int, int]]
 ) -> dict[int, Series]:
     """By position, the series at up to `BATCH` (position, revision) pairs."""
-    # The current rows are read first, since a correction in between moves them to the others.
     wanted = dict(revisions)
     rows = connection.execute(_AT, {"edition": edition_id, "positions": list(wanted)})
     current = map(_decode, rows.all())

@@ -32,6 +32,9 @@ metadata = MetaData(
 
 # SQLite numbers rows by itself only in a column of type INTEGER.
 Key = BigInteger().with_variant(Integer, "sqlite")
+# In the order of its bytes, as in SQLite. An index in a language's order is slower to write, and
+# is corrupted when the system's rules for that language change.
+Name = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 class Moment(TypeDecorator[datetime]):
@@ -77,10 +80,9 @@ editions = Table(
 datasets = Table(
     "datasets",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", Name, primary_key=True),
     _required("edition_id", Key, ForeignKey("editions.id")),
     _required("series_count", Integer),
-    Column("digest", Text),  # Of the upload, until observations change the contents.
     Column("reading", JSON(none_as_null=True)),
     _required("created_at", Moment),
     _required("updated_at", Moment),
@@ -93,7 +95,7 @@ series = Table(
     metadata,
     _owner("edition_id", "editions.id", primary_key=True),
     Column("position", Integer, primary_key=True),
-    _required("id", Text),
+    _required("id", Name),
     _required("revision", Integer),
     *_contents(),
     UniqueConstraint("edition_id", "id"),
@@ -115,10 +117,11 @@ models = Table(
     "models",
     metadata,
     Column("id", Key, primary_key=True),
-    _required("name", Text, unique=True),
-    _required("dataset", Text, ForeignKey("datasets.name"), index=True),
+    _required("name", Name, unique=True),
+    _required("dataset", Name, ForeignKey("datasets.name"), index=True),
     _required("definition", JSON),  # The body of the request that made it.
-    _required("highest_deleted_backtest", Integer, server_default="0"),  # No number comes twice.
+    _required("highest_deleted_run", Integer, server_default="0"),  # No number comes twice.
+    _required("highest_deleted_backtest", Integer, server_default="0"),
     _required("created_at", Moment),
     _required("updated_at", Moment),
     sqlite_autoincrement=True,
@@ -166,6 +169,15 @@ results = Table(
     Column("action", Text),
     Column("model", LargeBinary),  # The fitted model's record.
     _required("body", LargeBinary),  # The result as it was issued, in JSON.
+)
+
+# A series that is suspected of killing its process, and how often it was begun all alone.
+trials = Table(
+    "trials",
+    metadata,
+    _owner("run_id", "runs.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("count", Integer),
 )
 
 schedules = Table(

@@ -63,6 +63,20 @@ def test_series_and_their_ids_are_paged_and_searched(each_client, name):
     assert each_client.get(f"{stored.dataset}/series?limit=1001").status_code == 422
 
 
+def test_a_search_ignores_the_case_of_any_letter(each_client, name):
+    ids = ["KÖLN (1)", "köln (1)", "köln 1", "Straße\\", "Ωμέγα"]
+    stored = Stored(each_client, name, *(monthly([1], series_id) for series_id in ids))
+    for text, expected in {"öln (1": ids[:2], "ßE\\": ids[3:4], "ωΜΈ": ids[4:]}.items():
+        (found,) = pages(each_client, f"{stored.dataset}/ids", search=text)
+        assert [item["id"] for item in found] == expected
+
+
+def test_an_id_comes_back_whatever_it_holds(each_client, name):
+    ids = ["", "\\N", "\\.", "a\tb\r\nc", "😀" * 500]
+    stored = Stored(each_client, name, *(monthly([1], series_id) for series_id in ids))
+    assert [stored.read(series_id)["id"] for series_id in ids] == ids
+
+
 @pytest.mark.parametrize("resource", ["datasets", "models"])
 def test_lists_are_paged_by_name(each_client, name, resource):
     names = [f"{name}{letter}" for letter in "abc"]

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.api.stored import Stored, monthly
 from tests.fleets import assert_whole, every_item, monthly_series, put_model
 
 
@@ -35,3 +36,22 @@ def test_the_mode_may_come_in_the_query_and_the_body_overrides_it(client, name):
     path = f"/v1/models/{name}/runs?mode=reselect"
     modes = [client.post(path, json=body).json()["mode"] for body in (None, {}, {"mode": "auto"})]
     assert modes == ["reselect", "reselect", "auto"]
+
+
+def test_a_deleted_run_is_gone_for_good_but_the_one_in_service_stays(each_client, name):
+    stored = Stored(each_client, name, monthly([1, 2, 3]))
+    stored.define()
+    stored.write(0, [7])
+    stored.run()
+    runs, second = f"{stored.model}/runs", stored.results(horizon=5)
+    refusal = each_client.delete(f"{runs}/2")
+    assert (refusal.status_code, refusal.json()["code"]) == (409, "run_in_service")
+    assert [each_client.delete(f"{runs}/1").status_code for _ in range(2)] == [204, 404]
+    assert each_client.get(f"{stored.model}/forecast?run=1").status_code == 404
+    assert stored.results(horizon=5) == second
+
+    stored.replace(monthly([None]))
+    assert stored.run()["status"] == "failed"
+    assert each_client.delete(f"{runs}/3").status_code == 204
+    assert stored.run()["number"] == 4
+    assert stored.run_numbers() == [4, 2]

@@ -72,10 +72,11 @@ def test_a_fault_of_ours_fails_the_run_and_leaves_the_last_forecast_in_service(l
     assert client.get(f"{path}/forecast").json() == before
 
 
-def test_a_series_that_outlasts_three_processes_fails_and_history_is_pruned(lone, name):
+def test_a_series_that_outlasts_five_processes_fails_and_history_is_pruned(lone, name):
     start_endless_run(lone.client, name)
-    for attempt in (1, 2, 3):
-        claimed = f"status = 'PENDING' AND recovery_attempts = {attempt}"
+    attempts = [f"status = 'PENDING' AND recovery_attempts = {attempt}" for attempt in (1, 2, 3)]
+    trials = [f"(SELECT count FROM trials) = {trial}" for trial in (1, 2)]
+    for claimed in attempts + trials:
         eventually(lambda claimed=claimed: job_counts(lone, claimed))
         lone.kill()
         lone.start()

@@ -42,18 +42,28 @@ def test_repeated_split_and_interleaved_chunks_leave_one_result_for_each_series(
         assert [result["id"] for result in results_of(bench, run)] == [f"s{i}" for i in range(45)]
 
 
-def crash_on(bench, positions):
+def crash_on(bench, positions, bystanders=()):
+    """Those at `positions` kill the process. `bystanders` are in hand, or waiting, each time."""
+    waits = dict.fromkeys(bystanders, 3)
     while bench.chunks:
         chunk = bench.chunks.pop(0)
-        if any(chunk.first <= position < chunk.end for position in positions):
+        held = range(chunk.first, chunk.end)
+        if not chunk.is_suspect and any(at in held for at in (*positions, *bystanders)):
             bench.write(chunks.isolate_crash, chunk)
+        elif waits.get(chunk.first):
+            waits[chunk.first] -= 1
+            bench.write(chunks.isolate_crash, chunk)
+        elif chunk.is_suspect and not bench.write(chunks.begin_trial, chunk):
+            continue
+        elif chunk.first in positions:
+            bench.chunks.append(chunk)
         elif computed := bench.compute(chunk):
             bench.record(*computed)
 
 
 def test_a_series_that_kills_its_process_fails_alone(bench):
     model = bench.add_model(40)
-    crash_on(bench, [17])
+    crash_on(bench, [17], bystanders=[3, 16, 39])
     run = bench.latest_run(model)
     assert (run.status, run.counts["ok"], run.counts["failed"]) == ("succeeded", 39, 1)
     error = results_of(bench, run)[17]["error"]
@@ -119,3 +129,13 @@ def test_a_run_that_was_quick_last_time_is_cut_into_fewer_chunks(bench, seconds,
         update_run(connection, last.id, started_at=last.finished_at - timedelta(seconds=seconds))
     bench.write(runs.request_run, model)
     assert len(bench.chunks) == expected
+
+
+def test_deleting_a_run_under_way_starts_the_next(bench):
+    model = bench.add_model(8)
+    first, in_hand = bench.latest_run(model), bench.compute(bench.chunks[0])
+    bench.write(runs.request_run, model)
+    bench.write(runs.delete_run, model, first)
+    bench.record(*in_hand)
+    bench.work_off()
+    assert (bench.latest_run(model).status, results_of(bench, first)) == ("succeeded", [])

@@ -1,12 +1,14 @@
 import stat
-from contextlib import suppress
+from contextlib import closing, suppress
 
+import psycopg
 import pytest
 from alembic import command
 from sqlalchemy import insert, text
 
 from app.errors import CannotStart, Unavailable
 from app.settings import Settings
+from app.store.bulk import insert_rows
 from app.store.database import Database
 from app.store.migrate import alembic_config, migrate
 from app.store.tables import executors, now
@@ -42,6 +44,62 @@ def test_a_write_that_fails_leaves_nothing_on_a_connection_that_has_read(databas
         with suppress(ZeroDivisionError), database.write() as connection:
             connection.execute(insert(executors), row)
             raise ZeroDivisionError
+
+
+def test_a_reader_sees_one_state_of_the_database_throughout(database):
+    with database.read() as reader:
+        assert reader.execute(executors.select()).all() == []
+        with database.write() as writer:
+            writer.execute(insert(executors), {"id": "a", "threads": 1, "expires_at": now()})
+        assert reader.execute(executors.select()).all() == []
+    with database.glance() as reader:
+        assert len(reader.execute(executors.select()).all()) == 1
+
+
+@pytest.fixture
+def on_postgres(postgres):
+    with closing(Database(Settings(database_url=postgres.create_database()))) as opened:
+        migrate(opened)
+        yield opened
+
+
+def end_session(postgres, process):
+    with psycopg.connect(postgres.url()) as other:
+        other.execute("SELECT pg_terminate_backend(%s, 60000)", [process])
+
+
+def test_a_connection_that_the_server_closed_is_replaced_unnoticed(postgres, on_postgres):
+    with on_postgres.glance() as connection:
+        process = connection.scalar(text("SELECT pg_backend_pid()"))
+    end_session(postgres, process)
+    with on_postgres.glance() as connection:
+        assert connection.scalar(text("SELECT pg_backend_pid()")) != process
+
+
+def test_a_connection_that_is_lost_among_many_rows_is_an_outage(postgres, on_postgres):
+    def rows(process):
+        yield ("a", 1, now())
+        end_session(postgres, process)
+
+    with pytest.raises(Unavailable), on_postgres.write() as connection:
+        insert_rows(
+            connection,
+            executors,
+            executors.c.keys(),
+            rows(connection.scalar(text("SELECT pg_backend_pid()"))),
+        )
+    with on_postgres.glance() as connection:
+        assert connection.execute(executors.select()).all() == []
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_that_cannot_hold_every_id_is_refused(postgres, encoding):
+    url = postgres.create_database(f"ENCODING '{encoding}' TEMPLATE template0")
+    with (
+        closing(Database(Settings(database_url=url))) as opened,
+        pytest.raises(CannotStart, match=encoding),
+    ):
+        migrate(opened)
 
 
 def test_a_full_disk_is_named(database):
