@@ -136,6 +136,18 @@ def test_a_file_that_cannot_be_read_is_explained_and_can_be_corrected(page, serv
     expect(page.locator(".readout")).to_contain_text("Forecast 160")
 
 
+def test_added_observations_are_counted_and_their_repairs_shown(page, server, name, tmp_path):
+    file = write_sales(tmp_path / "sales.csv")
+    server.client.put(f"/v1/datasets/{name}/file", files={"file": file.read_bytes()})
+    file.write_text("month,sales\n2023-12-01,5\n2024-01-01,6\n2024-02-01,shut\n2024-03-01,7\n")
+    choose(page, f"{server.url}/#/datasets/{name}", file)
+    button(page, "Add").click()
+    expect(page.locator(".note.good")).to_contain_text("Added 2 points and corrected 1.")
+    expect(page.locator(".readout")).to_contain_text("2024-03-01Actual 7")
+    page.get_by_text("1 repair").click()
+    expect(page.locator("td").last).to_contain_text("shut")
+
+
 def test_a_model_can_be_searched_scored_and_refreshed_at_phone_width(page, server, name):
     def fits_the_screen():
         return page.evaluate("() => document.documentElement.scrollWidth") <= 375

@@ -11,11 +11,6 @@ const MOST_LISTED = 50;
 
 export function readingSummary(reading, seriesCount) {
   const listed = (names) => names.slice(0, 4).join(", ") + (names.length > 4 ? ` and ${names.length - 4} more` : "");
-  const { repairs, repair_count, skipped_rows, skipped_row_count } = reading;
-  const notes = [
-    repair_count && counted(repair_count, "repair"),
-    skipped_row_count && counted(skipped_row_count, "skipped row"),
-  ].filter(Boolean);
   return [
     facts({
       Series: seriesCount.toLocaleString(),
@@ -28,14 +23,23 @@ export function readingSummary(reading, seriesCount) {
       Frequency: FREQUENCIES[reading.frequency?.split("-")[0]] ?? reading.frequency,
       Period: reading.first_timestamp && `${reading.first_timestamp} to ${reading.last_timestamp}`,
     }),
-    notes.length > 0 && disclosure(notes.join(" and "),
-      table(["Row", "What was done"], [
-        ...repairs.slice(0, MOST_LISTED).map(({ row, message }) => [row, message]),
-        ...skipped_rows.slice(0, MOST_LISTED).map(({ row, reason, text }) => [row, [`Skipped: ${reason} `, h("code", text)]]),
-      ]),
-      Math.max(repair_count, skipped_row_count) > MOST_LISTED && muted(`These are the first ${MOST_LISTED} of each.`),
-    ),
+    repairsOf(reading),
   ];
+}
+
+/** What the reader changed or skipped, if anything. */
+export function repairsOf({ repairs, repair_count, skipped_rows, skipped_row_count }) {
+  const notes = [
+    repair_count && counted(repair_count, "repair"),
+    skipped_row_count && counted(skipped_row_count, "skipped row"),
+  ].filter(Boolean);
+  return notes.length > 0 && disclosure(notes.join(" and "),
+    table(["Row", "What was done"], [
+      ...repairs.slice(0, MOST_LISTED).map(({ row, message }) => [row, message]),
+      ...skipped_rows.slice(0, MOST_LISTED).map(({ row, reason, text }) => [row, [`Skipped: ${reason} `, h("code", text)]]),
+    ]),
+    Math.max(repair_count, skipped_row_count) > MOST_LISTED && muted(`These are the first ${MOST_LISTED} of each.`),
+  );
 }
 
 /** `reading` is null if the file could not be read. `apply` gets the new reading options. */

@@ -63,10 +63,10 @@ async function backtest(series, { model, horizon }, signal) {
   const row = ({ name, type, metrics }) => [
     h("span", { title: name }, type), number(metrics?.mae), number(metrics?.mase), percent(metrics?.coverage["80"]),
   ];
+  const repeated = result.models.at(-1).folds?.at(-1).model === "Naive" ? "value" : "season";
+  const isBetter = result.beats_seasonal_naive;
   return [
-    verdict(result.beats_seasonal_naive, result.beats_seasonal_naive
-      ? "Better than repeating the last season"
-      : "No better than repeating the last season"),
+    isBetter != null && verdict(isBetter, `${isBetter ? "Better" : "No better"} than repeating the last ${repeated}`),
     h("p", result.summary),
     table(["Model", ">MAE", ">MASE", ">Inside 80%"], result.models.map(row)),
   ];

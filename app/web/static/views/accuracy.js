@@ -26,6 +26,6 @@ export async function accuracyTab({ name, dataset }) {
       (cursor, signal) => (cursor ? fetchPage(cursor, signal) : opening),
       (page) => table(["Series", ...titles], page.worst_series.map((score) => [link(score.id), ...scores(score)])),
     )),
-    card("By steps ahead", table(["Step", ...titles], by_step.filter(({ count }) => count).map((score) => [score.step, ...scores(score)]))),
+    card("By steps ahead", table(["Step", ...titles], by_step.map((score) => [score.step, ...scores(score)]))),
   ];
 }

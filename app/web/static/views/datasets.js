@@ -2,8 +2,9 @@
 
 import { call, find, get } from "../api.js";
 import { fanChart } from "../chart.js";
-import { acting, card, facts, field, go, h, heading, load, moment, muted, number, paged, table } from "../dom.js";
+import { acting, card, counted, facts, field, go, h, heading, load, moment, muted, number, paged, table } from "../dom.js";
 import { definitionOf, deleteButton, modelFields, nameInput, seriesBrowser } from "../forms.js";
+import { repairsOf } from "../reading.js";
 
 export async function datasetsView() {
   const row = ({ name, series_count, updated_at }) => [
@@ -19,14 +20,11 @@ export async function datasetsView() {
 
 export async function datasetView(name, query) {
   const [outcome, contents] = [h("div"), h("div.stack")];
-  const show = () => load(contents, async () => {
-    const { series_count, created_at, updated_at } = await get(`datasets/${name}`);
-    return [
-      facts({ Series: number(series_count), Created: moment(created_at), Updated: moment(updated_at) }),
-      await seriesBrowser(name, query.get("id"), (series) => card(series.id, fanChart(series))),
-    ];
-  });
-  show();
+  const show = ({ series_count, created_at, updated_at }) => load(contents, async () => [
+    facts({ Series: number(series_count), Created: moment(created_at), Updated: moment(updated_at) }),
+    await seriesBrowser(name, query.get("id"), (series) => card(series.id, fanChart(series))),
+  ]);
+  show(await get(`datasets/${name}`));
   return [
     heading(name, deleteButton("dataset", name, "This cannot be undone.", outcome)),
     outcome,
@@ -36,13 +34,22 @@ export async function datasetView(name, query) {
 }
 
 function observationsForm(name, onAdded) {
-  const outcome = h("div");
+  const outcome = h("div.stack");
 
   async function add({ target }) {
-    await call("POST", `datasets/${name}/observations/file`, { form: { file: target.elements.file.files[0] } });
+    const form = { file: target.elements.file.files[0] };
+    const dataset = await call("POST", `datasets/${name}/observations/file`, { form });
+    const { points_added, points_corrected, series_added, reading } = dataset;
     target.reset();
-    onAdded();
-    return h("p.note.good", { role: "status" }, "Added. Models take them in at their next refresh.");
+    onAdded(dataset);
+    return [
+      h("p.note.good", { role: "status" },
+        `Added ${counted(points_added, "point")} and corrected ${number(points_corrected)}. `,
+        series_added > 0 && `${counted(series_added, "series is", "series are")} new. `,
+        points_added + points_corrected > 0 && "Models take them in at their next refresh.",
+      ),
+      repairsOf(reading),
+    ];
   }
 
   return h("form.card", { onsubmit: acting(outcome, add) },
