@@ -105,9 +105,13 @@ def _spread_follows_level(values: Floats, width: int) -> bool:
     levels, spreads = groups.mean(axis=1), groups.std(axis=1)
     if levels.max() < 1.3 * levels.min() or spreads.std() < 1e-12:
         return False
-    # By ranks, since one spike raises its group's level and spread alike.
-    correlation = float(np.corrcoef(*(np.sort(x).searchsorted(x) for x in (levels, spreads)))[0, 1])
-    return correlation > max(math.tanh(BAND_SCORE / math.sqrt(len(groups) - 3)), 0.3)
+    # By ranks, since one spike raises its group's level and spread alike. Skewed noise does so in
+    # every group, so the level must also last from one group to the next.
+    levels, spreads = (np.sort(x).searchsorted(x) for x in (levels, spreads))
+    with np.errstate(all="ignore"):
+        follows, lasts = np.corrcoef(levels, spreads), np.corrcoef(levels[:-1], levels[1:])
+    least = max(math.tanh(BAND_SCORE / math.sqrt(len(groups) - 3)), 0.3)
+    return bool(follows[0, 1] > least and lasts[0, 1] > least)
 
 
 def diagnose(
@@ -177,6 +181,9 @@ def _summary(found: Diagnosis, view: View) -> str:
         sentences.append(_pattern(found, view))
     advice = f"For ARIMA, d={suggested['d']} and D={suggested['D']} are suggested"
     sentences.append(advice + (", counted from the start." if view.d or view.D else "."))
+    is_left_as_it_is = not (suggested["d"] or suggested["D"])
+    if is_left_as_it_is and found["stationarity"]["verdict"] == "not_stationary":
+        sentences.append("That comes from a test of what any long seasons and regressors leave.")
     if suggested["transform"] != "none" and view.transform.name == "none":
         sentences.append(
             f"The spread grows with the level, so try the {suggested['transform']} transform "

@@ -155,6 +155,21 @@ def test_a_lone_spike_is_neither_a_trend_nor_a_reason_to_transform(client):
     assert ("no clear trend" in found["summary"], found["suggested"]["transform"]) == (True, "none")
 
 
+def test_counts_suggest_a_transform_only_if_their_level_moves(client):
+    rng = np.random.default_rng(0)
+    steady, rising = rng.poisson(0.4, 700), rng.poisson(np.linspace(0, 100, 700))
+    found = [diagnose(client, values)["suggested"]["transform"] for values in (steady, rising)]
+    assert found == ["none", "sqrt"]
+
+
+def test_the_summary_explains_why_a_series_that_is_not_stationary_needs_no_difference(client):
+    price = noise(300, 1).cumsum()
+    series = {"values": (price + 0.1 * noise(300)).tolist(), "regressors": {"price": list(price)}}
+    summary = diagnose(client, series)["summary"]
+    assert "not stationary" in summary
+    assert "d=0 and D=0 are suggested. That comes from a test of what" in summary
+
+
 def test_a_long_gap_does_not_hide_that_a_series_keeps_to_its_trend(client):
     values = np.arange(300) + noise(300)
     values[100:200] = np.nan
