@@ -38,7 +38,7 @@ Format = Annotated[ImageFormat, Path(openapi_examples={"png": {"value": "png"}})
 
 
 @dataclass
-class _Order:
+class _PlotCall:
     """What every request for a picture has."""
 
     name: Name
@@ -56,90 +56,90 @@ class _Order:
         return Response(image, media_type=MEDIA_TYPES[self.format], headers=headers)
 
 
-Order = Annotated[_Order, Depends()]
+PlotCall = Annotated[_PlotCall, Depends()]
 
 
 @router.get("/datasets/{name}/plots/overview.{format}")
-async def plot_overview(order: Order, options: Annotated[OverviewPlot, Query()]) -> Response:
+async def plot_overview(call: PlotCall, options: Annotated[OverviewPlot, Query()]) -> Response:
     """Draw a series with its rolling mean and deviation, histogram, ACF and PACF."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.series import overview_chart
 
-        series = order.read(dataset_series, options.id)
-        return overview_chart(options.view(series), options.lags, order.format)
+        series = call.read(dataset_series, options.id)
+        return overview_chart(options.view(series), options.lags, call.format)
 
-    return await order.reply(draw)
+    return await call.reply(draw)
 
 
 @router.get("/datasets/{name}/plots/decomposition.{format}")
 async def plot_decomposition(
-    order: Order, options: Annotated[DecompositionPlot, Query()]
+    call: PlotCall, options: Annotated[DecompositionPlot, Query()]
 ) -> Response:
     """Draw a series' trend, seasons and remainder."""
 
     def draw(budget: Budget) -> bytes:
         from app.charts.series import decomposition_chart
 
-        series = order.read(dataset_series, options.id)
+        series = call.read(dataset_series, options.id)
         view = options.view(series)
         parts = decompose(view.values, view.seasons, options.decomposition, budget)
-        return decomposition_chart(view, parts, order.format)
+        return decomposition_chart(view, parts, call.format)
 
-    return await order.reply(draw)
+    return await call.reply(draw)
 
 
 @router.get("/datasets/{name}/plots/lag.{format}")
-async def plot_lags(order: Order, options: Annotated[LagPlot, Query()]) -> Response:
+async def plot_lags(call: PlotCall, options: Annotated[LagPlot, Query()]) -> Response:
     """Draw a series' values against its earlier values."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.series import lag_chart
 
-        series = order.read(dataset_series, options.id)
-        return lag_chart(options.view(series), options.lag, order.format)
+        series = call.read(dataset_series, options.id)
+        return lag_chart(options.view(series), options.lag, call.format)
 
-    return await order.reply(draw)
+    return await call.reply(draw)
 
 
 @router.get("/models/{name}/plots/forecast.{format}")
-async def plot_forecast(order: Order, options: Annotated[ForecastPlot, Query()]) -> Response:
+async def plot_forecast(call: PlotCall, options: Annotated[ForecastPlot, Query()]) -> Response:
     """Draw a series' history and its forecast as a fan."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.forecast import forecast_chart
 
-        issued = order.read(issued_series, options.run, options.id)
+        issued = call.read(issued_series, options.run, options.id)
         return forecast_chart(
-            issued.series, orjson.loads(issued.body), order.format, options.history
+            issued.series, orjson.loads(issued.body), call.format, options.history
         )
 
-    return await order.reply(draw)
+    return await call.reply(draw)
 
 
 @router.get("/models/{name}/plots/residuals.{format}")
-async def plot_residuals(order: Order, options: Annotated[RunPlot, Query()]) -> Response:
+async def plot_residuals(call: PlotCall, options: Annotated[RunPlot, Query()]) -> Response:
     """Draw a fitted model's residuals over time, as a histogram, as a Q-Q plot and as an ACF."""
 
     def draw(budget: Budget) -> bytes:
         from app.charts.residuals import residuals_chart
 
-        issued = order.read(issued_series, options.run, options.id)
+        issued = call.read(issued_series, options.run, options.id)
         return residuals_chart(
-            issued.series, orjson.loads(issued.body), issued.fitted, budget, order.format
+            issued.series, orjson.loads(issued.body), issued.fitted, budget, call.format
         )
 
-    return await order.reply(draw)
+    return await call.reply(draw)
 
 
 @router.get("/models/{name}/plots/backtest.{format}")
-async def plot_backtest(order: Order, options: Annotated[BacktestPlot, Query()]) -> Response:
+async def plot_backtest(call: PlotCall, options: Annotated[BacktestPlot, Query()]) -> Response:
     """Draw a backtest's forecasts, and its errors over time and by step."""
 
     def draw(_: Budget) -> bytes:
         from app.charts.backtest import backtest_chart
 
-        series, result = order.read(backtested_series, options.backtest, options.id)
-        return backtest_chart(series, result, order.format)
+        series, result = call.read(backtested_series, options.backtest, options.id)
+        return backtest_chart(series, result, call.format)
 
-    return await order.reply(draw)
+    return await call.reply(draw)

@@ -84,10 +84,11 @@ def _offsets(series: Series, design: Design) -> range:
         windows = min(max((last - first - least) // design.step + 1, 1), USUAL_WINDOWS)
     tested, trained = design.horizon + (windows - 1) * design.step, design.window_length or 1
     if tested + trained > end - first:
+        sizes = "window_length, step or horizon" if design.window_length else "step or horizon"
         raise InvalidInput(
             f"A backtest with windows={windows}, step={design.step} and horizon={design.horizon} "
             f"needs {tested:,} points to test on and at least {trained:,} to train on, but the "
-            f"series has {end - first:,}. Use fewer windows, or a smaller step or horizon.",
+            f"series has {end - first:,}. Use fewer windows, or a smaller {sizes}.",
             code="too_short",
         )
     return range(end - tested, last + 1, design.step)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from app.forecasting.decomposition import Method
 from app.forecasting.models.base import SeasonLength
@@ -10,6 +10,9 @@ from app.forecasting.views import MOST_LAGS
 from app.schemas.backtests import Count
 from app.schemas.common import Label
 from app.schemas.diagnoses import ViewOptions
+from app.schemas.forecasts import on_commas
+
+Lag = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
 class Plot(BaseModel):
@@ -19,7 +22,7 @@ class Plot(BaseModel):
 class SeriesPlot(ViewOptions, Plot):
     model_config = ConfigDict(extra="ignore")  # As in every other query.
 
-    season_length: list[SeasonLength] | None = Field(
+    season_length: Annotated[list[SeasonLength] | None, BeforeValidator(on_commas)] = Field(
         default=None, max_length=4, description="By default from the frequency, else from the data."
     )
 
@@ -33,7 +36,7 @@ class DecompositionPlot(SeriesPlot):
 
 
 class LagPlot(SeriesPlot):
-    lag: list[Annotated[int, Field(ge=1, le=1_000_000)]] | None = Field(
+    lag: Annotated[list[Lag] | None, BeforeValidator(on_commas)] = Field(
         default=None, max_length=12, description="By default, the first lags and the seasons."
     )
 

@@ -90,8 +90,8 @@ class Backtest(NamedTuple):
 
 
 def _attempt(trial: Trial, contender: Contender, budget: Budget) -> ModelBacktest:
-    outcome: Any = guarded(contender.name, lambda: {"report": trial.run(budget)})
-    return outcome["report"] if "report" in outcome else failed_model(contender, outcome["error"])
+    outcome: Any = guarded(contender.name, partial(trial.run, budget))
+    return failed_model(contender, outcome["error"]) if "error" in outcome else outcome
 
 
 def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict[str, Any]:

@@ -142,6 +142,7 @@ def test_the_error_is_called_stable_or_growing(client, spread, trend):
     ("options", "message"),
     [
         ({"windows": 200}, "Use fewer windows"),
+        ({"window": "sliding", "window_length": 150}, "a smaller window_length"),
         ({"window_length": 20}, "set window to sliding"),
         ({"horizon": 10_001}, "FORECASTD_MAX_HORIZON"),
         ({"horizon": 10_000, "windows": 10_000}, "FORECASTD_MAX_REPLY_NUMBERS"),

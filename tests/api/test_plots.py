@@ -58,10 +58,11 @@ def test_options_change_what_is_drawn(client):
     overview, decomposition, lag = OF_DATASETS
     shown = texts(client, overview, transform="log", d=1, D=1)
     assert "Values: 131 · After the log transform and differencing with d=1, D=1" in shown
-    shown = " ".join(texts(client, decomposition, season_length=[3, 12]))
+    shown = " ".join(texts(client, decomposition, season_length="3,12"))
     assert ("Season of 3 steps" in shown, "Season of 12 steps" in shown) == (True, True)
     r = np.corrcoef(AIRLINE["values"][12:], AIRLINE["values"][:-12])[0, 1]
     assert f"Lag 12, r = {r:.2f}" in texts(client, lag, lag=[12, 500])
+    assert texts(client, lag, lag="12,500") == texts(client, lag, lag=[12, 500])
     assert "Drift · the last 24 of 144 points" in texts(client, OF_MODELS[0], history=24)
 
 
@@ -78,6 +79,7 @@ def test_pictures_drawn_at_once_equal_those_drawn_alone(client):
         (f"{OF_DATASETS[0]}.png?id=nobody", 404, "nobody"),
         (f"{OF_DATASETS[0]}.gif", 422, "png"),
         (f"{OF_DATASETS[0]}.png?id=extreme&transform=log", 422, "positive"),
+        (f"{OF_DATASETS[2]}.png?lag={'1,' * 13}", 422, "at most 12"),
         (f"{OF_MODELS[0]}.png?run=9", 404, "no run number 9"),
         (f"{OF_MODELS[2]}.png?id=one", 422, "no backtest to draw"),
     ],
