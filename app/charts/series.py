@@ -65,6 +65,8 @@ def decomposition_chart(view: View, found: Decomposition, image_format: ImageFor
         for name, values in parts.items():
             draw_line(panels[name], times, values, ACCENT)
             panels[name].sharex(panels["Series"])
+        for axes in panels.values():
+            axes.label_outer()
 
     layout = [[name] for name in ("Series", *parts)]
     note = _note(view, _METHODS[found["method"]] if found["seasons"] else "No season to take out")
