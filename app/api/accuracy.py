@@ -7,10 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 from app.api.computing import compute
 from app.api.context import Limit, Name, NumberCursor, SeriesIds, Service
 from app.api.replies import json_reply
+from app.api.routing import Route
 from app.schemas.accuracy import Accuracy
 from app.services.accuracy import accuracy
 
-router = APIRouter(prefix="/v1", tags=["Accuracy"])
+router = APIRouter(prefix="/v1", route_class=Route, tags=["Accuracy"])
 
 LastRuns = Annotated[
     int | None, Query(ge=1, lt=2**31, description="Score only so many of the latest runs.")

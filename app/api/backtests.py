@@ -21,7 +21,15 @@ from app.api.context import (
     page_of_positions,
 )
 from app.api.replies import json_reply
-from app.api.runs import DEFAULT_WAIT, IdempotencyKey, Wait, page_of_runs, stop_run, wait_for_run
+from app.api.runs import (
+    DEFAULT_WAIT,
+    IdempotencyKey,
+    Wait,
+    page_of_runs,
+    remove_run,
+    stop_run,
+    wait_for_run,
+)
 from app.schemas.backtests import (
     BacktestReply,
     BacktestRequest,
@@ -30,7 +38,7 @@ from app.schemas.backtests import (
 )
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Run
-from app.services.backtests import Backtest, backtest_all, remove_backtest
+from app.services.backtests import Backtest, backtest_all
 from app.services.forecasts import chosen_positions
 from app.services.runs import describe_run, request_run
 from app.store.backtests import scorecards
@@ -144,5 +152,4 @@ def cancel_backtest(name: Name, number: RunNumber, service: Service) -> Run:
 @router.delete(STORED + "/{number}", status_code=204, tags=["Backtests"])
 def delete_backtest(name: Name, number: RunNumber, service: Service) -> None:
     """Delete a backtest and its results, and stop it if it has not ended."""
-    with service.database.write() as connection:
-        remove_backtest(connection, service.queue, name, number)
+    remove_run(service, name, "backtest", number)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from app.api.computing import compute
 from app.api.context import Name, Service
+from app.api.routing import Route
 from app.charts import ImageFormat
 from app.forecasting.budget import Budget
 from app.forecasting.decomposition import decompose
@@ -32,7 +33,11 @@ _INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inli
 
 Found = TypeVar("Found")
 router = APIRouter(
-    prefix="/v1", tags=["Plots"], default_response_class=Response, responses=_RESPONSES
+    prefix="/v1",
+    route_class=Route,
+    tags=["Plots"],
+    default_response_class=Response,
+    responses=_RESPONSES,
 )
 Format = Annotated[ImageFormat, Path(openapi_examples={"png": {"value": "png"}})]
 

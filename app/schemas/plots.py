@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from app.forecasting.decomposition import Method
 from app.forecasting.models.base import SeasonLength
@@ -20,8 +20,6 @@ class Plot(BaseModel):
 
 
 class SeriesPlot(ViewOptions, Plot):
-    model_config = ConfigDict(extra="ignore")  # As in every other query.
-
     season_length: Annotated[list[SeasonLength] | None, BeforeValidator(on_commas)] = Field(
         default=None, max_length=4, description="By default from the frequency, else from the data."
     )

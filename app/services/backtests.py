@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row, update
+from sqlalchemy import Connection, Row
 
 from app.errors import TimeLimit
 from app.forecasting.backtest import (
@@ -24,16 +24,10 @@ from app.forecasting.standings import Standing, scorecard, standings
 from app.schemas.backtests import BacktestRequest, StoredBacktestRequest
 from app.schemas.encoding import to_json
 from app.schemas.models import ModelRequest
-from app.schemas.runs import UNFINISHED
 from app.services.calls import for_each_series, guarded
-from app.services.runs import JobQueue, cancel_run
 from app.settings import Limits
-from app.store.models import get_model
 from app.store.results import ResultRow
-from app.store.retention import delete_runs
-from app.store.runs import get_run
 from app.store.series import SeriesRow
-from app.store.tables import models, runs
 
 
 class Backtest(NamedTuple):
@@ -110,16 +104,6 @@ def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict
     results = for_each_series(work, request.series, budget, threads)
     in_order = [cards[result["id"]] for result in results if result["id"] in cards]
     return {"results": results, "overall": backtest.standings(in_order)}
-
-
-def remove_backtest(connection: Connection, queue: JobQueue, name: str, number: int) -> None:
-    model = get_model(connection, name, lock=True)
-    run = get_run(connection, model, "backtest", number)
-    if run.status in UNFINISHED:
-        cancel_run(connection, queue, model, run)  # Which starts the next in line.
-    delete_runs(connection, runs.c.id == run.id)
-    highest = {"highest_deleted_backtest": max(number, model.highest_deleted_backtest)}
-    connection.execute(update(models).where(models.c.id == model.id).values(highest))
 
 
 def plan(

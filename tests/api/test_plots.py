@@ -77,6 +77,7 @@ def test_pictures_drawn_at_once_equal_those_drawn_alone(client):
     ("path", "status", "message"),
     [
         (f"{OF_DATASETS[0]}.png?id=nobody", 404, "nobody"),
+        (f"{OF_DATASETS[0]}.png?lag=3", 422, "lag"),
         (f"{OF_DATASETS[0]}.gif", 422, "png"),
         (f"{OF_DATASETS[0]}.png?id=extreme&transform=log", 422, "positive"),
         (f"{OF_DATASETS[2]}.png?lag={'1,' * 13}", 422, "at most 12"),
