@@ -36,11 +36,9 @@ class Upload(ReadingOptions, _File):
     """A file. The options that are omitted are worked out from it."""
 
     def read(self, budget: Budget) -> tuple[list[Series], Reading]:
-        from app.ingest.grid import returning_memory
         from app.ingest.reader import read_series
 
-        with returning_memory(self.file.size or 0):
-            outcome = read_series(self.file.file.read(), self, budget.limits)
+        outcome = read_series(self.file.file, self, budget.limits)
         budget.check()
         return outcome
 
@@ -150,16 +148,13 @@ async def add_observations_file(
     """Add or correct points from a file, read as the first was. `reading` is this file's."""
 
     def work(budget: Budget) -> ObservationsReply:
-        from app.ingest.grid import returning_memory
         from app.ingest.reader import read_observations
 
         with service.database.read() as connection:
             first = first_reading(connection, name)
-        data, limits = form.file.file.read(), budget.limits
-        with returning_memory(len(data)):
-            points, reading = read_observations(data, form, first, form.offset, limits)
+        points, reading = read_observations(form.file.file, form, first, form.offset, budget.limits)
         budget.check()
         with service.database.write() as connection:
-            return add_file(connection, name, points, reading, form, limits)
+            return add_file(connection, name, points, reading, form, budget.limits)
 
     return await compute(request, work)

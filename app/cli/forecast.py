@@ -65,4 +65,4 @@ def forecast(
     for path in (output, plot):
         if path and path.exists() and Path(file.name).exists() and path.samefile(file.name):
             raise typer.BadParameter(f"{path} is the input, which would be overwritten.")
-    forecast_file(file.read(), reading, model, horizon, levels, ids or [], output, plot)
+    forecast_file(file, reading, model, horizon, levels, ids or [], output, plot)

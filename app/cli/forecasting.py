@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import IO, Literal, TypeVar, get_args
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -38,7 +38,7 @@ _OPTION = re.compile(rf"`({'|'.join(ReadingOptions.model_fields)})(?:=(\w+))?`")
 
 
 def forecast_file(
-    data: bytes,
+    source: IO[bytes],
     options: Mapping[str, object],
     model: str | None,
     horizon: int,
@@ -62,7 +62,7 @@ def forecast_file(
     kind = _kind(output, kinds) if output and not is_piped else None
     image: ImageFormat | None = _kind(plot, get_args(ImageFormat)) if plot else None
     try:
-        series, reading = read_series(data, reading_options, settings)
+        series, reading = read_series(source, reading_options, settings)
     except InvalidInput as error:
         raise InvalidInput(_printable(_with_flags(error.message)), code=error.code) from error
     _describe(reading, len(series))

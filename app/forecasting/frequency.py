@@ -115,6 +115,27 @@ def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
     return Timeline(unit, frequency.step, origin, anchor, times.zone)
 
 
+def period_labels(times: Times, frequency: Frequency) -> Times:
+    """The timestamp of the period that each of these times, which are in order, falls in.
+
+    As in pandas, a week is named by its last day, and that is Sunday unless the alias says.
+    """
+    unit, step, anchor, phase = frequency.unit, frequency.step, frequency.anchor, frequency.phase
+    if unit == "elapsed":
+        past = times.clock % step
+        utc = None if times.utc is None or step > HOUR else times.utc - past
+        return Times(times.clock - past, utc, times.zone)
+    units = count_units(unit, anchor, times)
+    if unit == "day" and step % 7 == 0:
+        first = units[0] + ((6 if phase is None else phase) - weekday(units[0])) % 7
+        units = units + (first - units) % step
+    elif unit == "month" and anchor in (MONTH_END, LAST_BUSINESS_DAY):
+        units = units + ((11 if phase is None else phase) - units) % step
+    else:
+        units = units - (units - ((phase or 0) if unit == "month" else units[0])) % step
+    return Times(Timeline(unit, step, 0, anchor or 1).clock_at(units), None, times.zone)
+
+
 def _follows_the_clock(times: Times, step: int) -> bool:
     """Whether readings at 0:00, 6:00 and so on kept to those hours when the clocks changed."""
     if not times.zone or step <= HOUR or ((times.clock - times.clock[0]) % step).any():

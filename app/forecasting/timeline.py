@@ -112,7 +112,7 @@ class Timeline:
     def clock(self, first: int, count: int) -> Integers:
         """The local clock times of `count` points from position `first`, in microseconds."""
         self.check_length(first + count)
-        return self._clock_at(self._units(first, count))
+        return self.clock_at(self._units(first, count))
 
     def labels(self, first: int, count: int) -> tuple[str, ...]:
         """ISO dates for daily and slower data, else date-times, with the offset if in a zone."""
@@ -145,7 +145,7 @@ class Timeline:
         start = self.origin + first * self.step
         return np.arange(start, start + count * self.step, self.step)
 
-    def _clock_at(self, units: Integers) -> Integers:
+    def clock_at(self, units: Integers) -> Integers:
         match self.unit:
             case "elapsed" if self.zone:
                 return to_clock(units, self.zone)

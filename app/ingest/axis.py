@@ -1,24 +1,16 @@
 """The moments that a file's rows stand for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
-from app.forecasting.frequency import Frequency, parse_frequency, timeline_from_times
-from app.forecasting.timeline import (
-    LAST_BUSINESS_DAY,
-    MONTH_END,
-    day_in_month,
-    months_of,
-    weekday,
-)
+from app.forecasting.frequency import parse_frequency, period_labels, timeline_from_times
 from app.forecasting.times import DAY, HOUR, Times, find_zone, to_utc, with_offsets
 from app.ingest.dates import POSITION, Dates
-from app.ingest.grid import Journal
-from app.schemas.reading import ReadingOptions
+from app.ingest.task import Task
 
 
 @dataclass(frozen=True)
@@ -26,10 +18,9 @@ class Axis:
     moments: Times  # Distinct and in order. Without time, its clock counts steps from zero.
     index: Integers  # Each row's moment.
     has_time: bool = True
-    is_grouped: bool = False  # Whether the moments are the periods that the rows fell into.
 
     @classmethod
-    def of(cls, times: Times, index: Integers, has_time: bool = True) -> "Axis":
+    def of(cls, times: Times, index: Integers) -> "Axis":
         keys = times.clock if times.utc is None else times.utc
         is_used = np.zeros(len(keys), bool)
         is_used[index] = True
@@ -37,7 +28,7 @@ class Axis:
         _, first, ranks = np.unique(keys[used], return_index=True, return_inverse=True)
         rank_of = np.zeros(len(keys), index.dtype)
         rank_of[used] = ranks
-        return cls(times.take(used[first]), rank_of[index], has_time)
+        return cls(times.take(used[first]), rank_of[index])
 
     @classmethod
     def of_steps(cls, steps: Integers) -> "Axis":
@@ -52,69 +43,41 @@ class Axis:
         return self.moments.label(moment) if self.has_time else f"step {moment + 1}"
 
 
-def axis_of(dates: Dates, codes: Integers, options: ReadingOptions, journal: Journal) -> Axis:
+def axis_of(dates: Dates, codes: Integers, task: Task) -> Axis:
     """`codes` holds each row's index into the dates, all of which were read."""
+    task.reading.date_format, alias = dates.format, task.options.frequency
+    clock, offsets = dates.clock, dates.offsets
     if dates.format == POSITION:
-        axis = Axis.of(Times(dates.clock), codes)
+        axis = Axis.of(Times(clock), codes)
         steps = axis.moments.clock - axis.moments.clock[0]
         return Axis(Times(steps // max(np.gcd.reduce(steps), 1)), axis.index, has_time=False)
-    if options.timezone:
-        find_zone(options.timezone)
-    times = (
-        Times(dates.clock) if dates.offsets is None else with_offsets(dates.clock, dates.offsets)
-    )
-    axis = Axis.of(times.in_zone(options.timezone), codes)
-    if options.frequency is None or _is_left_alone(axis.moments, options.frequency, options):
+    if task.options.timezone:
+        find_zone(task.options.timezone)
+    times = Times(clock) if offsets is None else with_offsets(clock, offsets)
+    axis = Axis.of(times.in_zone(task.options.timezone), codes)
+    if alias is None or _is_left_alone(axis.moments, alias, task):
         return axis
-    rounded = _period_labels(axis.moments, parse_frequency(options.frequency))
-    if is_grouped := bool((rounded.clock != axis.moments.clock).any()):
-        journal.repair(
+    labels = period_labels(axis.moments, parse_frequency(alias))
+    if (labels.clock != axis.moments.clock).any():
+        task.reading.is_grouped = True
+        task.repair(
             "grouped_by_period",
-            f"The times from {axis.label(0)} to {axis.label(-1)} were put into periods of "
-            f"{options.frequency}. The file may cover only a part of the first and the last.",
+            f"The times from {axis.label(0)} to {axis.label(-1)} were put into periods of {alias}. "
+            "The file may cover only a part of the first and the last.",
         )
-    return replace(Axis.of(rounded, axis.index), is_grouped=is_grouped)
+    return Axis.of(labels, axis.index)
 
 
-def _is_left_alone(times: Times, alias: str, options: ReadingOptions) -> bool:
+def _is_left_alone(times: Times, alias: str, task: Task) -> bool:
     """Times that lie on a grid keep it, unless the alias names another or rows are to be added."""
     frequency = parse_frequency(alias)
-    is_summed = frequency.unit == "elapsed" and options.duplicates not in (None, "error")
+    is_summed = frequency.unit == "elapsed" and task.options.duplicates not in (None, "error")
     if frequency.anchor or frequency.phase is not None or is_summed:
         return False
     try:
         return bool(np.diff(timeline_from_times(times, alias).positions(times)).all())
     except InvalidInput:
         return False
-
-
-def _period_labels(times: Times, frequency: Frequency) -> Times:
-    """As in pandas, a week is named by its last day, and that is Sunday unless the alias says."""
-    step, anchor, phase = frequency.step, frequency.anchor or 1, frequency.phase
-    days = times.clock // DAY
-    match frequency.unit:
-        case "elapsed" | "clock":
-            past = times.clock % step
-            utc = None if times.utc is None or step > HOUR else times.utc - past
-            return Times(times.clock - past, utc, times.zone)
-        case "day" if step % 7 == 0:
-            first = days[0] + ((6 if phase is None else phase) - weekday(days[:1])[0]) % 7
-            days = days + (first - days) % step
-        case "day":
-            days = days - (days - days[0]) % step
-        case "business_day":
-            days = days - np.maximum(weekday(days) - 4, 0)
-        case "half_month":
-            months = months_of(days)
-            is_late = days >= day_in_month(months, 16 if anchor == MONTH_END else anchor)
-            days = day_in_month(months, np.where(is_late, anchor, 15 if anchor == MONTH_END else 1))
-        case "month" if anchor in (MONTH_END, LAST_BUSINESS_DAY):
-            months = months_of(days)
-            days = day_in_month(months + ((11 if phase is None else phase) - months) % step, anchor)
-        case "month":
-            months = months_of(days)
-            days = day_in_month(months - (months - (phase or 0)) % step, anchor)
-    return Times(days * DAY, None, times.zone)
 
 
 def with_clock_changes(axis: Axis, groups: Integers) -> Axis:

@@ -1,20 +1,10 @@
 """Taking one written date apart. What its numbers mean is for the whole column to settle."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
 
 from app.forecasting.times import HOUR, MINUTE, SECOND
 from app.ingest.words import FILLERS, MONTHS, PERIOD_MARKS, folded
-
-
-class Parts(NamedTuple):
-    """`kinds` has a letter for each number: Y for four digits, N for two, n for one, and m, q, w
-    or h for a month, quarter, week or half year that is marked as such."""
-
-    kinds: str
-    numbers: tuple[int, ...]
-
 
 TIME_OF_DAY = re.compile(
     r"(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?= ?[ap]\.?m))(?: ?([ap])\.?m\.?| uhr)?"
@@ -26,16 +16,16 @@ _TIME_START = re.compile(
 )
 _COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)", re.ASCII)
 _FOOTNOTE = re.compile(r"\s*(\(\D{1,12}\)|\[.{1,12}\]|\*+|(?<=\d) ?[pre]|(?<=\d{4})\.0)$")
-_END_OF_RANGE = re.compile(r"(?<=.{8})(/\d{4}-\d\d-\d\d| (-|–|to|bis) \d.{4,})$")
-_NAME_OF_OFFSET = re.compile(r"(?<=[+-]\d{4}) \(.*")
-_YEAR = re.compile(r"[12]\d{3}")
+# The end of a range of days, or the name of an offset.
+_TAIL = re.compile(r"(?<=.{8})(/\d{4}-\d\d-\d\d| (-|–|to|bis) \d.{4,}|(?<=[+-]\d{4}) \(.*)$")
+_PART = re.compile(r"[12]\d{3}|\d\d?", re.ASCII)
 _TOKEN = re.compile(r"[0-9]+|[^\W0-9_]+")
 _PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
 
 
 def split_time(text: str) -> tuple[str, str]:
     """The date, and the time of day with its offset if there is one."""
-    text = _NAME_OF_OFFSET.sub("", _END_OF_RANGE.sub("", folded(text[:80])))
+    text = _TAIL.sub("", folded(text[:80]))
     if compact := _COMPACT.fullmatch(text):
         day, hour, minute, second, zone = compact.groups()
         return day, f"{hour}:{minute or '00'}:{second or '00'}{zone}"
@@ -43,72 +33,63 @@ def split_time(text: str) -> tuple[str, str]:
     return (text[: start.start()], text[start.end() :]) if start else (text, "")
 
 
-@lru_cache(maxsize=4096)
 def time_of_day(text: str) -> tuple[int, int | None] | None:
     """Microseconds since midnight, and the offset from UTC."""
     if not (parts := TIME_OF_DAY.fullmatch(text)):
         return None if text else (0, None)
     hour, minute, second = (int(part or 0) for part in parts.group(1, 2, 3))
-    if minute > 59 or second > 59 or hour > (12 if parts[5] else 24):
+    if max(minute, second) > 59 or hour > (12 if parts[5] else 24) or int(parts[8] or 0) > 14:
         return None
     if parts[5]:
         hour = hour % 12 + 12 * (parts[5] == "p")
     offset = 0 if parts[6] else None
     if parts[7]:
-        if int(parts[8]) > 14:
-            return None
         offset = int(parts[7] + "1") * (int(parts[8]) * HOUR + int(parts[9] or 0) * MINUTE)
     fraction = int((parts[4] or "")[:6].ljust(6, "0"))
     return hour * HOUR + minute * MINUTE + second * SECOND + fraction, offset
 
 
-def date_parts(text: str) -> Parts | None:
-    """`text` is the first half of what `split_time` gives."""
-    text = _FOOTNOTE.sub("", text)
-    if not _PUNCTUATION.fullmatch(text) or text[0] == "-":
-        return None
-    tokens = [token for token in _TOKEN.findall(text) if token not in FILLERS]
+def date_parts(day: str) -> tuple[str, list[int]]:
+    """A letter for the kind of each number in a date, and the numbers. No date has none.
+
+    Y is four digits, N two and n one. m, q, w and h are a month, quarter, week or half year that is
+    marked as such. `day` is the first half of what `split_time` gives.
+    """
+    day = _FOOTNOTE.sub("", day)
+    is_plain = _PUNCTUATION.fullmatch(day) and day[0] != "-"
+    tokens = [token for token in _TOKEN.findall(day) if token not in FILLERS] if is_plain else []
     if len(tokens) == 1 and len(digits := tokens[0]) in (6, 8) and digits.isdecimal():
         tokens = list(filter(None, (digits[:4], digits[4:6], digits[6:])))
-    kinds: list[str] = []
-    numbers: list[int] = []
-    mark = None
-    for position, token in enumerate(tokens):
-        if token.isascii() and token.isdigit() and (len(token) < 3 or _YEAR.fullmatch(token)):
-            kinds.append(mark or " nN Y"[len(token)])
+    kinds, numbers, mark = "", [], ""
+    for token, following in pairwise([*tokens, ""]):
+        kind = PERIOD_MARKS.get(token, "")
+        marked = r"0?\d" if kind in ("q", "h") else r"0?\d\d?"
+        if _PART.fullmatch(token):
+            kinds, mark = kinds + (mark or " nN Y"[len(token)]), ""
             numbers.append(int(token))
-            mark = None
         elif token in MONTHS:
-            kinds.append("m")
+            kinds += "m"
             numbers.append(MONTHS[token])
-        elif kind := PERIOD_MARKS.get(token):
-            # The mark comes before its number in Q1 and W05, and after it in 1Q20 and 1月.
-            following = "".join(tokens[position + 1 : position + 2])
-            fits = following.isdigit() and len(following.removeprefix("0")) <= (
-                1 if kind in "qh" else 2
-            )
-            if fits and token.isascii():
-                mark = kind
-            elif kinds and kinds[-1] in "nN":
-                kinds[-1] = kind
-            else:
-                return None
+        # A mark comes before its number in Q1 and W05, and after it in 1Q20 and 1月.
+        elif kind and token.isascii() and re.fullmatch(marked, following):
+            mark = kind
+        elif kind and kinds.endswith(("n", "N")):
+            kinds = kinds[:-1] + kind
         else:
-            return None
-    return Parts("".join(kinds), tuple(numbers)) if 0 < len(kinds) <= 3 else None
+            return "", []
+    return (kinds, numbers) if len(kinds) <= 3 else ("", [])
 
 
 def looks_like_date(text: str) -> bool:
     day, time = split_time(text)
-    parts = date_parts(day)
-    is_whole = parts is not None and (len(parts.kinds) > 1 or parts.kinds == "Y")
-    return is_whole and time_of_day(time) is not None
+    kinds = date_parts(day)[0]
+    return (len(kinds) > 1 or kinds == "Y") and time_of_day(time) is not None
 
 
 def period_of_year(text: str) -> str | None:
     """m, q, w or h, for a label such as March or Q1."""
-    parts = date_parts(folded(text[:40]))
-    return parts.kinds if parts and parts.kinds in ("m", "q", "w", "h") else None
+    kinds = date_parts(folded(text[:40]))[0]
+    return kinds if kinds in ("m", "q", "w", "h") else None
 
 
 def pattern_of(text: str, order: str) -> str:

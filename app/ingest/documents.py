@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from app.forecasting.series import quoted
-from app.ingest.grid import Column, Grid, check_size, columns_of_rows, unreadable
-from app.schemas.reading import Format
-from app.settings import Limits
+from app.ingest.table import Column, unreadable
+from app.ingest.task import Task
 
 # Space, comment lines, and the fence of text that was copied from a page.
-_BETWEEN = re.compile(r"(?:\s++|(?://|```)[^\r\n]*+)*+")
+_BETWEEN = re.compile(r"(?:[\s\ufeff]++|(?://|```)[^\r\n]*+)*+")
 _START = re.compile(_BETWEEN.pattern + r'(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
 
 
@@ -19,29 +19,34 @@ def is_json(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def read_json(text: str, limits: Limits) -> Grid:
+def read_json(text: str, task: Task) -> list[Column]:
     try:
         documents = list(_documents(text))
-        kind: Format = "json" if len(documents) == 1 else "jsonl"
+        task.reading.format = "json" if len(documents) == 1 else "jsonl"
         content = _table_in(documents[0]) if len(documents) == 1 else documents
         if isinstance(content, list) and all(isinstance(item, dict) for item in content):
             records = [dict(_flattened(record)) for record in content]
             names = list(dict.fromkeys(name for record in records for name in record))
-            check_size(len(records), len(names), limits)
+            task.check_shape(len(records), len(names))
             content = {name: [record.get(name) for record in records] for name in names}
         if isinstance(content, list):
-            rows = [item if isinstance(item, list) else [item] for item in content]
-            return Grid(kind, columns_of_rows(rows, limits))
+            return columns_of_rows(
+                [row if isinstance(row, list) else [row] for row in content], task
+            )
         if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):
             raise unreadable(
                 "Expected a record for each row, but the file holds whole series. Send it as the "
                 "JSON body of the same call without /file."
             )
-        check_size(0, len(content), limits)
-        columns = [Column.of_values(name, values) for name, values in content.items()]
-        return Grid(kind, columns, is_named=True)
+        task.check_shape(0, len(content))
+        return [Column.of_values(name, values) for name, values in content.items()]
     except (ValueError, RecursionError) as error:
         raise unreadable(f"The file is not valid JSON: {error}. Correct it there.") from error
+
+
+def columns_of_rows(rows: Sequence[Sequence[object]], task: Task) -> list[Column]:
+    task.check_shape(len(rows), max(map(len, rows), default=0))
+    return [Column.of_values("", values) for values in zip_longest(*rows)]
 
 
 def _documents(text: str) -> Iterator[Any]:

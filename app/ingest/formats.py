@@ -1,17 +1,17 @@
-"""From bytes to a grid of cells. The content decides the format."""
+"""From bytes to columns of text. The content decides the format."""
 
 import gzip
 import io
-import json
 import re
 import subprocess
 import sys
 import zipfile
 import zlib
-from typing import IO, Any
+from typing import IO
 
 import chardet
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from chardet.registry import lookup_encoding
@@ -20,12 +20,11 @@ from app.errors import LimitExceeded
 from app.forecasting.series import quoted
 from app.ingest import sheets
 from app.ingest.delimited import read_delimited
-from app.ingest.documents import is_json, read_json
-from app.ingest.grid import Column, Grid, check_size, columns_of_rows, shown, unreadable
-from app.schemas.reading import Format, ReadingOptions
-from app.settings import Limits
+from app.ingest.documents import columns_of_rows, is_json, read_json
+from app.ingest.table import Column, shown, unreadable
+from app.ingest.task import Task
+from app.schemas.reading import Format
 
-FORMATS = "CSV, TSV, xlsx, xls, ods, Parquet, JSON or JSON Lines"
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # A table of numbers has too few letters to tell these from rare encodings.
 # Nor can it tell cp1252 from cp1250, which is left out as much the rarer of the two.
@@ -35,93 +34,71 @@ _HEAD = 1_000_000  # The bytes that show a text's format.
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
-def read_grid(
-    data: bytes, options: ReadingOptions, limits: Limits, usual_encoding: str | None = None
-) -> Grid:
+def read_columns(data: bytes, task: Task) -> list[Column]:
+    """Every row of the file. The columns have names only if the format gives them any."""
     try:
         if data.startswith(b"\x1f\x8b"):
-            data = _unpacked(gzip.GzipFile(fileobj=io.BytesIO(data)), limits)
+            data = _unpacked(gzip.GzipFile(fileobj=io.BytesIO(data)), task)
         if data.startswith(b"PK\x03\x04"):
             archive = zipfile.ZipFile(io.BytesIO(data))
-            _check_unpacked(sum(item.file_size for item in archive.infolist()), limits)
-            names = archive.namelist()
+            task.check_bytes(sum(item.file_size for item in archive.infolist()))
+            names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
             if "content.xml" in names or "[Content_Types].xml" in names:
-                return _workbook(data, "ods" if "content.xml" in names else "xlsx", options, limits)
-            data = _only_member(archive, limits)
+                return _workbook(data, "ods" if "content.xml" in names else "xlsx", task)
+            if len(names) != 1:
+                found = f"{len(names)}: {quoted(names[:10])}"
+                raise unreadable(f"Expected one file in the archive, but it has {found}.")
+            data = _unpacked(archive.open(names[0]), task)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
-            return _workbook(data, "xls", options, limits)
+            return _workbook(data, "xls", task)
         if data.startswith(b"PAR1"):
-            return _parquet(data, limits)
+            return _parquet(data, task)
     except (*_DAMAGED, pa.ArrowException) as error:
-        raise unreadable(
-            f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
-        ) from error
-    data, encoding = _as_utf8(data, options.encoding, usual_encoding)
+        message = f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
+        raise unreadable(message) from error
+    data = _as_utf8(data, task)
     head = data[:_HEAD].decode(errors="ignore")
-    if is_json(head):
-        grid = read_json(data.decode(), limits)
-    else:
-        grid = read_delimited(data, head, options, limits)
-    grid.encoding, grid.is_encoding_assumed = encoding, encoding in _LEGACY and not options.encoding
-    return grid
+    return read_json(data.decode(), task) if is_json(head) else read_delimited(data, head, task)
 
 
-def _check_unpacked(size: int, limits: Limits) -> None:
-    limits.enforce("max_unpacked_bytes", size, "The file's unpacked size in bytes", "file")
-
-
-def _unpacked(stream: IO[bytes] | gzip.GzipFile, limits: Limits) -> bytes:
+def _unpacked(stream: IO[bytes] | gzip.GzipFile, task: Task) -> bytes:
     """It is measured before it is kept, so that refusing it takes no memory."""
-    size = 0
-    while piece := stream.read(1 << 20):
-        size += len(piece)
-        _check_unpacked(size, limits)
+    while stream.read(1 << 20):
+        task.check_bytes(stream.tell())
     stream.seek(0)
     return stream.read()
 
 
-def _only_member(archive: zipfile.ZipFile, limits: Limits) -> bytes:
-    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
-    if len(names) != 1:
-        raise unreadable(
-            f"Expected one file in the archive, but it has {len(names)}: {quoted(names[:10])}. "
-            "Send the one with the data."
-        )
-    return _unpacked(archive.open(names[0]), limits)
-
-
-def _as_utf8(data: bytes, encoding: str | None, usual: str | None) -> tuple[bytes, str]:
-    is_ascii = data.isascii()
+def _as_utf8(data: bytes, task: Task) -> bytes:
     # A small later file says too little about its encoding to overrule the first file's.
-    usual = lookup_encoding(usual) if usual else None
+    usual = lookup_encoding(task.first.encoding or "") if task.first else None
     usual = None if usual in _UNICODE else usual
-    encoding = encoding or chardet.detect(
+    task.reading.encoding = encoding = task.options.encoding or chardet.detect(
         data,
-        max_bytes=_HEAD if is_ascii else len(data),
+        max_bytes=_HEAD if data.isascii() else len(data),
         compat_names=False,
         include_encodings=_UNICODE + ([usual] if usual else _LEGACY),
         no_match_encoding=usual,
     ).get("encoding")
     if encoding is None:
         raise unreadable(
-            f"Expected {FORMATS}, but the file holds other binary data, such as NUL bytes. If it "
-            "is text, give its `encoding`.",
+            "Expected CSV, TSV, xlsx, xls, ods, Parquet, JSON or JSON Lines, but the file holds "
+            "other binary data, such as NUL bytes. If it is text, give its `encoding`.",
             "encoding",
         )
-    if is_ascii and encoding == "ascii":
-        return data, encoding
+    if encoding in _LEGACY and not task.options.encoding:
+        message = f"The text was read as {encoding}. If names look wrong, give `encoding`."
+        task.repair("encoding_assumed", message)
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+        return data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
     except (LookupError, ValueError) as error:
-        raise unreadable(
-            f"The file cannot be read as {shown(encoding)} ({error}). Give its `encoding`, such "
-            "as utf-8 or cp1252.",
-            "encoding",
-        ) from error
+        message = f"The file cannot be read as {shown(encoding)} ({error}). Give its `encoding`."
+        raise unreadable(message, "encoding") from error
 
 
-def _workbook(data: bytes, kind: Format, options: ReadingOptions, limits: Limits) -> Grid:
-    arguments = json.dumps([limits.max_unpacked_bytes + 500_000_000, options.sheet])
+def _workbook(data: bytes, kind: Format, task: Task) -> list[Column]:
+    limits, wanted = task.limits, task.options.sheet
+    arguments = orjson.dumps([limits.max_unpacked_bytes + 500_000_000, wanted]).decode()
     command = [sys.executable, "-P", sheets.__file__, arguments]
     try:
         done = subprocess.run(
@@ -137,52 +114,46 @@ def _workbook(data: bytes, kind: Format, options: ReadingOptions, limits: Limits
             location="file",
         )
     if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise unreadable(
-            f"The workbook is damaged or has a password ({cause.partition(': ')[2][:200]}). "
-            "Save it again."
-        )
-    _check_unpacked(len(done.stdout), limits)
-    book = json.loads(done.stdout)
-    if book["sheet"] is None:
-        raise unreadable(
-            f"There is no sheet {options.sheet!r}. The workbook has {quoted(book['sheets'])}.",
-            "sheet",
-        )
-    return Grid(
-        kind, columns_of_rows(book["rows"], limits), sheet=book["sheet"], sheets=book["sheets"]
-    )
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(": ")[2]
+        message = f"The workbook is damaged or has a password ({cause[:200]}). Save it again."
+        raise unreadable(message)
+    task.check_bytes(len(done.stdout))
+    names, sheet, rows = orjson.loads(done.stdout)
+    if sheet is None:
+        message = f"There is no sheet {wanted!r}. The workbook has {quoted(names)}."
+        raise unreadable(message, "sheet")
+    if not wanted and (others := [name for name in names if name != sheet]):
+        message = f"The sheet {sheet!r} was read, and not {quoted(others[:20])}; see `sheet`."
+        task.repair("other_sheets", message)
+    task.reading.format, task.reading.sheet, task.reading.sheets = kind, sheet, names
+    return columns_of_rows(rows, task)
 
 
-def _parquet(data: bytes, limits: Limits) -> Grid:
+def _parquet(data: bytes, task: Task) -> list[Column]:
     import pyarrow.parquet as pq
 
-    metadata = pq.read_metadata(pa.BufferReader(data))
+    task.reading.format, metadata = "parquet", pq.read_metadata(pa.BufferReader(data))
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-    check_size(sum(group.num_rows for group in groups), metadata.num_columns, limits)
-    _check_unpacked(sum(group.total_byte_size for group in groups), limits)
-    fields = metadata.schema.to_arrow_schema()
-    names = [field.name for field in fields if _is_a_column(field)]
+    task.check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
+    task.check_bytes(sum(group.total_byte_size for group in groups))
+    names = []
+    for field in metadata.schema.to_arrow_schema():
+        is_row_number = field.name.startswith("__index_level_") and pa.types.is_integer(field.type)
+        if not (is_row_number or pa.types.is_nested(field.type)):
+            names.append(field.name)
+        if pa.types.is_timestamp(field.type):
+            task.options.timezone = task.options.timezone or field.type.tz
     # Texts stay in their dictionaries until it is known what they come to when spelt out.
     table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names).read(names)
     table.validate(full=True)
     texts = [
-        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
-        for column in table.columns
-        if pa.types.is_dictionary(column.type)
-        for chunk in column.chunks
+        c for cells in table.columns if pa.types.is_dictionary(cells.type) for c in cells.chunks
     ]
-    _check_unpacked(sum(texts), limits)
+    lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in texts)
+    task.check_bytes(sum(pc.sum(each, min_count=0).as_py() for each in lengths))
     columns = []
     for name, cells in zip(table.column_names, table.columns, strict=True):
         is_number = pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
         typed = np.ones(len(cells), bool) if is_number else None
         columns.append(Column.of_texts(name, cells.cast(pa.string()), typed))
-    zones = [field.type.tz for field in fields if pa.types.is_timestamp(field.type)]
-    return Grid("parquet", columns, is_named=True, zone=zones[0] if zones else None)
-
-
-def _is_a_column(field: Any) -> bool:
-    """Not a list or a structure, nor the row numbers that pandas leaves behind."""
-    is_index = field.name.startswith("__index_level_") and pa.types.is_integer(field.type)
-    return not (is_index or pa.types.is_nested(field.type))
+    return columns

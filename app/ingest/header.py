@@ -2,17 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
 from statistics import median_low
 
 import numpy as np
-import pyarrow.compute as pc
 
 from app.ingest.date_texts import looks_like_date, period_of_year
-from app.ingest.grid import Column, Grid, Journal, Table, as_flags, as_label, unreadable
-from app.ingest.numbers import MISSING, looks_like_number
-from app.ingest.words import names_time
+from app.ingest.numbers import looks_like_number
+from app.ingest.table import Column, Table, as_label, matching, names_of, unreadable
+from app.ingest.task import Task
+from app.ingest.words import MISSING, names_time
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 48
 EMPTY, GAP, TEXT, NUMBER, DATE = range(5)
@@ -22,37 +21,36 @@ _UNIT = re.compile(
 )
 
 
-def find_table(grid: Grid, journal: Journal, known: Collection[str]) -> Table:
-    """The rows below the header. Empty rows and footers are still among them.
-
-    A row that holds all the `known` names of columns is a header, whatever else it holds.
-    """
-    columns = [column for column in grid.columns if column.filled.any()]
-    if not columns:
+def find_table(columns: list[Column], task: Task) -> Table:
+    """The rows below the header. Empty rows and footers are still among them."""
+    if not (columns := [column for column in columns if column.filled.any()]):
         raise unreadable("The file is empty. Expected a table with at least a column of numbers.")
     whole = Table(columns, np.arange(1, len(columns[0].cells) + 1, dtype=np.int32))
-    if grid.is_named:
-        return Table(_named(columns, [column.name for column in columns]), whole.rows)
+    if any(names := names_of(columns)):
+        return Table(_named(columns, names, task), whole.rows)
     # The last of the opening comments may be the header.
-    skipped = max(int(as_flags(pc.starts_with(columns[0].cells[:5000], "#")).argmin()) - 1, 0)
-    sample = slice(skipped, skipped + _SAMPLE_ROWS)
+    comments = max(int(matching(columns[0].cells[:5000], "^#").argmin()) - 1, 0)
+    sample = slice(comments, comments + _SAMPLE_ROWS)
     rows = list(zip(*(c.cells[sample].to_pylist() for c in columns[:_SAMPLE_COLUMNS]), strict=True))
     kinds = [[_kind(text) for text in row] for row in rows]
     usual = _usual_kinds(kinds)
-    block, start = _header_rows(rows, kinds, usual, set(known))
-    names, header_row = [""] * len(columns), None
+    block, start = _header_rows(
+        rows, kinds, usual, set(task.first.id_columns if task.first else [])
+    )
+    start += comments
+    is_above = whole.rows <= start
     if block:
         chosen = max(block, key=lambda row: (_merit(rows[row], usual), row))
-        header_row = skipped + chosen + 1
-        lines = {row: [column.text(skipped + row) for column in columns] for row in block}
+        lines = {row: [column.text(comments + row) for column in columns] for row in block}
         names = _names(lines, chosen, usual)
-    start += skipped
-    is_above = (whole.rows <= start) & (whole.rows != (header_row or 0))
-    journal.skip(whole, is_above, "It is above the data.")
-    body = _named([column.take(slice(start, None)) for column in columns], names)
-    table = Table(body, whole.rows[start:], header_row)
-    if block and grid.separator in (",", " ") and not names[-1] and body[-1].name not in names:
-        _check_overflow(table, usual, grid.separator)
+        task.reading.header_row, is_above[comments + chosen] = comments + chosen + 1, False
+    task.skip(whole, is_above, "It is above the data.")
+    body = _named([column.take(slice(start, None)) for column in columns], names, task)
+    table, separator = Table(body, whole.rows[start:]), task.reading.separator
+    if not len(table.rows):
+        raise unreadable("Expected rows of data below the header, but there are none.")
+    if block and separator in (",", " ") and not names[-1] and body[-1].name not in names:
+        _check_overflow(table, usual, separator)
     return table
 
 
@@ -77,8 +75,12 @@ def _usual_kinds(kinds: list[list[int]]) -> list[int]:
 
 def _header_rows(
     rows: Sequence[Sequence[str]], kinds: list[list[int]], usual: list[int], known: set[str]
-) -> tuple[list[int], int]:
-    """The rows that may name the columns, and the first row of data."""
+) -> tuple[range, int]:
+    """The rows that may name the columns, and the first row of data.
+
+    That is the first full row which holds the usual kinds, or one a little above it. A row with all
+    the `known` names is a header, whatever else it holds.
+    """
     figures = [i for i, kind in enumerate(usual) if kind >= NUMBER]
     dates = [i for i in figures if usual[i] == DATE]
 
@@ -100,13 +102,9 @@ def _header_rows(
         if any(kinds[row][i] == DATE for i in dates):
             return False
         # Columns may be named by numbers, but then the time column's name gives the row away.
-        is_time_named = bool(dates) or any(
-            names_time(rows[row][i]) for i in figures if rows[row][i]
-        )
-        named = sum(kinds[row][i] != EMPTY for i in figures)
-        return clashing(row) > agreeing(row) or (
-            is_time_named and named >= max(len(figures) - 1, 1)
-        )
+        is_time_named = bool(dates) or any(names_time(rows[row][i]) for i in figures)
+        is_full = sum(kinds[row][i] != EMPTY for i in figures) >= max(len(figures) - 1, 1)
+        return clashing(row) > agreeing(row) or (is_time_named and is_full)
 
     filled = [len(row) - row.count(EMPTY) for row in kinds]
     records = [row for row in range(len(rows)) if agreeing(row) and not clashing(row)]
@@ -114,16 +112,14 @@ def _header_rows(
     first = next((row for row in records if filled[row] >= full), len(rows) - 1)
     lowest = next((row for row in range(first, -1, -1) if is_header(row)), None)
     if lowest is None:
-        return [], records[0] if records else 0
+        return range(0), records[0] if records else 0
     if clashing(lowest) == 0 and lowest and filled[lowest - 1] >= full and not agreeing(lowest - 1):
         # A first row that only lacks its date is data, if a header stands right above it.
         lowest -= len(dates) > 0 and agreeing(lowest) > 0
-    block = [lowest]
-    for row in range(lowest - 1, max(lowest - 12, -1), -1):
-        if not filled[row] or rows[row][0].startswith("#"):
-            break
-        block.append(row)
-    return block[::-1], lowest + 1
+    top = lowest
+    while top > max(lowest - 11, 0) and filled[top - 1] and not rows[top - 1][0].startswith("#"):
+        top -= 1
+    return range(top, lowest + 1), lowest + 1
 
 
 def _counts_periods(texts: list[str]) -> bool:
@@ -150,17 +146,9 @@ def _merit(row: Sequence[str], usual: list[int]) -> tuple[int, ...]:
     proper = [text for text, kind in names if kind == NUMBER and not _UNIT.fullmatch(text)]
     if DATE in usual:  # Then a date above the numbers is a note, such as the day of release.
         proper = [text for text in proper if _kind(text) != DATE]
-    is_time_named = any(
-        names_time(text) for text, kind in names if kind == DATE or DATE not in usual
-    )
+    has_time = any(names_time(text) for text, kind in names if kind == DATE or DATE not in usual)
     label = names[0][0].lower() if names else ""
-    return (
-        not label.endswith(":"),
-        len(set(proper)),
-        len(set(names)),
-        is_time_named,
-        label == "title",
-    )
+    return not label.endswith(":"), len(set(proper)), len(set(names)), has_time, label == "title"
 
 
 def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[str]:
@@ -172,29 +160,26 @@ def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[s
     has_years = has_years and any(re.fullmatch(r"\d{4}", text) for text in levels[0])
     if len(levels) == 2 and (has_years or "" in own or len(set(own)) < len(own)):
         # A group's name stands once, over its first column.
-        groups = accumulate(levels[0], _carried)
-        joined = [
-            f"{group} {name}".strip() if above or i >= numeric[0] else name
-            for i, (group, above, name) in enumerate(zip(groups, *levels, strict=True))
-        ]
-        names = [
-            name if names_time(name) else both for name, both in zip(levels[1], joined, strict=True)
-        ]
+        group, names = "", list(levels[1])
+        for i, above in enumerate(levels[0]):
+            group = above or group
+            if (above or i >= numeric[0]) and not names_time(names[i]):
+                names[i] = f"{group} {names[i]}".strip()
     below = [line for row, line in lines.items() if row > chosen]
     return [
         name or next((line[i] for line in below if line[i]), "") for i, name in enumerate(names)
     ]
 
 
-def _carried(left: str, text: str) -> str:
-    return text or left
-
-
-def _named(columns: list[Column], names: list[str]) -> list[Column]:
+def _named(columns: list[Column], names: list[str], task: Task) -> list[Column]:
+    """Names are made distinct. A later file's keep the first one's case, which is in the ids."""
+    usual = [column.name for column in task.first.columns] if task.first else []
+    spelling = {name.casefold(): name for name in usual} | {name: name for name in usual}
     named, seen = [], Counter[str]()
     for number, (column, text) in enumerate(zip(columns, names, strict=True), 1):
         name = " ".join(re.sub(r"^# ?(?=\w)", "", as_label(text)).split())[:400]
         name = name or ("value" if len(columns) == 1 else f"column {number}")
+        name = spelling.get(name) or spelling.get(name.casefold(), name)
         seen[name] += 1
         while seen[name] > 1:
             name = f"{name} ({seen[name]})"

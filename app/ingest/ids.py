@@ -1,7 +1,6 @@
 """Which columns tell the series apart."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from math import prod
@@ -9,158 +8,169 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
 from app.forecasting.series import quoted
-from app.ingest.grid import Column, paired, shown, unreadable
-from app.ingest.words import names_entity
+from app.ingest.day_periods import counts_day_periods
+from app.ingest.numbers import has_fractions
+from app.ingest.table import Column, Table, names_of, shown, unreadable
+from app.ingest.task import Task
+from app.ingest.words import names_code, names_day_period, names_entity, names_time
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
-_FRACTION = re.compile(r"\d[.,](?!0$)\d")
 
 
-def has_fractions(column: Column) -> bool:
-    return any(map(_FRACTION.search, column.sample(40)))
+def is_code(column: Column) -> bool:
+    """Whether its digits name something rather than count it, as those of 00123 do."""
+    return names_code(column.name) or any(map(re.compile(r"0\d+").fullmatch, column.sample))
 
 
-def choose_ids(
-    labels: Sequence[Column],
-    numeric: Sequence[Column],
-    spare: int,
-    moments: Integers,
-    *,
-    adds_up: bool,
+def is_in_blocks(codes: Integers) -> bool:
+    """Whether there are several labels, each in one unbroken run of rows."""
+    return 0 < int(np.count_nonzero(np.diff(codes))) == len(np.unique(codes)) - 1
+
+
+def paired(major: Integers, minor: Integers) -> Integers:
+    """One key for two codes, in 32 bits if it fits: on millions of rows, memory is the cost."""
+    count = int(minor.max()) + 1
+    kind = np.int32 if (int(major.max()) + 2) * count < 2**31 else np.int64
+    keys = np.multiply(major, count, dtype=kind)
+    keys += minor
+    return keys
+
+
+def find_ids(
+    table: Table, labels: list[Column], numeric: list[Column], moments: Integers, task: Task
 ) -> list[Column]:
-    """The fewest columns, leftmost first, that leave one row for each series and moment.
+    """The id columns that the options name, or else some of the `labels` and `numeric` columns."""
+    named = task.options.id_columns
+    labels = [c for c in labels if c.filled.any() and not names_time(c.name)][:30]
+    labels = table.find(named, "id_columns") if named else labels
+    numeric = [column for column in numeric if not names_time(column.name)]
+    ids = labels if named else _chosen(labels, numeric, moments, task)
+    sparse = [column.name for column in labels if column.is_written_once]
+    if sparse and not (_name_every_row(ids) and _repeats(ids, moments) == 0):
+        labels = [column.filled_down() if column.name in sparse else column for column in labels]
+        ids = labels if named else _chosen(labels, numeric, moments, task)
+        for name in (name for name in names_of(ids) if name in sparse):
+            message = f"Empty cells in column {name!r} were given the label above them."
+            task.repair("filled_down", message, column=name)
+    return ids if named else sorted(ids, key=lambda c: names_of(table.columns).index(c.name))
 
-    `labels` hold text or codes. Up to `spare` of the `numeric` columns serve if those do not do.
-    """
+
+def _chosen(
+    labels: list[Column], numeric: list[Column], moments: Integers, task: Task
+) -> list[Column]:
+    """The fewest columns, leftmost first, that leave one row for each series and moment."""
     rows, moment_count = len(moments), int(moments.max()) + 1
+    adds_up, stray = task.options.duplicates in ("sum", "mean"), rows // 50
     always = [column for column in labels if column.name.lower() == "unique_id"]
-    repeats = _repeats(always, moments) if always else rows - moment_count
-    if repeats == 0:
-        for column in [] if always else labels:
-            _refuse_succession(column, moments)
+    if (repeats := _repeats(always, moments) if always else rows - moment_count) == 0:
+        refuse_succession([c for c in labels if names_entity(c.name) and not always], moments)
         return always
 
     def can_serve(column: Column) -> bool:
-        count = len(column.labels[1])
-        if column in always or count < 2:
+        if column in always or (count := len(column.distinct)) < 2:
             return False
         if names_entity(column.name):
             return count < rows or moment_count == 1
         # A column that only explains a stray repeat, such as a comment, is no id.
         return 5 * repeats >= rows and (2 * count <= rows or count * moment_count <= 1.5 * rows)
 
-    def is_code(column: Column) -> bool:
+    def is_numbering(column: Column) -> bool:
         """A quantity also tells rows apart, but leaves most of its would-be series empty."""
-        if has_fractions(column) or not can_serve(column):
-            return False
-        is_dense = len(column.labels[1]) * moment_count <= 2 * rows
+        is_dense = len(column.distinct) * moment_count <= 2 * rows or is_in_blocks(column.codes)
         return names_entity(column.name) or (is_dense and moment_count > 1 and not adds_up)
 
     candidates = [column for column in labels if can_serve(column)][:_MOST_CANDIDATES]
-    left = _repeats([*always, *candidates], moments) if candidates else repeats
-    if left > rows // 50:
-        codes = [column for column in numeric[:_MOST_CANDIDATES] if is_code(column)]
-        named = [column for column in codes if names_entity(column.name)]
-        for extra in (named, codes):
-            extra = extra[:spare]
-            fewer = _repeats([*always, *candidates, *extra], moments) if extra else left
-            if left > rows // 50 and (extra == named or fewer <= rows // 50):
-                candidates, left = list(dict.fromkeys([*candidates, *extra])), fewer
+    if (left := _repeats([*always, *candidates], moments)) > stray:
+        whole = [column for column in numeric[:_MOST_CANDIDATES] if not has_fractions(column)]
+        codes = [column for column in whole if can_serve(column) and is_numbering(column)]
+        entities = [column for column in codes if names_entity(column.name)]
+        # One numeric column must be left for the values, unless they are named.
+        spare = len(numeric) - (not task.options.value_columns)
+        for extra in (entities, codes):
+            more = list(dict.fromkeys([*candidates, *extra[:spare]]))
+            fewer = _repeats([*always, *more], moments) if left > stray else left
+            if left > stray and (extra == entities or fewer <= stray):
+                candidates, left = more, fewer
     if adds_up and len(candidates) > 1 and not always:
-        raise unreadable(
-            f"The rows can be added up by {quoted([column.name for column in candidates])}. Give "
-            "`id_columns`: those that make a series, or `none` for one series in all.",
-            "id_columns",
-            "ambiguous_ids",
+        raise ambiguous_ids(
+            f"The rows can be added up by {quoted(names_of(candidates))}.",
+            "those that make a series, or `none` for one series in all",
         )
     if adds_up or left == repeats:
         return always or (candidates if adds_up else [])
     for size in range(1, min(len(candidates), _MOST_COLUMNS + 1)):
-        for chosen in combinations(candidates, size):
-            room = moment_count * prod(len(column.labels[1]) for column in (*always, *chosen))
-            ids = [*always, *chosen]
+        for ids in ([*always, *chosen] for chosen in combinations(candidates, size)):
+            room = moment_count * prod(len(column.distinct) for column in ids)
             if room >= rows - left and _name_every_row(ids) and _repeats(ids, moments) == left:
                 return ids
     return [*always, *candidates]
 
 
-def _refuse_succession(column: Column, moments: Integers) -> None:
-    """One store's years after another's may be one series or two."""
-    if names_entity(column.name) and 1 < (count := len(column.labels[1])) <= len(moments) / 4:
-        in_order = column.labels[0][moments.argsort()]
-        if np.count_nonzero(np.diff(in_order)) == count - 1:
-            raise unreadable(
-                f"No date repeats, but column {column.name!r} changes from "
-                f"{shown(column.labels[1][0])} to {shown(column.labels[1][1])}. Give `id_columns`: "
-                "that column for a series each, or `none` for one series.",
-                "id_columns",
-                "ambiguous_ids",
+def ambiguous_ids(problem: str, choices: str) -> InvalidInput:
+    return unreadable(f"{problem} Give `id_columns`: {choices}.", "id_columns", "ambiguous_ids")
+
+
+def refuse_succession(columns: Sequence[Column], moments: Integers) -> None:
+    """One store's rows after another's may be one series or two."""
+    for column in columns:
+        if 4 * len(column.distinct) <= len(moments) and is_in_blocks(
+            column.codes[moments.argsort()]
+        ):
+            one, two = map(shown, column.distinct[:2].to_pylist())
+            raise ambiguous_ids(
+                f"No time repeats, but column {column.name!r} changes from {one} to {two}.",
+                "that column for a series each, or `none` for one series",
             )
 
 
-def _combined(codes: Sequence[Integers]) -> Integers:
-    """A code for each combination, in order of appearance."""
-    keys = codes[0]
-    for more in codes[1:]:
-        keys = pd.factorize(paired(keys, more, int(more.max()) + 1))[0]
-    return keys
+def refuse_day_periods(ids: Sequence[Column], time_names: list[str]) -> None:
+    """Ids that run from 1 to 48 may as well be the half hours of each day."""
+    for column in ids:
+        if not names_entity(column.name) and (
+            names_day_period(column.name) or counts_day_periods(column)
+        ):
+            both = ",".join([*time_names, column.name])
+            raise ambiguous_ids(
+                f"Column {column.name!r} may number the periods of each day.",
+                f"that column for a series each. Or give `time_column`: {both}",
+            )
+
+
+def _groups(columns: Sequence[Column], rows: int) -> Integers:
+    """A code for each combination of their texts, in order of appearance."""
+    groups = columns[0].codes if columns else np.zeros(rows, np.int64)
+    for column in columns[1:]:
+        groups = pd.factorize(paired(groups, column.codes))[0]
+    return groups
 
 
 def _repeats(columns: Sequence[Column], moments: Integers) -> int:
-    groups = _combined([column.labels[0] for column in columns])
-    keys = paired(groups, moments, int(moments.max()) + 1)
+    keys = paired(_groups(columns, len(moments)), moments)
     keys.sort()
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
-
-
-def tell_apart(columns: Sequence[Column], moments: Integers) -> bool:
-    """Whether each row has an id, and no two have the same one at the same moment."""
-    return _name_every_row(columns) and _repeats(columns, moments) == 0
 
 
 def _name_every_row(columns: Sequence[Column]) -> bool:
     return bool(np.any([column.filled for column in columns], axis=0).all())
 
 
-def is_written_once(column: Column) -> bool:
-    """Whether its labels, often missing and never repeated at once, may stand for those below."""
-    filled = column.filled
-    if np.count_nonzero(filled) > 0.67 * len(filled) or not filled[0]:
-        return False
-    codes = column.encoded[0]
-    return not (filled[1:] & (codes[1:] == codes[:-1])).any()
-
-
-def group_rows(columns: Sequence[Column], rows: Integers) -> tuple[Integers, list[str]]:
-    """Each row's series, and the ids in order of appearance."""
-    if not columns:
-        return np.zeros(len(rows), np.int64), [""]
-    groups = _combined([column.labels[0] for column in columns])
-    first = np.searchsorted(
-        np.maximum.accumulate(groups), np.arange(groups.max() + 1, dtype=groups.dtype)
-    )
-    parts = [np.array(c.labels[1], object)[c.labels[0][first]].tolist() for c in columns]
-    ids, names = list(map("/".join, zip(*parts, strict=True))), [c.name for c in columns]
-    if (blank := "/" * (len(columns) - 1)) in ids:
+def group_rows(ids: Sequence[Column], rows: Integers) -> tuple[Integers, list[str]]:
+    """Each row's group, and each group's texts in the id columns, joined."""
+    groups = _groups(ids, len(rows))
+    if not ids:
+        return groups, [""]
+    numbers = np.arange(groups.max() + 1, dtype=groups.dtype)
+    first = np.searchsorted(np.maximum.accumulate(groups), numbers)
+    parts = [column.distinct.take(column.codes[first]).to_pylist() for column in ids]
+    keys = list(map("/".join, zip(*parts, strict=True)))
+    if (blank := "/" * (len(ids) - 1)) in keys:
         raise unreadable(
-            f"Row {rows[first[ids.index(blank)]]} has nothing in {quoted(names)}, so its series is "
-            "unknown. Fill it in, or give `id_columns`.",
+            f"Row {rows[first[keys.index(blank)]]} has nothing in {quoted(names_of(ids))}, so its "
+            "series is unknown. Fill it in, or give `id_columns`.",
             "id_columns",
             "missing_id",
         )
-    return groups, ids
-
-
-def check_ids(ids: Sequence[str]) -> None:
-    if len(longest := max(ids, key=len, default="")) > LONGEST_ID:
-        problem = f"has {len(longest):,} characters, over the limit of {LONGEST_ID}"
-        raise unreadable(f"The id {shown(longest)} {problem}. Give `id_columns`.", "id_columns")
-    if len(set(ids)) < len(ids):
-        ((repeated, _),) = Counter(ids).most_common(1)
-        raise unreadable(
-            f"Two series would have the id {shown(repeated)}, since the parts of an id are joined "
-            "by '/'. Rename one.",
-            "id_columns",
-        )
+    return groups, keys

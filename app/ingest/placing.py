@@ -1,8 +1,7 @@
 """Putting each series' points on a timeline."""
 
 from contextlib import suppress
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,176 +10,119 @@ from app.errors import InvalidInput, LimitExceeded
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.frequency import timeline_from_times
 from app.forecasting.merging import Observations
-from app.forecasting.series import Series, distinct_positions
+from app.forecasting.series import Series, distinct_positions, quoted
 from app.forecasting.timeline import Timeline
-from app.ingest.grid import Journal, unreadable
 from app.ingest.numbers import UNREADABLE
 from app.ingest.points import Points
-from app.schemas.reading import ReadingOptions
-from app.settings import Limits
+from app.ingest.table import unreadable
+from app.ingest.task import Task
 
 Placement = tuple[Timeline | None, Integers]
-"""A timeline, and the position on it of each moment."""
+"""A timeline, and the position on it of each moment, or -1."""
 
 _SPARSEST = 0.1
 _SIZE = "The size in bytes of the series, counting their gaps,"
 
 
-class _Spans(NamedTuple):
-    """Where the series of one value column lie, by group."""
+class _Layout(NamedTuple):
+    """Where a series' points go."""
 
-    timelines: list[Timeline | None]
-    positions: Integers  # Of each point on its series' timeline, or -1.
-    first: Integers
-    end: Integers  # Equal to `first` for a series without values.
+    timeline: Timeline | None  # It starts at the first value.
+    positions: Integers
+    length: int  # Up to the last value.
+    reach: int  # Up to the last point, for the regressors.
+    is_whole: bool  # Whether each step has a value, so that nothing has to be moved.
 
 
-class _Placer:
+def to_series(points: Points, task: Task) -> list[Series]:
+    """Each runs from its first value to its last. Later rows give its regressors' future."""
+    layouts, gap = _layouts(points, task), 0.0 if task.options.gaps == "zero" else np.nan
+    _check_sizes([layout.reach for *_, layout in layouts], points, task)
+    series = []
+    for series_id, name, span, (timeline, positions, length, reach, is_whole) in layouts:
+        values = points.values[name][span]
+        values = values if is_whole else _spread(values, positions, length, gap)
+        regressors = {k: _spread(c[span], positions, reach) for k, c in points.regressors.items()}
+        series.append(Series(series_id, values, timeline, regressors))
+    return series
+
+
+def _layouts(points: Points, task: Task) -> list[tuple[str, str, slice, _Layout]]:
+    """For each series with a value: its id, its column, its points and their layout."""
+    axis, shared, last, frequencies = points.axis, None, 0, set()
+    known = {name: np.isfinite(cells) for name, cells in points.values.items()}
+    with suppress(InvalidInput):
+        shared = _inferred(np.arange(len(axis.moments.clock)), points, task)
+    if shared and task.options.gaps == "zero":  # No sale since a series' last one is a zero too.
+        last = shared[1][max(axis.index[flags].max(initial=0) for flags in known.values())]
+
+    @cache  # Most series of a file have the same moments.
+    def layout_of(moment_bytes: bytes, known_bytes: bytes) -> _Layout | None:
+        is_known = np.frombuffer(known_bytes, bool)
+        if not is_known.any():
+            return None
+        moments = np.frombuffer(moment_bytes, axis.index.dtype)
+        timeline, positions = _placement(moments, is_known, shared, points, task)
+        first, end = int(positions[is_known][0]), int(max(positions[is_known][-1], last)) + 1
+        reach = max(end, int(positions.max()) + 1) if points.regressors else end
+        is_whole = end - first == len(moments) == np.count_nonzero(is_known)
+        timeline = timeline and timeline.shifted(first)
+        frequencies.add(timeline.frequency if timeline else None)
+        return _Layout(timeline, positions - first, end - first, reach - first, is_whole)
+
+    layouts = []
+    for group, span in enumerate(points.spans):
+        for name, ids in points.ids.items():
+            try:
+                layout = layout_of(axis.index[span].tobytes(), known[name][span].tobytes())
+            except InvalidInput as error:
+                raise _with_advice(error, ids[group]) from error
+            if layout:
+                layouts.append((ids[group], name, span, layout))
+            else:
+                task.repair("empty_series", f"{ids[group]!r} has no value, so it was left out.")
+    task.reading.frequency = frequencies.pop() if len(frequencies) == 1 else None
+    return layouts
+
+
+def _placement(
+    moments: Integers, is_known: Flags, shared: Placement | None, points: Points, task: Task
+) -> Placement:
     """Series share the file's timeline, unless one is regular on a coarser one of its own."""
 
-    def __init__(self, points: Points, options: ReadingOptions, limits: Limits) -> None:
-        self._points, self._options, self._limits = points, options, limits
-        self._own: dict[bytes, Placement] = {}
-        axis = points.axis
-        self.shared: Placement | None = None if axis.has_time else (None, axis.moments.clock)
-        if axis.has_time:
-            with suppress(InvalidInput):
-                self.shared = self._infer(np.arange(len(axis.moments.clock)))
-        self._positions = (self.shared[1] if self.shared else axis.moments.clock)[points.moments]
-
-    def place(self, name: str) -> _Spans:
-        points, options, shared = self._points, self._options, self.shared
-        is_known, starts = np.isfinite(points.values[name]), points.bounds[:-1]
-        counts, first, last = np.diff(points.bounds), starts, points.bounds[1:] - 1
-        if not is_known.all():
-            known = np.append(np.flatnonzero(is_known), len(is_known) - 1)
-            cuts = np.searchsorted(known[:-1], points.bounds)
-            counts, first, last = np.diff(cuts), known[cuts[:-1]], known[cuts[1:] - 1]
-        timelines, positions = [shared and shared[0]] * len(starts), self._positions
-        is_apart = counts > 0
-        if shared:
-            is_free = shared[0] is not None and not options.frequency and options.gaps != "zero"
-            is_apart = (
-                is_free & (counts > 3) & (positions[last] - positions[first] >= 2 * counts - 2)
-            )
-        positions = positions.copy() if is_apart.any() else positions
-        for group in np.flatnonzero(is_apart).tolist():
-            rows = slice(points.bounds[group], points.bounds[group + 1])
-            try:
-                own = self._apart(points.moments[rows], is_known[rows], positions[rows])
-            except InvalidInput as error:
-                raise _with_advice(error, points.ids[name][group]) from error
-            if own:
-                timelines[group], positions[rows] = own
-        return _Spans(
-            timelines,
-            positions,
-            positions[first],
-            np.where(counts, positions[last] + 1, positions[first]),
-        )
-
-    def _apart(self, moments: Integers, is_known: Flags, usual: Integers) -> Placement | None:
-        if self.shared is None:
-            try:
-                return self._cached(moments)
-            except InvalidInput:  # Rows without a value need not keep to the series' spacing.
-                return self._by_values(moments, is_known)
-        steps = np.diff(usual[is_known])
-        if steps.min() > 1 and np.median(steps) < 1.2 * steps.min():
-            with suppress(InvalidInput):
-                timeline, own = self._by_values(moments, is_known)
-                if len(steps) + 1 > 0.9 * (own.max() + 1):
-                    return timeline, own
-        return None
-
-    def _by_values(self, moments: Integers, is_known: Flags) -> Placement:
-        timeline, own = self._cached(moments[is_known])
+    def by_values() -> Placement:
         positions = np.full(len(moments), -1)
-        positions[is_known] = own
+        timeline, positions[is_known] = _inferred(moments[is_known], points, task)
         return timeline, positions
 
-    def _cached(self, moments: Integers) -> Placement:
-        if (key := moments.tobytes()) not in self._own:
-            self._own[key] = self._infer(moments)
-        return self._own[key]
-
-    def _infer(self, moments: Integers) -> Placement:
-        times, frequency = self._points.axis.moments.take(moments), self._options.frequency
-        timeline = timeline_from_times(times, frequency)
-        positions = distinct_positions(timeline, times, self._limits)
-        if not frequency and len(moments) < _SPARSEST * positions[-1]:
-            raise InvalidInput(
-                f"At the frequency {timeline.frequency}, the {len(moments):,} times from "
-                f"{times.label(0)} to {times.label(-1)} leave {positions[-1] + 1 - len(moments):,} "
-                "gaps. Look for a mistyped date, or give `frequency`.",
-                code="irregular_timestamps",
-            )
-        return timeline, positions
+    if shared is None:
+        with suppress(InvalidInput):
+            return _inferred(moments, points, task)
+        return by_values()  # Rows without a value need not keep to the series' spacing.
+    timeline, positions = shared[0], shared[1][moments]
+    if timeline and not task.options.frequency and task.options.gaps != "zero":
+        steps = np.diff(positions[is_known])
+        if len(steps) > 2 and steps.min() > 1 and np.median(steps) < 1.2 * steps.min():
+            with suppress(InvalidInput):
+                if len(steps) + 1 > 0.9 * ((own := by_values())[1].max() + 1):
+                    return own
+    return timeline, positions
 
 
-def to_series(
-    points: Points, options: ReadingOptions, limits: Limits, journal: Journal
-) -> list[Series]:
-    """Each runs from its first value to its last. Later rows give its regressors' future."""
-    placer, is_zero = _Placer(points, options, limits), options.gaps == "zero"
-    spans = {name: placer.place(name) for name in points.values}
-    if is_zero and placer.shared:  # No sale since a series' last one is a zero too.
-        last = max(span.end[span.end > span.first].max(initial=0) for span in spans.values())
-        for span in spans.values():
-            span.end[span.end > span.first] = last
-    size, shifted = 0, cache(Timeline.shifted)
-    by_column: list[list[Series]] = []
-    for name, (timelines, positions, first, end) in spans.items():
-        reach = end
-        if points.regressors:
-            reach = np.maximum(np.maximum.reduceat(positions, points.bounds[:-1]) + 1, end)
-            reach = np.where(end > first, reach, end)
-        limits.enforce("max_points", int((reach - first).max()), "The length of a series", "file")
-        size += 8 * int((reach - first).sum()) * (1 + len(points.regressors))
-        limits.enforce("max_unpacked_bytes", size, _SIZE, "file")
-        place = partial(_spread, points.bounds, positions, first)
-        values = place(end, points.values[name], 0.0 if is_zero else np.nan)
-        regressors = {label: place(reach, cells) for label, cells in points.regressors.items()}
-        by_column.append(
-            [
-                Series(
-                    series_id,
-                    cells,
-                    timeline and (shifted(timeline, start) if start else timeline),
-                    {label: each[group] for label, each in regressors.items()}
-                    if regressors
-                    else {},
-                )
-                for group, (series_id, cells, timeline, start) in enumerate(
-                    zip(points.ids[name], values, timelines, first.tolist(), strict=True)
-                )
-            ]
+def _inferred(moments: Integers, points: Points, task: Task) -> Placement:
+    times, frequency = points.axis.moments.take(moments), task.options.frequency
+    if not points.axis.has_time:
+        return None, times.clock
+    timeline = timeline_from_times(times, frequency)
+    positions = distinct_positions(timeline, times, task.limits)
+    if not frequency and len(moments) < _SPARSEST * positions[-1]:
+        raise InvalidInput(
+            f"At the frequency {timeline.frequency}, the {len(moments):,} times from "
+            f"{times.label(0)} to {times.label(-1)} leave {positions[-1] + 1 - len(moments):,} "
+            "gaps. Look for a mistyped date, or give `frequency`.",
+            code="irregular_timestamps",
         )
-    series = [item for group in zip(*by_column, strict=True) for item in group]
-    for item in series:
-        if not len(item.values):
-            journal.repair("empty_series", f"{item.id!r} has no value, so it was left out.")
-    return [item for item in series if len(item.values)]
-
-
-def _spread(
-    bounds: Integers,
-    positions: Integers,
-    first: Integers,
-    end: Integers,
-    cells: Floats,
-    gap: float = np.nan,
-) -> list[Floats]:
-    """For each group, its cells at the positions from its `first` to its `end`."""
-    counts, cuts = np.diff(bounds), np.concatenate([[0], np.cumsum(end - first)])
-    fits = (cuts == bounds).all() and (positions[bounds[1:] - 1] == end - 1).all()
-    if not (fits and (positions[bounds[:-1]] == first).all() and np.isfinite(cells).all()):
-        places = positions - np.repeat(first, counts)
-        is_used = (places >= 0) & (places < np.repeat(end - first, counts)) & ~np.isnan(cells)
-        places += np.repeat(cuts[:-1], counts)
-        known, cells = cells[is_used], np.full(cuts[-1], gap)
-        cells[places[is_used]] = np.where(known == UNREADABLE, np.nan, known)
-    return [cells[start:stop] for start, stop in pairwise(cuts.tolist())]
+    return timeline, positions
 
 
 def _with_advice(error: InvalidInput, series_id: str) -> InvalidInput:
@@ -190,46 +132,52 @@ def _with_advice(error: InvalidInput, series_id: str) -> InvalidInput:
     return unreadable(f"Series {series_id!r}: {error.message}{advice}", "frequency", error.code)
 
 
-def to_observations(
-    points: Points, offset: int | None, limits: Limits, *, keeps_gaps: bool
-) -> list[Observations]:
+def _check_sizes(lengths: list[int], points: Points, task: Task) -> None:
+    if not lengths:
+        raise unreadable(
+            f"Expected numbers in {quoted(list(points.values)[:10])}, but none can be read. "
+            "Check `value_columns` and `decimal`.",
+            "value_columns",
+            "no_values",
+        )
+    task.limits.enforce("max_points", max(lengths), "The length of a series", "file")
+    task.check_bytes(8 * sum(lengths) * (1 + len(points.regressors)), _SIZE)
+
+
+def _spread(cells: Floats, positions: Integers, length: int, gap: float = np.nan) -> Floats:
+    result = np.full(length, gap)
+    is_used = (positions >= 0) & (positions < length) & ~np.isnan(cells)
+    result[positions[is_used]] = np.where(cells == UNREADABLE, np.nan, cells)[is_used]
+    return result
+
+
+def to_observations(points: Points, offset: int | None, task: Task) -> list[Observations]:
     """An empty cell leaves what is stored. Rows after the last value are the future."""
-    axis, observations = points.axis, []
-    if not axis.has_time:
-        points = _step_by_step(points, limits)
-    for group, (start, end) in enumerate(pairwise(points.bounds.tolist())):
-        for name, column in points.values.items():
-            cells = column[start:end]
-            # Where absent values become zero, an unreadable one must be there to stay a gap.
-            is_used = ~np.isnan(cells) if keeps_gaps else np.isfinite(cells)
-            last = int(np.flatnonzero(is_used).max(initial=-1))
-            for regressor in points.regressors.values():
-                is_used[last + 1 :] |= ~np.isnan(regressor[start + last + 1 : end])
-            if not axis.has_time:
-                is_used[: np.flatnonzero(is_used).max(initial=0)] = True
-            if len(used := start + np.flatnonzero(is_used)):
-                values = column[used[used <= start + last]]
-                values[values == UNREADABLE] = np.nan
-                regressors = {label: each[used] for label, each in points.regressors.items()}
-                times = axis.moments.take(points.moments[used]) if axis.has_time else None
-                new = Observations(points.ids[name][group], times, offset, values, regressors)
-                observations.append(new)
-    return observations
-
-
-def _step_by_step(points: Points, limits: Limits) -> Points:
-    """Without time, a step that is absent must keep its place."""
-    steps, bounds = points.axis.moments.clock[points.moments], points.bounds
-    first, end = steps[bounds[:-1]], steps[bounds[1:] - 1] + 1
-    size = 8 * int((end - first).sum()) * (len(points.values) + len(points.regressors))
-    limits.enforce("max_unpacked_bytes", size, _SIZE, "file")
-
-    def spread(columns: dict[str, Floats]) -> dict[str, Floats]:
-        place = partial(_spread, bounds, steps, first, end)
-        return {name: np.concatenate(place(cells)) for name, cells in columns.items()}
-
-    return points._replace(
-        bounds=np.concatenate([[0], np.cumsum(end - first)]),
-        values=spread(points.values),
-        regressors=spread(points.regressors),
-    )
+    axis, chosen = points.axis, []
+    # Where absent values become zero, an unreadable one must be there to stay a gap.
+    is_zero = task.options.gaps == "zero"
+    known = {name: ~np.isnan(c) if is_zero else np.isfinite(c) for name, c in points.values.items()}
+    has_regressor = np.any([~np.isnan(cells) for cells in points.regressors.values()], axis=0)
+    for group, span in enumerate(points.spans):
+        for name, ids in points.ids.items():
+            used = span.start + np.flatnonzero(known[name][span])
+            count, after = len(used), used[-1] + 1 if len(used) else span.start
+            if points.regressors:
+                used = np.append(used, after + np.flatnonzero(has_regressor[after : span.stop]))
+            if len(used):
+                places = np.arange(len(used))
+                if not axis.has_time:  # Then a step that is absent must keep its place.
+                    steps = axis.moments.clock[axis.index[[span.start, *used]]]
+                    places = steps[1:] - steps[0]
+                chosen.append((ids[group], name, used, places, count))
+    _check_sizes([int(places[-1]) + 1 for *_, places, _ in chosen], points, task)
+    return [
+        Observations(
+            series_id,
+            axis.moments.take(axis.index[used]) if axis.has_time else None,
+            offset,
+            _spread(points.values[name][used], places, places[count - 1] + 1 if count else 0),
+            {k: _spread(c[used], places, places[-1] + 1) for k, c in points.regressors.items()},
+        )
+        for series_id, name, used, places, count in chosen
+    ]

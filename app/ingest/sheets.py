@@ -5,12 +5,12 @@ so two far-apart cells in a tiny file can ask for more memory than exists, which
 """
 
 import io
-import json
 import resource
 import sys
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+import orjson
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 _SAMPLE_ROWS = 100
@@ -54,8 +54,10 @@ def main(memory: int, wanted: str | None) -> None:
     rows: object = []
     if name is not None:
         rows = workbook.get_sheet_by_name(name).to_python(False, preserve_errors=True)
-    sys.stdout.write(json.dumps({"sheets": names, "sheet": name, "rows": rows}, default=_as_text))
+    sys.stdout.buffer.write(
+        orjson.dumps([names, name, rows], _as_text, orjson.OPT_PASSTHROUGH_DATETIME)
+    )
 
 
 if __name__ == "__main__":
-    main(*json.loads(sys.argv[1]))
+    main(*orjson.loads(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""The words that tables use for months, periods, ids and totals, in the commoner languages."""
+"""What tables call months, periods, ids, gaps and totals, in the commoner languages."""
 
 import re
 import unicodedata
@@ -39,7 +39,7 @@ PERIOD_MARKS = _lookup(
     q="q qtr quarter quartal kwartaal kvartal t trim trimestre 季度 분기 кв",
     w="w wk week kw cw woche semaine semana 周 週 주",
     h="h s half semester semestre",
-    m="m 月 월",
+    m="m mm 月 월",
 )
 FILLERS = _lookup(
     weekday="mon tue tues wed thu thur thurs fri sat sun monday tuesday wednesday thursday friday "
@@ -53,22 +53,29 @@ CALENDAR_PARTS = _lookup(
     month="month mon mo mnth mm monat mois mes mese maand manad miesiac bulan месяц 月 月份 월",
     week="week wk kw woche kalenderwoche semaine semana settimana неделя 周 주",
     day="day dy dd tag jour dia giorno dag день 日 일",
-    hour="hour hr hh stunde heure hora ora uur час 时 時 시",
+    hour="hour hr hh he stunde heure hora ora uur час 时 時 시",
     minute="minute min minuto 分",
 )
 _TIME_WORDS = _lookup(
     time="date dates datetime time timestamp ts ds dt t period epoch unix datum zeit zeitraum "
     "periode periodo fecha data tarih tanggal дата период время 日期 时间 時間 日付 年月 年月日 "
-    "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy"
+    "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy cycle"
 )
-_BESIDE_TIME = {"ms", "s", "utc", "id", "idx", "index", "step"}
+_BESIDE_TIME = {"ms", "s", "utc", "id", "idx", "index", "step", "in", "cycles"}
 _OTHER_FORMS_OF_DATE = {"weekday", "dayofweek", "dayofyear", "unix", "unixtime"}
+_PARTS_OF_PARTS = {("day", "month"), ("week", "year"), ("month", "year"), ("hour", "day")}
 _COUNTER_WORDS = _lookup(counter="index idx step rownames row no nr n obs unnamed instant")
 _CODE_WORDS = _lookup(code="id code key no nr nbr sku ean upc zip fips")
 _ENTITY_WORDS = _lookup(
     entity="store shop item product article series dept department branch site station region "
     "customer account sensor meter location warehouse filiale artikel"
 )
+_DAY_PERIOD_WORDS = _lookup(period="period periode periodo interval slot sp isp ptu halfhour")
+_GAP_MARKS = (
+    "na n/a n.a. n.a nan null none nil missing nd n.d. n/d k.a. #n/a #nv #na <na> \\n x (x) (na) "
+    ". .. ... .... … - -- --- – — − : ? * ** *** **** ***** /"
+)
+MISSING = frozenset(_GAP_MARKS.split())
 TOTALS = (
     r"(?i)^\W*((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totaux|sum|summe|suma|somme|gesamt"
     r"\w*|insgesamt|ergebnis|average|mean|avg|итого|всего|合计|总计|合計|総計|합계)(\W|$)|\Wtotal$"
@@ -98,9 +105,6 @@ def calendar_part(name: str) -> str | None:
     return CALENDAR_PARTS.get(words[0]) if len(words) == 1 else None
 
 
-_PARTS_OF_PARTS = {("day", "month"), ("week", "year"), ("month", "year"), ("hour", "day")}
-
-
 def names_time(name: str) -> bool:
     words = words_of(name)
     if any(word in ("date", "datum", "timestamp", "datetime", "fecha") for word in words):
@@ -118,8 +122,15 @@ def repeats_the_date(name: str) -> bool:
     return is_clear and is_part
 
 
+def names_day_period(name: str) -> bool:
+    words = words_of(name)
+    return any(word in _DAY_PERIOD_WORDS for word in (*words, "".join(words)))
+
+
 def names_counter(name: str) -> bool:
-    return all(word in _COUNTER_WORDS for word in words_of(name)) and not name.isdigit()
+    """For the names of row numbers, and for a first column that has no name."""
+    is_counter = all(word in _COUNTER_WORDS for word in words_of(name)) and not name.isdigit()
+    return is_counter or name == "column 1"
 
 
 def _is_numbered(name: str) -> bool:

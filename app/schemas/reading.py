@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from app.schemas.common import Body
 from app.schemas.series import StoredSeries
@@ -57,6 +57,13 @@ class ColumnRole(BaseModel):
     )
 
 
+class DayPeriods(BaseModel):
+    """Of a time column that numbers the periods of each day."""
+
+    minutes: int
+    first: int = Field(description="The number of the one that starts at midnight.")
+
+
 class Repair(BaseModel):
     """Something that was changed or assumed."""
 
@@ -75,38 +82,47 @@ class SkippedRow(BaseModel):
 class Reading(BaseModel):
     """What was decided. The fields that are also reading options can be sent back as they are."""
 
-    format: Format
-    encoding: str | None
-    separator: str | None
-    sheet: str | None
-    sheets: list[str]
-    header_row: int | None
-    row_count: int = Field(description="The rows that were read as data.")
+    # The reader fills it in step by step, but a reply has every field.
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    format: Format = "csv"
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    sheets: list[str] = []
+    header_row: int | None = None
+    row_count: int = Field(default=0, description="The rows that were read as data.")
     layout: Layout = Field(
+        default="columns",
         description="`columns`: a series in each column. `long`: id columns tell the series apart. "
-        "`across`: periods run across the header."
+        "`across`: periods run across the header.",
     )
-    columns: list[ColumnRole]
-    time_column: str | None
-    value_columns: list[str]
-    id_columns: list[str]
-    regressor_columns: list[str]
+    columns: list[ColumnRole] = []
+    time_column: str | None = None
+    value_columns: list[str] = []
+    id_columns: list[str] = []
+    regressor_columns: list[str] = []
     categories: dict[str, list[str]] = Field(
-        description="The texts of each text regressor. All but the first get a dummy."
+        default={}, description="The texts of each text regressor. All but the first get a dummy."
     )
-    frequency: str | None = Field(description="Null without time, or if the series differ in it.")
-    is_grouped: bool = Field(description="Whether times were moved to their period's timestamp.")
-    timezone: str | None
-    first_timestamp: str | None
-    last_timestamp: str | None
-    date_format: str | None
-    decimal: Decimal | None = Field(description="Null if no number shows it.")
-    duplicates: Duplicates
-    gaps: Gaps
-    repairs: list[Repair] = Field(description="The first 1,000.")
-    repair_count: int
-    skipped_rows: list[SkippedRow] = Field(description="The first 1,000.")
-    skipped_row_count: int
+    frequency: str | None = Field(
+        default=None, description="Null without time, or if the series differ in it."
+    )
+    is_grouped: bool = Field(
+        default=False, description="Whether times were moved to their period's timestamp."
+    )
+    timezone: str | None = None
+    first_timestamp: str | None = None
+    last_timestamp: str | None = None
+    date_format: str | None = None
+    day_periods: DayPeriods | None = None
+    decimal: Decimal | None = Field(default=None, description="Null if no number shows it.")
+    duplicates: Duplicates = "error"
+    gaps: Gaps = "unknown"
+    repairs: list[Repair] = Field(default=[], description="The first 1,000.")
+    repair_count: int = 0
+    skipped_rows: list[SkippedRow] = Field(default=[], description="The first 1,000.")
+    skipped_row_count: int = 0
 
 
 class ReadReply(BaseModel):

@@ -1,5 +1,7 @@
 """Shorthand for the reader's tests."""
 
+import io
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ LIMITS = Limits()
 def read(content, limits=LIMITS, **options):
     """In text, a bar between spaces ends a line."""
     data = content if isinstance(content, bytes) else content.replace(" | ", "\n").encode()
-    return read_series(data, ReadingOptions(**options), limits)
+    return read_series(io.BytesIO(data), ReadingOptions(**options), limits)
 
 
 def plain(numbers):

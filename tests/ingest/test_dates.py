@@ -21,6 +21,9 @@ def table(dates, name="date"):
         ("202011|202012|202101", "2020-11-01", "MS"),
         ("2020.09|2020.10|2020.11", "2020-09-01", "MS"),
         ("2020M11|2020M12|2021M01", "2020-11-01", "MS"),
+        ("2020MM11|2020MM12|2021MM01", "2020-11-01", "MS"),
+        ("2020KW01|2020KW02|2020KW03|2020KW04|2021KW01", "2020-01-01", "QS"),
+        ("2020KW01|2020KW02|2020KW03|2020KW04", "2019-12-30", "W-MON"),
         ("11/2020|12/2020|01/2021", "2020-11-01", "MS"),
         ("Nov-49|Dec-49|Jan-50", "1949-11-01", "MS"),
         ("Nov-19|Dec-19|Jan-20", "2019-11-01", "MS"),
@@ -108,6 +111,30 @@ def test_any_strptime_pattern_can_be_given():
 def test_times_that_cannot_be_read_are_never_passed_over(dates):
     assert "time_column=none" in refusal(table(dates)).message
     assert summary(table(dates), time_column="none", value_columns=["v"])["v"][:2] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["date", "period", "aika"])
+def test_a_year_and_three_digits_may_be_days_or_months_so_the_format_is_asked_for(name):
+    content = table("2020001|2020002|2020003", name)
+    assert "%Y%j for days of the year, %Y0%m for months" in refusal(content).message
+    assert summary(content, date_format="%Y%j") == {"v": ("2020-01-01", "D", [1, 2, 3])}
+    assert summary(content, date_format="%Y0%m") == {"v": ("2020-01-01", "MS", [1, 2, 3])}
+
+
+@pytest.mark.parametrize("dates", ["2020XX03|2020XX02|2020XX01", "2020366|2021001|2021002|2021003"])
+def test_unread_dates_are_not_passed_over_for_a_row_number(dates):
+    lines = [f"{n};{text};{n}.5" for n, text in enumerate(dates.split("|"))]
+    assert "column 'aika'" in refusal("\n".join(["index;aika;v", *lines])).message
+
+
+def test_large_numbers_are_not_suspected_of_being_dates():
+    assert summary("a,b | 2010345,1 | 2020111,2 | 2030007,5")["a"] == [2010345, 2020111, 2030007]
+
+
+def test_the_format_that_is_suggested_for_years_of_one_digit_reads_them():
+    content = table("|".join(f"{n // 12 + 1}-{n % 12 + 1:02}" for n in range(36)))
+    assert "`date_format`: %y-%m" in refusal(content).message
+    assert summary(content, date_format="%y-%m")["v"] == ("2001-01-01", "MS", list(range(1, 37)))
 
 
 @pytest.mark.parametrize("odd", ["2020-02-30", "03/01/2020", "soon", ""])

@@ -4,6 +4,7 @@ import json
 import tracemalloc
 import zipfile
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,7 @@ FILES = {
     "gzip": gzip.compress(CSV),
     "zip": zipped({"a.csv": CSV}),
     "xlsx": workbook(notes=[["Made in 2020"]], data=ROWS),
+    "xls": Path(__file__).with_name("three-days.xls").read_bytes(),  # ROWS, written by xlwt.
     "ods": ods(),
     "parquet": FRAME.to_parquet(),
     "parquet with an index": FRAME.set_axis([5, 3, 9]).to_parquet(),
@@ -125,7 +127,7 @@ def test_a_later_file_of_one_store_keeps_the_first_encoding(name, encoding):
         return "".join(["date,store,v\n", *lines]).encode(encoding)
 
     first = read(sales([name, "x"]), encoding=encoding)[1]
-    later, _ = read_observations(sales([name]), ReadingOptions(), first, None, Limits())
+    later, _ = read_observations(io.BytesIO(sales([name])), ReadingOptions(), first, None, Limits())
     assert [new.id for new in later] == [name]
 
 
@@ -222,7 +224,7 @@ OPTIONS = [
 )
 def test_a_damaged_file_is_read_or_refused(original):
     random, refused = np.random.default_rng(5), 0
-    for number in range(6 if original.startswith(b"PK") else 60):
+    for number in range(6 if original.startswith((b"PK", b"\xd0")) else 60):
         data = mutated(original, random)
         data = mutated(data, random) if data and number % 3 == 0 else data
         try:

@@ -406,3 +406,81 @@ def test_columns_named_after_numbered_things_are_series(name):
     one, two = name.format(1), name.format(2)
     content = f"date,{one},{two} | 2020-01-01,0,3 | 2020-01-02,0,4"
     assert summary(content) == {one: (JAN, "D", [0, 0]), two: (JAN, "D", [3, 4])}
+
+
+def panel(header, lengths, line="{unit},{cycle},{unit}{cycle}.5"):
+    steps = [(unit, n + 1) for unit, length in enumerate(lengths, 1) for n in range(length)]
+    return " | ".join([*header, *(line.format(unit=unit, cycle=n) for unit, n in steps)])
+
+
+UNITS = {"1": [11.5, 12.5, 13.5], "2": [21.5, 22.5, 23.5, 24.5, 25.5]}
+
+
+@pytest.mark.parametrize("counter", ["cycle", "time_in_cycles", "t"])
+def test_a_named_counter_that_restarts_gives_a_series_for_each_unit(counter):
+    assert summary(panel([f"unit,{counter},sensor"], [3, 5])) == UNITS
+    uneven = summary(panel([f"unit,{counter},sensor"], [3, 3, 3, 12]))
+    assert [len(values) for values in uneven.values()] == [3, 3, 3, 12]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"), [(["motor,lap,heat"], ("motor", "lap")), ([], ("column 1", "column 2"))]
+)
+def test_any_other_counter_that_restarts_is_asked_about(header, names):
+    content = panel(header, [3, 5])
+    assert f"{names[1]!r} counts up and starts again" in refusal(content).message
+    assert summary(content, id_columns=names[:1], time_column=names[1]) == UNITS
+    assert len(summary(content, time_column="none", id_columns=["none"])) == 3
+
+
+@pytest.mark.parametrize("line", ["{unit},{cycle}.5", "m{unit},{cycle}.5"])
+def test_blocks_of_rows_without_a_counter_are_not_joined_unasked(line):
+    content = panel(["motor,heat"], [4, 5], line)
+    assert "column 'motor' changes" in refusal(content).message
+    assert [len(v) for v in summary(content, id_columns=["motor"]).values()] == [4, 5]
+
+
+def periods(name, counts, label="{}", first="2020-03-28", start=1):
+    days = [date.fromisoformat(first) + timedelta(n) for n in range(len(counts))]
+    places = [(day, n) for day, count in zip(days, counts, strict=True) for n in range(count)]
+    lines = [f"{day},{label.format(n + start)},{v}" for v, (day, n) in enumerate(places)]
+    return " | ".join([f"date,{name},v", *lines])
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "form", "first", "frequency"),
+    [
+        ("settlement_period", 48, {}, "00:00", "30min"),
+        ("Period", 48, {}, "00:00", "30min"),
+        ("SP", 48, {"label": "SP{:02}"}, "00:00", "30min"),
+        ("half_hour", 48, {"start": 0}, "00:00", "30min"),
+        ("interval", 96, {}, "00:00", "15min"),
+        ("HE", 24, {}, "01:00", "h"),
+        ("HE", 24, {"label": "HE{:02}"}, "01:00", "h"),
+        ("Hour Ending", 24, {}, "01:00", "h"),
+    ],
+)
+def test_numbered_periods_of_a_day_are_its_time(name, count, form, first, frequency):
+    expected = (f"2020-03-28T{first}:00", frequency, list(range(2 * count)))
+    assert summary(periods(name, [count] * 2, **form)) == {"v": expected}
+
+
+def test_periods_under_an_unknown_name_are_asked_about():
+    content = periods("jakso", [48] * 3)
+    assert "`time_column`: date,jakso" in refusal(content).message
+    assert summary(content, time_column="date,jakso")["v"][1:] == ("30min", list(range(144)))
+    assert len(summary(content, id_columns=["jakso"])) == len(summary(periods("shop", [48] * 3)))
+
+
+def test_periods_that_cover_a_part_of_each_day_are_not_taken_for_ids():
+    assert "periods of each day" in refusal(periods("slot", [20] * 3, start=17)).message
+
+
+@pytest.mark.parametrize(
+    ("first", "count", "offset"), [("2020-03-28", 46, "+00:00"), ("2020-10-24", 50, "+01:00")]
+)
+def test_a_day_of_more_or_fewer_periods_needs_its_zone(first, count, offset):
+    content = periods("period", [48, count, 48], first=first)
+    assert "`timezone`" in refusal(content).message
+    expected = (f"{first}T00:00:00{offset}", "30min", list(range(96 + count)))
+    assert summary(content, timezone="Europe/London") == {"v": expected}

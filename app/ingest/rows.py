@@ -1,0 +1,86 @@
+"""Which rows hold data, and which are totals, comments and footers."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from app.forecasting.arrays import Flags
+from app.ingest.date_texts import looks_like_date
+from app.ingest.dates import regularity
+from app.ingest.numbers import has_numbers, is_numeric
+from app.ingest.table import Column, Table, matching, shown, unreadable
+from app.ingest.task import Task
+from app.ingest.time_columns import TimeColumn
+from app.ingest.words import TOTALS
+
+_MOST_NOTES = 12  # Rows with numbers but no date, above or below the data.
+
+
+def is_summary(columns: Sequence[Column], among: Flags) -> Flags:
+    """Which of the rows marked are labelled as a total, or are comments."""
+    found, rows = np.zeros(len(among), bool), np.flatnonzero(among)
+    for column in [*columns[:10], *columns[10:][-2:]]:
+        pattern = TOTALS + ("|^# " if column is columns[0] else "")
+        found[rows] |= matching(column.cells.take(rows), pattern)
+    return found
+
+
+def dated_rows(table: Table, time: TimeColumn, task: Task) -> Flags:
+    """Rows without a date are skipped, unless they seem to be data."""
+    if (is_dated := time.is_dated).all():
+        return is_dated
+    is_figures = has_numbers(list(filter(is_numeric, table.without(time.names))), ~is_dated)
+    is_total = is_summary(table.columns, is_figures)
+    is_total |= _longer_periods(time, is_figures & ~is_total)
+    dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_figures & ~is_total)
+    doubtful = doubtful[~matching(table.columns[0].cells.take(doubtful), "^#")]
+    for index in doubtful[: _MOST_NOTES + 1].tolist():
+        text = time.column.text(index)
+        is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES
+        if not is_margin or looks_like_date(text) or re.match(r"\d.{4}", text):
+            raise unreadable(
+                f"Expected a date in the format {time.dates.format} in row {table.rows[index]}, "
+                f"column {time.column.name!r}, but got {shown(text) if text else 'nothing'}. "
+                "Correct or remove the row, or give `date_format`.",
+                "date_format",
+                "unreadable_date",
+            )
+    task.skip(table, is_total, "It is a total.")
+    task.skip(table, ~is_dated & ~is_total, "It has no date.")
+    return is_dated
+
+
+def _longer_periods(time: TimeColumn, among: Flags) -> Flags:
+    """Beside unbroken months or quarters, the rows that give the same years in longer periods."""
+    if time.dates.order not in ("ym", "yq") or among.sum() < 2 or regularity(time.moments) < 1:
+        return np.zeros(len(among), bool)
+    # With several series, a year's row may be all that one of them has. A month 13 never is.
+    is_one_series = len(time.moments) == np.count_nonzero(time.is_dated)
+    # Accounts have thirteen periods, so it must be marked or named as a month.
+    mark = "M?" if re.search("(?i)month|mm", time.column.name) else "M"
+    pattern = rf"^\d{{4}}([ -]?{mark}13" + (r"|[ -]?Q[1-4]|)$" if is_one_series else ")$")
+    found = among & matching(time.column.cells, pattern)
+    years = pc.utf8_slice_codeunits(time.column.cells, 0, 4)
+    is_covered = pc.is_in(years.filter(found), years.filter(time.is_dated).unique())
+    return found & bool(is_covered.true_count > is_covered.false_count)
+
+
+def undated_rows(table: Table, task: Task) -> Flags:
+    """Without time a row's place matters, so one without a number amid the others is a gap."""
+    is_total = is_summary(table.columns, np.ones(len(table.rows), bool))
+    figures = np.flatnonzero(has_numbers(list(filter(is_numeric, table.columns)), ~is_total))
+    if not len(figures):
+        return np.ones(len(table.rows), bool)
+    is_empty = ~np.any([column.filled for column in table.columns], axis=0)
+    is_kept = ~is_total
+    is_kept[: figures[0]] = is_kept[figures[-1] + 1 :] = False
+    # Only a single column writes its gaps as empty rows, and not in every other row.
+    if len(table.columns) > 1 or (is_empty & is_kept).sum() >= len(figures) - 1:
+        is_kept &= ~is_empty
+    for row in table.rows[task.to_list(is_kept & is_empty)]:
+        task.repair("empty_row", f"Row {row} is empty, so it is a gap.", row)
+    task.skip(table, is_total, "It is a total or a comment.")
+    task.skip(table, ~is_kept & ~is_total, "It has no number.")
+    return is_kept

@@ -1,0 +1,171 @@
+"""The cells of a file as text, whatever its format."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Flags, Integers
+from app.forecasting.series import quoted
+from app.ingest.words import MISSING
+
+_PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"
+_SAMPLE = 40
+
+
+def unreadable(message: str, option: str = "file", code: str = "unreadable_file") -> InvalidInput:
+    """`option` is the reading option that would help, if there is one."""
+    return InvalidInput(message, code=code, location=option)
+
+
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def as_label(text: str) -> str:
+    """With one spelling of each accent, and nothing that a database refuses."""
+    return unicodedata.normalize("NFC", text.replace("\x00", "").encode(errors="replace").decode())
+
+
+def as_flags(array: Any) -> Flags:
+    return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def matching(texts: Any, pattern: str) -> Flags:
+    return as_flags(pc.match_substring_regex(texts, pattern))
+
+
+def _is_plain(texts: Any) -> bool:
+    """Whether they are all visible ASCII, which needs neither trimming nor normalising."""
+    return bool(np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "))
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    cells: Any  # Arrow text without padding. An empty cell is "".
+    typed: Flags | None = None  # The cells that the file holds as numbers rather than as text.
+
+    @classmethod
+    def of_texts(cls, name: str, texts: Any, typed: Flags | None = None) -> "Column":
+        cells = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+        cells = cells.fill_null("") if cells.null_count else cells
+        return cls(name, cells if _is_plain(cells) else pc.utf8_trim(cells, _PADDING), typed)
+
+    @classmethod
+    def of_values(cls, name: str, values: Sequence[object]) -> "Column":
+        typed = np.array([type(value) in (int, float) for value in values], bool)
+        texts = pa.array([None if value is None else str(value) for value in values], pa.string())
+        if not typed.any():
+            return cls.of_texts(name, texts)
+        # A spreadsheet holds the id 7 as 7.0.
+        bare = pc.replace_substring_regex(texts, r"\.0$", "")
+        return cls.of_texts(name, pc.if_else(typed, bare, texts), typed)
+
+    def text(self, index: int) -> str:
+        return str(self.cells[int(index)].as_py())
+
+    def take(self, rows: Integers | slice) -> "Column":
+        cells = self.cells[rows] if isinstance(rows, slice) else self.cells.take(rows)
+        return Column(self.name, cells, None if self.typed is None else self.typed[rows])
+
+    @cached_property
+    def filled(self) -> Flags:
+        return as_flags(pc.not_equal(self.cells, ""))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Texts from all over the column, without gaps."""
+        cells = self.cells if self.filled.all() else self.cells.filter(self.filled)
+        if is_long := len(cells) > _SAMPLE:
+            cells = cells.take(np.arange(_SAMPLE) * (len(cells) - 1) // (_SAMPLE - 1))
+        texts = [text for text in cells.to_pylist() if text.lower() not in MISSING]
+        if is_long and not texts:
+            texts = [t for t in self.distinct[:99].to_pylist() if t and t.lower() not in MISSING]
+        return texts
+
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """Whether the cells pass the test, allowing for footers in a short table."""
+        passed = [bool(test(text)) for text in self.sample]
+        return 2 * sum(passed) > len(passed) or (0 < len(passed) < 8 and passed[0])
+
+    @cached_property
+    def _encoded(self) -> tuple[Integers, Any]:
+        encoded = self.cells.dictionary_encode()
+        codes, texts = encoded.indices.to_numpy(), encoded.dictionary
+        if _is_plain(texts) or not matching(texts, r"[^\x01-\x7f]").any():
+            return codes, texts
+        merged = pa.array(map(as_label, texts.to_pylist()), pa.string()).dictionary_encode()
+        return merged.indices.to_numpy()[codes], merged.dictionary
+
+    @property
+    def distinct(self) -> Any:
+        """Each text once, as a label, in order of appearance."""
+        return self._encoded[1]
+
+    @property
+    def codes(self) -> Integers:
+        """Each cell's index into `distinct`."""
+        return self._encoded[0]
+
+    @property
+    def is_written_once(self) -> bool:
+        """Whether its labels, often absent and never repeated at once, may hold for those below."""
+        if np.count_nonzero(self.filled) > 0.67 * len(self.cells) or not self.filled[0]:
+            return False
+        return not (self.filled[1:] & (np.diff(self.codes) == 0)).any()
+
+    def filled_down(self) -> "Column":
+        """Merged cells and pivot tables give a label once, and leave the cells below it empty."""
+        return self.take(np.maximum.accumulate(np.arange(len(self.cells)) * self.filled))
+
+
+@dataclass
+class Table:
+    columns: list[Column]
+    rows: Integers  # Each row's number in the file.
+
+    def keep(self, is_kept: Flags) -> "Table":
+        if is_kept.all():
+            return self
+        kept = np.flatnonzero(is_kept)
+        return Table([column.take(kept) for column in self.columns], self.rows[kept])
+
+    def without(self, names: Sequence[str]) -> list[Column]:
+        taken = set(names)
+        return [column for column in self.columns if column.name not in taken]
+
+    def find(self, names: Sequence[str], option: str | None = None) -> list[Column]:
+        """The columns named, in any letter case. Those that an `option` names must be there."""
+        known = {column.name.casefold(): column for column in reversed(self.columns)}
+        known |= {column.name: column for column in self.columns}
+
+        def look_up(name: str) -> Column | None:
+            name = " ".join(as_label(name).split())
+            return known.get(name) or known.get(name.casefold())
+
+        found = []
+        for name in (n for text in names for n in ([text] if look_up(text) else text.split(","))):
+            if column := look_up(name):
+                found.append(column)
+            elif option and name != "none":
+                raise unreadable(
+                    f"Expected a column {shown(name)} for `{option}`, but the file's columns are "
+                    f"{quoted(names_of(self.columns[:30]))}.",
+                    option,
+                    "unknown_column",
+                )
+        return list(dict.fromkeys(found))
+
+    def line(self, index: int) -> str:
+        return " | ".join(filter(None, (column.text(index) for column in self.columns[:12])))
+
+
+def names_of(columns: Sequence[Column]) -> list[str]:
+    return [column.name for column in columns]

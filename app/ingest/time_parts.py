@@ -1,0 +1,120 @@
+"""Time that is spread over several columns: a year and a month, or a day and a time of day."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from app.ingest.date_texts import TIME_OF_DAY, looks_like_date, period_of_year, split_time
+from app.ingest.numbers import looks_like_number
+from app.ingest.table import Column, names_of
+from app.ingest.words import calendar_part, names_entity, names_time, words_of
+
+_DOTTED_TIME = r"^([012]?\d)\.([0-5]\d)\.(00)$"
+_COMPACT_TIME = r"^([012]\d)([0-5]\d)([0-5]\d)?$"
+_SMALL = re.compile(r"(\d\d?)(\.0)?", re.ASCII)
+_HOUR = re.compile(r"(HE ?)?([01]?\d|2[0-5])(\.0)?")  # Not a heart rate, which is also `hr`.
+
+
+class Joined(NamedTuple):
+    names: list[str]
+    column: Column  # The named columns' texts as one.
+
+    @classmethod
+    def of(cls, column: Column) -> "Joined":
+        return cls([column.name], column)
+
+
+def holds_dates(column: Column) -> bool:
+    return column.mostly(lambda text: not looks_like_number(text) and looks_like_date(text))
+
+
+def holds_years(column: Column) -> bool:
+    year = re.compile(r"\D*(1[6-9]|2[01])\d\d(\.0)?\D*")
+    return column.mostly(lambda text: year.fullmatch(text) and looks_like_date(text))
+
+
+def part_of_year(column: Column) -> str | None:
+    """The mark that makes each cell a month, quarter or week, if the column holds those."""
+    mark = {"month": "", "quarter": "Q", "week": "W"}.get(calendar_part(column.name) or "")
+    is_named = names_time(column.name)
+    # Labels such as M1, W2 and S3 are as often ids, whereas month names and Q1 are not.
+    if column.mostly(lambda t: (is_named or t[1:].isalpha() or "Q" in t) and period_of_year(t)):
+        return ""
+    if words_of(column.name)[-1:] in (("period",), ("periode",)):
+        mark = ""
+    return mark if mark is not None and column.mostly(_SMALL.fullmatch) else None
+
+
+def joined(name: str, *pieces: Column | str) -> Column:
+    """Without the decimals of 2020.0, the mark of HE01, and the end of 09:00-09:30."""
+    extras = r"\.0$|^HE ?| ?[-–] ?\d\d?:\d\d$"
+    texts = [
+        pc.replace_substring_regex(piece.cells, extras, "") if isinstance(piece, Column) else piece
+        for piece in pieces
+    ]
+    return Column.of_texts(name, pc.binary_join_element_wise(*texts, ""))
+
+
+def from_calendar(columns: Sequence[Column]) -> Joined | None:
+    """A year with a month and perhaps a day, or with a week or a quarter."""
+    parts = {calendar_part(column.name): column for column in reversed(columns)}
+    marks = {column: mark for column in columns if (mark := part_of_year(column)) is not None}
+    year, month, day = parts.get("year"), parts.get("month"), parts.get("day")
+    if not marks and len(columns) > 2 and holds_years(columns[0]) and _counts_to(columns[1], 12):
+        # Whatever they are called, and if they have no names, these are a year and its months.
+        year, month, marks = columns[0], columns[1], {columns[1]: ""}
+        day = columns[2] if _counts_to(columns[2], 31) else day
+    year = year or next((c for c in columns[:3] if c not in marks and holds_years(c)), None)
+    if year is None or not (periods := [column for column in marks if column is not year]):
+        return None
+    pieces: tuple[Column | str, ...]
+    if day and month and month in marks and day.mostly(_SMALL.fullmatch):
+        used, pieces = [year, month, day], (month, "-", day)
+    else:
+        period = max(periods, key=lambda column: len(column.distinct))
+        used, pieces = [year, period], (marks[period], period)
+    return Joined(
+        names_of(used), joined(",".join(names_of(used)), year.filled_down(), "-", *pieces)
+    )
+
+
+def _counts_to(column: Column, last: int) -> bool:
+    found = map(_SMALL.fullmatch, column.distinct[: 2 * last].to_pylist())
+    numbers = {int(number[1]) for number in found if number}
+    is_small = column.mostly(_SMALL.fullmatch) and not names_entity(column.name)
+    return is_small and numbers == set(range(1, last + 1))
+
+
+def with_time_of_day(days: Joined, columns: Sequence[Column]) -> Joined:
+    """A column of clock times, or of hours and perhaps one of minutes, is added to the days."""
+    if days.column.mostly(lambda text: split_time(text)[1].strip("0:.")):
+        return days
+    others = [column for column in columns if column.name not in days.names]
+    parts = {calendar_part(column.name): column for column in others}
+    hour, minute = parts.get("hour"), parts.get("minute")
+    if clock := next(filter(_holds_clock_times, others), None):
+        used, cells = [clock], clock.cells
+        for digits in (_DOTTED_TIME, _COMPACT_TIME):
+            cells = pc.replace_substring_regex(cells, digits, r"\1:\2:\3")
+        time = Column("", pc.utf8_rtrim(cells, ":"))
+    elif hour and hour.mostly(_HOUR.fullmatch):
+        used = [hour, minute] if minute and minute.mostly(_SMALL.fullmatch) else [hour]
+        minutes = Column("", pc.utf8_lpad(used[1].cells, 2, "0")) if used[1:] else "00"
+        time = joined("", hour, ":", minutes)
+    else:
+        return days
+    bare = Column("", pc.replace_substring_regex(days.column.cells, r"[T ]00:00[:.0]*$", ""))
+    both = joined("", bare.filled_down(), " ", time)
+    # A row without a time must not pass for midnight.
+    column = Column(days.column.name, pc.if_else(used[0].filled, both.cells, ""))
+    return Joined(days.names + names_of(used), column)
+
+
+def _holds_clock_times(column: Column) -> bool:
+    """Bare digits such as 0930 count only in a column that is called just that."""
+    other = _DOTTED_TIME + (f"|{_COMPACT_TIME}" if words_of(column.name) == ("time",) else "")
+    return column.mostly(
+        lambda t: TIME_OF_DAY.fullmatch(t.lower().partition(" - ")[0]) or re.match(other, t)
+    )
