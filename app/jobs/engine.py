@@ -23,6 +23,7 @@ from app.store import executors
 from app.store.database import Database, refuse_start_if_full
 from app.store.folder import claim
 from app.store.schedules import due_model_ids
+from app.store.sqlite import SqliteConnection
 from app.store.tables import now
 
 MAX_RECOVERIES = 2  # So DBOS hands a job back once three processes have died with it.
@@ -125,16 +126,17 @@ class JobEngine(Queues):
             "executor_id": self._id,
             "serializer": DBOSPortableJSONSerializer(),
             "enable_otlp": False,
-            "use_listen_notify": False,  # It serves messages between workflows, which we lack.
+            # It serves messages between workflows, which we lack. `DBOS.migrate` cannot be told
+            # so, and adds a trigger that then never fires.
+            "use_listen_notify": False,
             "sys_db_idle_transaction_timeout_sec": 30,
             "log_level": "WARNING",
         }
         if not self._database.is_sqlite:
             return config | {"system_database_url": self._url}
-        engine = create_engine(
-            self._url, connect_args={"isolation_level": "IMMEDIATE", "timeout": 60}
-        )
-        event.listen(engine, "connect", _configure_sqlite)
+        options = {"factory": SqliteConnection, "isolation_level": "IMMEDIATE"}
+        engine = create_engine(self._url, connect_args=options)
+        event.listen(engine, "connect", _skip_syncing)
         self._resources.callback(engine.dispose)
         return config | {"system_database_engine": engine}
 
@@ -197,7 +199,6 @@ class JobEngine(Queues):
                 _log.exception("chore_failed")
 
 
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    connection.execute("PRAGMA foreign_keys=ON")  # As on the connections that DBOS makes itself.
-    # If a power cut loses DBOS's last notes of who has which job, those jobs just run again.
+def _skip_syncing(connection: Any, _record: Any) -> None:
+    """If a power cut loses DBOS's last notes of who has which job, those jobs just run again."""
     connection.execute("PRAGMA synchronous=NORMAL")

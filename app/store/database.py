@@ -14,14 +14,8 @@ from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 from app.errors import CannotStart, Unavailable
 from app.settings import Settings
 from app.store.folder import make_private
+from app.store.sqlite import SqliteConnection
 
-SQLITE_PRAGMAS = (
-    "busy_timeout=60000",
-    "journal_mode=WAL",
-    "synchronous=FULL",
-    "foreign_keys=ON",
-    "journal_size_limit=67108864",  # Or the log stays as large as the largest upload.
-)
 # Without these, a server that vanishes holds its callers for as long as TCP keeps trying.
 POSTGRES_TIMEOUTS = {
     "connect_timeout": "5",
@@ -72,13 +66,13 @@ class Database:
             max_overflow=30,
             hide_parameters=True,
             isolation_level="AUTOCOMMIT",  # We begin transactions ourselves.
+            connect_args={"factory": SqliteConnection} if self.is_sqlite else {},
         )
         # Waiting on a lock is fair and prompt, whereas SQLite's own wait sleeps and retries.
         self._writer: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
             make_private(self.file)
             self._writer = threading.Lock()
-            event.listen(self.engine, "connect", _configure_sqlite)
         else:
             event.listen(self.engine, "checkout", _replace_if_closed)
 
@@ -118,11 +112,6 @@ class Database:
 
 def after_commit(connection: Connection, callback: Callable[[], None]) -> None:
     connection.get_execution_options()["after_commit"].append(callback)
-
-
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for pragma in SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
 
 
 def _replace_if_closed(connection: Any, _record: Any, _proxy: Any) -> None:
