@@ -32,6 +32,7 @@ from app.api.context import Parts
 from app.api.document import DESCRIPTION, add_document
 from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
+from app.api.tables import MEDIA_TYPES
 from app.forecasting.warm_up import warm_up
 from app.jobs.engine import JobEngine
 from app.settings import Settings
@@ -104,7 +105,10 @@ def create_app(parts: Parts) -> FastAPI:
     add_pages(app)
 
     # From the inside out. Higher levels of gzip cost several times as much and save a tenth more.
-    app.add_middleware(GZipMiddleware, minimum_size=4_000, compresslevel=1)
+    packed = ("image/png", MEDIA_TYPES["xlsx"], MEDIA_TYPES["parquet"])
+    app.add_middleware(
+        GZipMiddleware, minimum_size=4_000, compresslevel=1, exclude_content_types=packed
+    )
     app.add_middleware(Gate, settings)
     if settings.cors_origins:
         app.add_middleware(
