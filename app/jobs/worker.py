@@ -17,7 +17,7 @@ from app.outbound.webhooks import Outcome, send
 from app.services.chunks import Slice, begin_trial, mark_running, plan_slice
 from app.services.queue import Chunk, JobQueue
 from app.services.runs import record_results
-from app.services.webhooks import record_attempt
+from app.services.webhooks import record_attempt, signing_secrets
 from app.settings import Settings
 from app.store.database import Database
 from app.store.deliveries import find_planned
@@ -79,7 +79,8 @@ class Worker:
             if row.disabled:
                 outcome = Outcome(None, "Not sent, since the receiver had answered 410.")
             else:
-                outcome = send(row.url, row.secret, row.message_id, row.payload, self._targets)
+                secrets = signing_secrets(row)
+                outcome = send(row.url, secrets, row.message_id, row.payload, self._targets)
             self._insist(self._database.write, record_attempt, self._queue, row, outcome)
         finally:
             self._deliveries.discard(delivery_id)

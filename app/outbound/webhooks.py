@@ -49,14 +49,18 @@ def check_url(url: str, targets: Targets) -> None:
         targets.resolve(parts.hostname or "")
 
 
-def send(url: str, secret: str, message_id: str, payload: bytes, targets: Targets) -> Outcome:
+def send(
+    url: str, keys: Sequence[str], message_id: str, payload: bytes, targets: Targets
+) -> Outcome:
     moment = datetime.now(UTC)
     headers = {
         "Content-Type": "application/json",
         "User-Agent": "forecastd",
         "webhook-id": message_id,
         "webhook-timestamp": str(int(moment.timestamp())),
-        "webhook-signature": Webhook(secret).sign(message_id, moment, payload),
+        "webhook-signature": " ".join(
+            Webhook(key).sign(message_id, moment, payload) for key in keys
+        ),
     }
     try:
         status, retry_after = _post(url, headers, payload, targets)

@@ -21,6 +21,7 @@ MINUTE, HOUR, DAY = 60, 3_600, 86_400
 # About three days in all, so that a receiver that fails on a Friday can be mended on Monday.
 RETRY_DELAYS = (2, 10, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 16 * HOUR, DAY, DAY)
 LOG_LIFETIME = timedelta(days=30)
+ROTATION_OVERLAP = timedelta(days=1)
 GONE = 410
 
 _log = structlog.get_logger()
@@ -32,14 +33,17 @@ def put_webhook(
     """Set the webhook of a model that the caller has locked. True if it had none."""
     url, existing = str(request.url), find_attached(connection, webhooks, model.id)
     # Another URL is another receiver, which must not share the old one's secret.
-    kept = (
-        existing.secret if existing and existing.url == url and not request.rotate_secret else None
-    )
-    row = attach(
-        connection, webhooks, model.id, url=url, secret=kept or new_secret(), disabled=False
-    )
-    shown = None if kept else row.secret
-    return WebhookWithSecret(model=model.name, url=url, disabled=False, secret=shown), not existing
+    current = existing.secret if existing and existing.url == url else None
+    secret = None if current and not request.rotate_secret else new_secret()
+    rotation = {"secret": secret, "old_secret": current, "rotated_at": now()} if secret else {}
+    attach(connection, webhooks, model.id, url=url, disabled=False, **rotation)
+    return WebhookWithSecret(model=model.name, url=url, disabled=False, secret=secret), not existing
+
+
+def signing_secrets(webhook: Row[Any]) -> list[str]:
+    """The old one too for a while, so that a receiver can change over without failing."""
+    is_recent = webhook.old_secret and now() < webhook.rotated_at + ROTATION_OVERLAP
+    return [webhook.secret, webhook.old_secret] if is_recent else [webhook.secret]
 
 
 def describe_delivery(row: Row[Any]) -> Delivery:

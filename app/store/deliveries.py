@@ -15,7 +15,7 @@ def add_delivery(connection: Connection, **fields: Any) -> int:
 
 def find_planned(connection: Connection, delivery_id: int) -> Row[Any] | None:
     """An attempt that is yet to be made, with its webhook as that is now."""
-    query = select(deliveries, webhooks.c.url, webhooks.c.secret, webhooks.c.disabled)
+    query = select(deliveries, *(column for column in webhooks.c if not column.primary_key))
     planned = (deliveries.c.id == delivery_id) & deliveries.c.attempted_at.is_(None)
     return connection.execute(query.join(webhooks).where(planned)).first()
 

@@ -197,6 +197,8 @@ webhooks = Table(
     _owner("model_id", "models.id", primary_key=True),
     _required("url", Text),
     _required("secret", Text),
+    Column("old_secret", Text),  # It signs too, for a while after `rotated_at`.
+    Column("rotated_at", Moment),
     _required("disabled", Boolean),
 )
 

@@ -1,4 +1,4 @@
-"""Let runs be deleted, count suspects' trials, drop digests, and order names by their bytes."""
+"""Add deleted runs, trials and old secrets; drop digests; order names by their bytes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,8 @@ NAMES = (("datasets", "name"), ("models", "name"), ("models", "dataset"), ("seri
 def upgrade() -> None:
     column = sa.Column("highest_deleted_run", sa.Integer(), server_default="0", nullable=False)
     op.add_column("models", column)
+    op.add_column("webhooks", sa.Column("old_secret", sa.Text(), nullable=True))
+    op.add_column("webhooks", sa.Column("rotated_at", sa.DateTime(), nullable=True))
     op.drop_column("datasets", "digest")
     op.create_table(
         "trials",

@@ -41,7 +41,8 @@ def test_a_message_is_retried_across_a_kill_and_stays_out_of_the_log(tmp_path, d
     with Receiver() as receiver, Server(tmp_path, **settings, **database_settings) as server:
         client, path = server.client, "/v1/models/m/webhook"
         put_model(client, "m", monthly_series(2))
-        secret = client.put(path, json={"url": f"{receiver.url}?token=hush"}).json()["secret"]
+        hook = {"url": f"{receiver.url}?token=hush", "rotate_secret": True}
+        old_secret, secret = (client.put(path, json=hook).json()["secret"] for _ in range(2))
 
         def log():
             return list(every_item(client, f"{path}/deliveries", limit=1))
@@ -63,6 +64,7 @@ def test_a_message_is_retried_across_a_kill_and_stays_out_of_the_log(tmp_path, d
         )
         for request in receiver.requests:
             event = Webhook(secret).verify(request.body, request.headers)
+            assert Webhook(old_secret).verify(request.body, request.headers) == event
             assert event == {"type": "run.succeeded", "timestamp": run["finished_at"], "data": run}
             assert request.headers["webhook-id"] == last["message_id"]
         assert client.delete("/v1/models/m").status_code == 204

@@ -74,13 +74,13 @@ def test_a_name_that_turns_private_after_it_was_set_is_refused_on_sending(resolv
     resolver.addresses = ["11.0.0.1"]
     check_url(url, Targets([]))
     resolver.addresses = ["127.0.0.1"]
-    assert "private" in send(url, SECRET, "msg_1", b"{}", Targets([])).error
+    assert "private" in send(url, [SECRET], "msg_1", b"{}", Targets([])).error
     assert receiver.requests == []
 
 
 def test_a_message_is_signed_and_goes_to_the_address_that_was_checked(resolver, receiver):
     url = f"http://app.test:{receiver.port}/hook?a=b"
-    assert send(url, SECRET, "msg_1", b'{"a":1}', LOOPBACK) == (204, None, 0)
+    assert send(url, [SECRET], "msg_1", b'{"a":1}', LOOPBACK) == (204, None, 0)
     assert resolver.asked == ["app.test", "127.0.0.1"]
     (request,) = receiver.requests
     assert (request.path, request.headers["Host"]) == ("/hook?a=b", f"app.test:{receiver.port}")
@@ -93,7 +93,7 @@ def test_neither_a_redirect_nor_a_proxy_is_followed(receiver, monkeypatch):
     with Receiver() as elsewhere:
         monkeypatch.setenv("http_proxy", elsewhere.url)
         receiver.status, receiver.headers = 307, {"Location": elsewhere.url, "Retry-After": "7"}
-        outcome = send(receiver.url, SECRET, "msg_1", b"{}", LOOPBACK)
+        outcome = send(receiver.url, [SECRET], "msg_1", b"{}", LOOPBACK)
     assert (outcome.status_code, outcome.retry_after, elsewhere.requests) == (307, 7, [])
     assert "Redirects are not followed" in outcome.error
 
@@ -110,7 +110,7 @@ def test_a_reply_that_trickles_in_is_cut_off(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=trickle, daemon=True).start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        assert "in time" in send(url, SECRET, "msg_1", b"{}", LOOPBACK).error
+        assert "in time" in send(url, [SECRET], "msg_1", b"{}", LOOPBACK).error
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
@@ -125,7 +125,9 @@ def test_a_certificate_must_be_trusted_and_name_the_host(tmp_path, monkeypatch):
     with Receiver(tls) as receiver:
 
         def error_from(host):
-            return send(f"https://{host}:{receiver.port}/", SECRET, "msg_1", b"{}", LOOPBACK).error
+            return send(
+                f"https://{host}:{receiver.port}/", [SECRET], "msg_1", b"{}", LOOPBACK
+            ).error
 
         assert "certificate" in error_from("app.test")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate"))

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from app.outbound.webhooks import Outcome
@@ -50,3 +52,18 @@ def test_a_receiver_that_is_gone_gets_no_more_messages(bench):
     bench.write(runs.request_run, bench.model)
     bench.work_off()
     assert bench.deliveries == []
+
+
+def test_an_old_secret_signs_for_a_day_and_only_for_its_own_receiver(bench, monkeypatch):
+    def put(url):
+        with bench.database.write() as connection:
+            request = WebhookRequest(url=url, rotate_secret=True)
+            secret = webhooks.put_webhook(connection, bench.model, request)[0].secret
+            return secret, find_planned(connection, bench.deliveries[0][0])
+
+    first, moved = put("https://other.invalid/")
+    second, rotated = put("https://other.invalid/")
+    assert webhooks.signing_secrets(moved) == [first]
+    assert webhooks.signing_secrets(rotated) == [second, first]
+    monkeypatch.setattr(webhooks, "now", lambda: rotated.rotated_at + timedelta(days=1))
+    assert webhooks.signing_secrets(rotated) == [second]
