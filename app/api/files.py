@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from app.api.computing import compute
 from app.api.context import Name, SeriesIds, Service
 from app.api.replies import json_reply
+from app.api.routing import Route
 from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared
 from app.errors import NotFound
 from app.forecasting.budget import Budget
@@ -23,7 +24,7 @@ from app.services.calls import check_outlook, forecast_all
 from app.services.datasets import put_dataset, size_of
 from app.services.files import add_file, first_reading
 
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", route_class=Route)
 
 MULTIPART = Form(media_type="multipart/form-data")
 

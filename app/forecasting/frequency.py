@@ -1,11 +1,12 @@
 """Finding a series' timeline from its timestamps, its frequency, or both."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import cast
 
 import numpy as np
+from pandas.tseries.frequencies import to_offset
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
@@ -22,7 +23,7 @@ from app.forecasting.timeline import (
     months_of,
     weekday,
 )
-from app.forecasting.times import DAY, HOUR, MINUTE, SECOND, Times, parse_times, to_utc
+from app.forecasting.times import DAY, HOUR, Times, parse_times, to_utc
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,50 +32,51 @@ class Frequency:
     step: int
     anchor: int = 0  # Zero leaves it to the data.
     phase: int | None = None  # The weekday or month that the alias names.
+    size: int = 1  # The units in one of the alias's periods: 7 for 2W, but 1 for 14D.
 
 
-_ALIASES: dict[str, Frequency] = {
-    alias: Frequency(cast(Unit, unit), step, anchor)
-    for aliases, unit, step, anchor in (
-        ("us", "elapsed", 1, 0),
-        ("ms", "elapsed", 1000, 0),
-        ("s S", "elapsed", SECOND, 0),
-        ("min T", "elapsed", MINUTE, 0),
-        ("h H", "elapsed", HOUR, 0),
-        ("D d", "day", 1, 0),
-        ("W w", "day", 7, 0),
-        ("B b", "business_day", 1, 0),
-        ("SMS", "half_month", 1, 15),
-        ("SME SM", "half_month", 1, MONTH_END),
-        ("A", "month", 12, 0),
-        ("AS", "month", 12, 1),
-    )
-    for alias in aliases.split()
-} | {
-    form.format(letter): Frequency("month", step, anchor)
-    for letter, step in (("M", 1), ("Q", 3), ("Y", 12))
-    for form, anchor in (
-        ("{}", 0),
-        ("{}S", 1),
-        ("{}E", MONTH_END),
-        ("B{}S", FIRST_BUSINESS_DAY),
-        ("B{}E", LAST_BUSINESS_DAY),
-    )
+_MONTH_FORMS = {
+    "{}": 0,
+    "{}S": 1,
+    "{}E": MONTH_END,
+    "B{}S": FIRST_BUSINESS_DAY,
+    "B{}E": LAST_BUSINESS_DAY,
 }
+# Their unit, size and anchor. pandas has dropped the bare letters, but callers still write them.
+_CALENDAR_ALIASES: dict[str, tuple[Unit, int, int]] = {
+    "D": ("day", 1, 0),
+    "W": ("day", 7, 0),
+    "B": ("business_day", 1, 0),
+    "SMS": ("half_month", 1, 15),
+    "SME": ("half_month", 1, MONTH_END),
+    **{
+        form.format(letter): ("month", size, anchor)
+        for letter, size in (("M", 1), ("Q", 3), ("HY", 6), ("Y", 12), ("A", 12))
+        for form, anchor in _MONTH_FORMS.items()
+    },
+}
+_RESPELT = {"H": "h", "T": "min", "Min": "min", "S": "s", "d": "D", "w": "W", "b": "B", "SM": "SME"}
+_DURATION = re.compile(r"([0-9.]* ?(D|h|min|s|ms|us))+")
 
 
 @lru_cache(maxsize=256)
 def parse_frequency(alias: str) -> Frequency:
-    parts = re.fullmatch(r"([1-9][0-9]{0,4})?([A-Za-z]+)(?:-([A-Z]{3}|16))?", alias)
-    if parts and (base := _ALIASES.get(parts[2])):
-        step, suffix = base.step * int(parts[1] or 1), parts[3]
-        names = {("day", 7): WEEKDAYS, ("month", 3): MONTHS, ("month", 12): MONTHS}
-        if suffix in (known := names.get((base.unit, base.step), ())):
-            return Frequency(base.unit, step, base.anchor, known.index(suffix))
-        if suffix == "16" and parts[2] == "SMS":
-            return Frequency(base.unit, step, 16)
-        if suffix is None:
-            return Frequency(base.unit, step, base.anchor)
+    spelt = re.sub(r"[A-Za-z]+", lambda word: _RESPELT.get(word[0], word[0]), alias)
+    parts = re.fullmatch(r"(0*[1-9][0-9]{0,4})? ?([A-Z]+)(?:-(\w+))?", spelt)
+    if parts and parts[2] in _CALENDAR_ALIASES:
+        (unit, size, anchor), suffix = _CALENDAR_ALIASES[parts[2]], (parts[3] or "").upper()
+        frequency = Frequency(unit, size * int(parts[1] or 1), anchor, None, size)
+        if suffix in (names := () if size == 1 else WEEKDAYS if unit == "day" else MONTHS):
+            return replace(frequency, phase=names.index(suffix))
+        if parts[2] == "SMS" and suffix in map(str, range(2, 28)):
+            return replace(frequency, anchor=int(suffix))
+        if not suffix or (parts[2], suffix) == ("SME", "15"):
+            return frequency
+    elif _DURATION.fullmatch(spelt):
+        with suppress(ValueError, OverflowError):
+            step, rest = divmod(to_offset(spelt).nanos, 1000)
+            if 0 < step < 100_000 * DAY and not rest:
+                return Frequency("elapsed", step)
     raise InvalidInput(
         "Expected a pandas frequency alias such as 15min, h, D, B, W, W-MON, SMS, MS, ME, QS or "
         f"YS, but got {alias!r}.",
@@ -84,22 +86,25 @@ def parse_frequency(alias: str) -> Frequency:
 
 @lru_cache(maxsize=4096)
 def timeline_from_start(start: str, alias: str, zone: str | None) -> Timeline:
-    """As in pandas, an alias that names a weekday or an end moves the start forward to it."""
+    """As in pandas, a start that is off the alias's grid moves forward to it.
+
+    Unlike there, W, MS, QS and YS take their weekday, day and month from the start.
+    """
     times, frequency = parse_times([start], zone), parse_frequency(alias)
-    unit, step, anchor = frequency.unit, frequency.step, frequency.anchor
-    day = times.clock // DAY
-    if unit == "day" and frequency.phase is not None:
-        origin = int((day + (frequency.phase - weekday(day)) % 7)[0])
-        return Timeline(unit, step, origin, 0, times.zone)
-    if unit == "business_day" and weekday(day)[0] > 4:
-        times = Times((day + 7 - weekday(day)) * DAY, None, times.zone)
-    if unit == "month" and (anchor not in (0, 1) or (anchor and frequency.phase is not None)):
-        month, phase = int(months_of(day)[0]), frequency.phase
+    unit, anchor, phase = frequency.unit, frequency.anchor, frequency.phase
+    is_loose = (unit, anchor) == ("month", 0) or (phase is None and anchor in (0, 1))
+    if is_loose and unit != "business_day":
+        return timeline_from_times(times, alias)
+    own = count_units(unit, anchor, times)
+    is_past = Timeline(unit, 1, 0, anchor).clock_at(own)[0] < times.clock[0] // DAY * DAY
+    origin = int(own[0] + is_past)
+    if unit == "day" and phase is not None:
+        origin += (phase - int(weekday(own)[0])) % 7
+    elif unit == "month":
         if phase is None:
-            phase = month if anchor == FIRST_BUSINESS_DAY else 11
-        month += (phase - month) % _ALIASES[alias.lstrip("0123456789").partition("-")[0]].step
-        return Timeline(unit, step, month, anchor, times.zone)
-    return timeline_from_times(times, alias)
+            phase = 11 if anchor != FIRST_BUSINESS_DAY else 0 if is_past else origin
+        origin += (phase - origin) % frequency.size
+    return Timeline(unit, frequency.step, origin, anchor, times.zone)
 
 
 def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
@@ -118,7 +123,8 @@ def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
 def period_labels(times: Times, frequency: Frequency) -> Times:
     """The timestamp of the period that each of these times, which are in order, falls in.
 
-    As in pandas, a week is named by its last day, and that is Sunday unless the alias says.
+    As in pandas, a week is named by its last day, and that is Sunday unless the alias says. Unlike
+    there, several months such as 2MS keep to the calendar year, so that later files line up.
     """
     unit, step, anchor, phase = frequency.unit, frequency.step, frequency.anchor, frequency.phase
     if unit == "elapsed":
@@ -126,13 +132,15 @@ def period_labels(times: Times, frequency: Frequency) -> Times:
         utc = None if times.utc is None or step > HOUR else times.utc - past
         return Times(times.clock - past, utc, times.zone)
     units = count_units(unit, anchor, times)
-    if unit == "day" and step % 7 == 0:
+    if unit == "day" and frequency.size == 7:
         first = units[0] + ((6 if phase is None else phase) - weekday(units[0])) % 7
         units = units + (first - units) % step
     elif unit == "month" and anchor in (MONTH_END, LAST_BUSINESS_DAY):
         units = units + ((11 if phase is None else phase) - units) % step
+    elif unit == "month":  # In Q-DEC and Y-JUN, the month named is the period's last.
+        units = units - (units - (0 if phase is None else phase + (anchor == 0))) % step
     else:
-        units = units - (units - ((phase or 0) if unit == "month" else units[0])) % step
+        units = units - (units - units[0]) % step
     return Times(Timeline(unit, step, 0, anchor or 1).clock_at(units), None, times.zone)
 
 
@@ -190,7 +198,7 @@ def _infer_from_days(days: Integers) -> Frequency:
         # Steps of four weeks or of 30 days also stay near one day of the month for a while.
         is_even = np.ptp(gaps) == 0 and (gaps[0] % 7 == 0 or len(gaps) > 2)
         anchor = _month_anchor(days)
-        is_anchored = anchor in (1, MONTH_END) or (anchor and not (is_even and gaps[0] % 7 == 0))
+        is_anchored = anchor and (not 1 < anchor < MONTH_END or not is_even or gaps[0] % 7)
         if is_anchored or (np.ptp(_days_of_month(days)) <= 6 and not is_even):
             return Frequency("month", _commonest(np.diff(months)))
     if gaps.min() >= 13 and len(days) > 3:

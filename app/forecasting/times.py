@@ -17,7 +17,7 @@ SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND
 
 _WITHOUT_OFFSET = re.compile(r"(?:\d{4}(?:-\d\d(?:-\d\d(?:[T ]\d\d:\d\d[:.\d]*+)?+)?+)?+\n)++")
-_FIXED_OFFSET = re.compile(r"[+-]\d\d:\d\d")
+_FIXED_OFFSET = re.compile(r"[+-]\d\d:\d\d(:\d\d)?")
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
@@ -65,7 +65,9 @@ def find_zone(name: str) -> tzinfo:
     try:
         if _FIXED_OFFSET.fullmatch(name):
             return timezone(datetime.strptime(name, "%z").utcoffset() or timedelta())
-        return ZoneInfo(name)
+        if re.match("localtime|posix|right/", name):
+            raise KeyError(name)  # These are among the system's files, but differ between machines.
+        return ZoneInfo("UTC" if name == "utc" else name)
     except (KeyError, ValueError, OSError) as error:
         raise InvalidInput(
             f"Expected an IANA time zone such as 'Europe/Berlin', but got {name!r}.",
@@ -86,8 +88,9 @@ def to_utc(clock: Integers, zone: str, *, is_first: bool = True) -> Integers:
 
 
 def offset_label(microseconds: int) -> str:
-    hours, minutes = divmod(abs(microseconds) // MINUTE, 60)
-    return f"{'-' if microseconds < 0 else '+'}{hours:02}:{minutes:02}"
+    """With seconds only if it has any, as those of some zones did until 1972."""
+    clock = str(timedelta(seconds=abs(microseconds) // SECOND)).zfill(8).removesuffix(":00")
+    return f"{'-' if microseconds < 0 else '+'}{clock}"
 
 
 def parse_times(texts: Sequence[str], zone: str | None = None) -> Times:

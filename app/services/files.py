@@ -14,8 +14,9 @@ from app.schemas.reading import Reading, ReadingOptions
 from app.services.datasets import SIZE_SUBJECT, blaming
 from app.services.observations import add_observations
 from app.settings import Limits
+from app.store.bulk import BATCH
 from app.store.datasets import get_dataset
-from app.store.series import BATCH, positions_of, series_between, series_named
+from app.store.series import positions_of, series_between, series_named
 
 
 def first_reading(connection: Connection, name: str) -> Reading | None:

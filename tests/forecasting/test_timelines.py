@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput
-from app.forecasting.times import parse_times
+from app.forecasting.frequency import parse_frequency, period_labels
+from app.forecasting.times import Times, parse_times
 from app.schemas.series import SeriesInput, stored_series
 from app.settings import Limits
 
@@ -79,7 +80,14 @@ def test_shuffled_timestamps_with_gaps_go_on_as_pandas_would(case, absent, rando
     assert again.timeline == made.timeline
 
 
-@given(days, st.sampled_from(["B", "W-WED", "ME", "QE", "QE-MAY", "2QE-JAN", "YE", "YE-JUN"]))
+ANCHORED = (
+    "B 2B W-WED ME QE QE-MAY 2QE-JAN YE YE-JUN BME BMS BQE BQS-FEB QS-FEB YS-JUL SMS SME SMS-15 "
+    "SME-15 SMS-20 HYE HYS-JUL BHYE-MAR"
+)
+
+
+@settings(max_examples=400)
+@given(days, st.sampled_from(ANCHORED.split()))
 def test_an_alias_that_names_a_day_moves_the_start_to_it(day, alias):
     made = series(start=str(day), frequency=alias)
     assert list(made.timestamps(0, 5)) == labels(pd.date_range(day, periods=5, freq=alias), alias)
@@ -109,6 +117,8 @@ def test_the_anchor_comes_from_the_start(start, alias, expected):
         ("2023-01-09 2023-02-06 2023-03-06", "2023-04-03 2023-05-01"),
         ("2023-03-20 2023-04-19 2023-05-19 2023-06-18", "2023-07-18 2023-08-17"),
         ("2022-11-30 2022-12-30 2023-01-30", "2023-02-28 2023-03-30"),
+        ("2023-01-02 2023-04-03 2023-07-03 2023-10-02 2024-01-01", "2024-04-01 2024-07-01"),
+        ("2023-06-30 2023-09-29 2023-12-29 2024-03-29", "2024-06-28 2024-09-30"),
         ("2024-01-04 2024-01-05 2024-01-08", "2024-01-09 2024-01-10"),
         (
             "2024-01-01 2024-01-03 2024-01-06 2024-01-08 2024-01-11 2024-01-13",
@@ -119,6 +129,35 @@ def test_the_anchor_comes_from_the_start(start, alias, expected):
 )
 def test_few_timestamps_are_enough(timestamps, expected):
     assert following(timestamps) == expected
+
+
+@pytest.mark.parametrize("alias", ["1h30min", "1.5h", "15 min", "1D12h", "0.5D", "100000s"])
+def test_any_duration_that_pandas_takes_is_a_frequency(alias):
+    made, index = series(start="2024-01-01", frequency=alias), pd.date_range("2024", None, 3, alias)
+    assert list(made.timestamps(0, 3)) == [moment.isoformat() for moment in index]
+    assert series(start="2024-01-01", frequency=made.timeline.frequency).timeline == made.timeline
+
+
+@pytest.mark.parametrize("alias", ["D", "3D", "7D", "W", "2W-WED", "B", "SMS", "MS", "QE", "6h"])
+def test_times_fall_into_the_periods_that_pandas_resamples_to(alias):
+    index = pd.date_range("2023-02-14 07:00", periods=900, freq="5h", unit="us")
+    counts = pd.Series(1, index).resample(alias).sum()
+    found = period_labels(Times(index.asi8), parse_frequency(alias)).clock.view("M8[us]")
+    np.testing.assert_equal(found, counts.index.repeat(counts).to_numpy())
+
+
+@pytest.mark.parametrize("alias", ["M", "Q", "Q-DEC", "Q-JAN", "Y", "Y-JUN"])
+def test_times_fall_into_pandas_periods_which_are_named_by_their_start(alias):
+    index = pd.date_range("2023-02-14", periods=90, freq="9D", unit="us")
+    found = period_labels(Times(index.asi8), parse_frequency(alias)).clock.view("M8[us]")
+    np.testing.assert_equal(found, index.to_period(alias).start_time.to_numpy())
+
+
+def test_an_old_offset_keeps_its_seconds():
+    index = pd.date_range("1960", periods=2, freq="h", tz="Africa/Monrovia")
+    made = series(start="1960", frequency="h", timezone="Africa/Monrovia")
+    assert list(made.timestamps(0, 2)) == labels(index, "h")
+    assert following(" ".join(labels(index, "h")), 1) == "1960-01-01T02:00:00-00:44:30"
 
 
 def test_readings_that_kept_to_the_clock_go_on_doing_so():
@@ -159,6 +198,9 @@ def test_a_local_date_keeps_its_day_when_the_offset_changes():
         ({"start": "2024-01-01", "frequency": "99999Y"}, "invalid_timestamp"),
         ({"start": "2024-01-01", "frequency": "monthly"}, "invalid_frequency"),
         ({"start": "2024-01-01", "frequency": "D", "timezone": "Europe"}, "invalid_timezone"),
+        ({"start": "2024-01-01", "frequency": "D", "timezone": "localtime"}, "invalid_timezone"),
+        ({"start": "2024-01-01", "frequency": "0h"}, "invalid_frequency"),
+        ({"start": "2024-01-01", "frequency": "999999999999999h"}, "invalid_frequency"),
     ],
 )
 def test_bad_time_is_refused(fields, code):
