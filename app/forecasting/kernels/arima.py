@@ -7,6 +7,7 @@ import numpy as np
 from app.forecasting.arrays import Flags, Floats
 from app.forecasting.kernels import lanes
 from app.forecasting.kernels.arma import (
+    EXACT,
     Arma,
     Orders,
     chandrasekhar,
@@ -21,7 +22,7 @@ from app.forecasting.kernels.differencing import (
     integrate,
     integration_weights,
 )
-from app.forecasting.kernels.jit import brief, inner, kernel
+from app.forecasting.kernels.jit import brief, in_place, inner, kernel
 from app.forecasting.kernels.kalman import OBSERVED, Gaps, find_gaps, kalman
 from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
 from app.forecasting.kernels.linear import add_scaled, copy_into, regress, root_mean_square
@@ -34,7 +35,7 @@ from app.forecasting.kernels.optimiser import (
 )
 
 MAX_PARTIAL = 0.9999
-POLISH_TOLERANCE = 1e-7
+START_TOLERANCE, POLISH_TOLERANCE = 1e-4, 1e-7
 
 
 class Sample(NamedTuple):
@@ -131,12 +132,10 @@ def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floa
 
 
 @inner
-def new_likelihood(
-    sample: Sample, orders: Orders, by_partials: bool, deadline: Floats
-) -> Likelihood:
+def new_likelihood(sample: Sample, arma: Arma, by_partials: bool, deadline: Floats) -> Likelihood:
     length = len(sample.values)
     room = lanes.zeros(2 * length)
-    arma, no_gains = new_arma(orders), np.empty((0, 0))
+    no_gains = np.empty((0, 0))
     return Likelihood(sample, arma, by_partials, room[:length], room[length:], no_gains, deadline)
 
 
@@ -160,7 +159,7 @@ def _innovations(problem: Likelihood, point: LaneArray, out: LaneArray) -> Lanes
     return lanes.exp(log_det / (2.0 * sample.observations))
 
 
-@inner
+@in_place
 def arma_size(orders: Orders) -> int:
     return orders.p + orders.q + orders.P + orders.Q
 
@@ -179,8 +178,9 @@ def maximise(
     for i in range(len(point)):
         bounds[1, i] = MAX_PARTIAL if i < arma_size(orders) else np.inf
         bounds[0, i] = -bounds[1, i]
-    problem = new_likelihood(sample, orders, True, deadline)
     count = sample.observations
+    # A filter that settles early misjudges each later point by at most its leeway, and seldom many.
+    problem = new_likelihood(sample, new_arma(orders, 10 * tolerance / count), True, deadline)
     to_beat = count / (2 * np.pi) * np.exp(-2 * (rival / count + np.log(sample.scale)) - 1)
     squares = minimise(problem, point, bounds, len(sample.values), tolerance, deadline, to_beat)
     height = concentrated_log_likelihood(squares, count) - count * np.log(sample.scale)
@@ -207,7 +207,7 @@ def _error_deviation(problem: Likelihood, coefficients: Floats) -> float:
 def conclude(sample: Sample, orders: Orders, point: Floats, deadline: Floats) -> Estimate:
     """The coefficients at a peak and their standard errors, in the series' own units."""
     coefficients = coefficients_at(orders, point)
-    problem = new_likelihood(sample, orders, False, deadline)
+    problem = new_likelihood(sample, new_arma(orders, EXACT), False, deadline)
     sigma = sample.scale * _error_deviation(problem, coefficients) if sample.scale else 0.0
     std_errors = standard_errors(
         problem, coefficients, len(sample.values), sample.observations, deadline
@@ -234,7 +234,7 @@ def _starting_point(orders: Orders, size: int, attempt: int) -> Floats:
     return point
 
 
-@inner
+@in_place
 def _is_on_edge(orders: Orders, point: Floats) -> bool:
     """Whether the AR part presses against a unit root, where the model is not the one asked for."""
     seasonal = orders.p + orders.q
@@ -266,14 +266,16 @@ def estimate(
     sample = prepare(values, columns, integration, deadline)
     size = arma_size(orders) + len(columns)
     best, height = np.zeros(size), -np.inf
+    tolerance = START_TOLERANCE if starts > 1 else POLISH_TOLERANCE
     for attempt in range(starts):
         point = _starting_point(orders, size, attempt)
         copy_into(point, warm_start[: len(warm_start) if attempt == 0 else 0])
-        reached = maximise(sample, orders, point, 1e-4, deadline, -np.inf)
+        reached = maximise(sample, orders, point, tolerance, deadline, -np.inf)
         is_admissible = attempt == 0 or not _is_on_edge(orders, point) or _is_on_edge(orders, best)
         if reached > height + 1e-3 and is_admissible:
             best, height = point, reached
-    maximise(sample, orders, best, POLISH_TOLERANCE, deadline, -np.inf)
+    if starts > 1:
+        maximise(sample, orders, best, POLISH_TOLERANCE, deadline, -np.inf)
     return conclude(sample, orders, best, deadline)
 
 

@@ -6,6 +6,7 @@ from app.forecasting.arrays import Floats
 from app.forecasting.kernels import lanes
 from app.forecasting.kernels.arima import arma_size, design, gaps_of
 from app.forecasting.kernels.arma import (
+    EXACT,
     Arma,
     Orders,
     chandrasekhar,
@@ -63,7 +64,7 @@ def predict(
     p, d, q, P, D, Q, season = order
     orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
     n, reach, length = len(values), len(integration) - 1, len(values) + horizon
-    arma, point = new_arma(orders), lanes.from_floats(coefficients[: arma_size(orders)])
+    arma, point = new_arma(orders, EXACT), lanes.from_floats(coefficients[: arma_size(orders)])
     set_coefficients(arma, point)
     columns, effect = design(regressors, trend[0], trend[1], integration, length), np.zeros(length)
     for i in range(len(columns)):
@@ -71,14 +72,17 @@ def predict(
     rest = np.full(length, np.nan)
     copy_into(rest, values)
     add_scaled(rest, -1.0, effect)
-    gaps, variances = gaps_of(rest, n, integration, deadline), np.full(length, np.nan)
+    longest_lag, variances = max(p + P * season, q + Q * season, 1), np.full(length, np.nan)
+    # Adding up responses is quadratic in the horizon, so a far one goes to the filter of gaps.
+    is_far = horizon**2 > length * (reach + longest_lag + 10) ** 2 / 4
+    gaps = gaps_of(rest, length if is_far else n, integration, deadline)
     level = bridge_gaps(rest)[0] if reach and len(gaps.steps) else 0.0
     skipped = 0 if len(gaps.steps) else reach
     source = rest if len(gaps.steps) else difference(rest, integration)
     series, out, spread = lanes.zeros(len(source)), lanes.zeros(length), lanes.zeros(length)
     for t in range(len(source)):
         series[t] = splat(source[t] - level)
-    gains = np.empty((0 if len(gaps.steps) else horizon, max(p + P * season, q + Q * season, 1)))
+    gains = np.empty((0 if len(gaps.steps) else horizon, longest_lag))
     if len(gaps.steps):
         kalman(arma, gaps, series, out, spread, deadline)
     else:
@@ -87,9 +91,10 @@ def predict(
         variances[t] = lane(spread[t - skipped], 0)
         if np.isnan(rest[t]):
             rest[t] = lane(series[t - skipped], 0) + level
+    impulse = _impulse(arma, integration, horizon)
     if not len(gaps.steps):
         integrate(rest, integration, n)
-        _accumulate_variances(arma, gains, integration, variances[n:], deadline)
+        _accumulate_variances(arma, gains, integration, impulse, variances[n:], deadline)
     for t in range(length):
         if t >= n:
             effect[t] += rest[t]
@@ -97,24 +102,31 @@ def predict(
             effect[t] += rest[t] - lane(out[t - skipped], 0) * np.sqrt(variances[t])
         else:
             effect[t] = np.nan
-    return effect, variances, _impulse(arma, integration, horizon)
+    return effect, variances, impulse
 
 
 @inner
 def _accumulate_variances(
-    arma: Arma, gains: Floats, integration: Floats, variances: Floats, deadline: Floats
+    arma: Arma,
+    gains: Floats,
+    integration: Floats,
+    impulse: Floats,
+    variances: Floats,
+    deadline: Floats,
 ) -> None:
     """Turn the variances of future innovations into those of the forecasts, in place."""
     horizon, innovations = len(variances), variances.copy()
-    squared = np.zeros(0)
     for step in range(horizon):
         variances[step] = 0.0
     for step in range(horizon):
-        # Once the filter has settled, every innovation has the same response.
-        if step == 0 or abs(innovations[step - 1] - 1) > 1e-13:
-            if step % 64 == 63 and is_past(deadline):
-                return
-            squared = _response(arma, gains[step], integration, horizon - step)
-            for i in range(len(squared)):
-                squared[i] *= squared[i]
-        add_scaled(variances[step:], innovations[step], squared)
+        if innovations[step] < 1 + EXACT:  # From here on, every innovation has the same response.
+            carried = 0.0
+            for i in range(horizon - step):
+                carried += impulse[i] * impulse[i]
+                variances[step + i] += carried
+            return
+        if step % 64 == 63 and is_past(deadline):
+            return
+        response = _response(arma, gains[step], integration, horizon - step)
+        for i in range(horizon - step):
+            variances[step + i] += innovations[step] * response[i] * response[i]

@@ -18,7 +18,7 @@ from app.forecasting.kernels.arima import (
 from app.forecasting.kernels.arma import Orders, has_root_within
 from app.forecasting.kernels.criteria import criteria
 from app.forecasting.kernels.differencing import integration_weights
-from app.forecasting.kernels.jit import inner, is_past, kernel
+from app.forecasting.kernels.jit import in_place, inner, is_past, kernel
 
 # The columns of the table of candidates, after p, q, P and Q.
 CONSTANT, LOG_LIKELIHOOD, PARAMETERS, COUNT, SCORE, VERDICT = 4, 5, 6, 7, 8, 9
@@ -27,7 +27,7 @@ ACCEPTED, NEAR_UNIT_ROOT, TOO_FEW_POINTS, NO_LIKELIHOOD = 0, 1, 2, 3
 MIN_ROOT = 1.01
 MAX_STEPWISE_MODELS = 94
 MAX_EXHAUSTIVE_ORDER = 5  # p + q + P + Q, as in R's auto.arima.
-SEARCH_TOLERANCE = 1e-2
+SEARCH_TOLERANCE = 3e-2
 WINNER_TOLERANCE = 1e-5
 
 # (p, q, P, Q) of the starting models, and the moves from the best model so far.
@@ -46,7 +46,7 @@ class _Search(NamedTuple):
     deadline: Floats
 
 
-@inner
+@in_place
 def _orders_in(row: Floats, season: int) -> Orders:
     return Orders(int(row[0]), int(row[1]), int(row[2]), int(row[3]), season)
 
@@ -63,7 +63,7 @@ def _is_near_unit_root(orders: Orders, point: Floats) -> bool:
     return False
 
 
-@inner
+@in_place
 def _try(search: _Search, orders: Orders, constant: int) -> bool:
     """Fit a candidate unless it is out of range or was tried. True if it is the new best."""
     table, count, best = search.table, search.progress[0], search.progress[1]
@@ -111,7 +111,7 @@ def _try(search: _Search, orders: Orders, constant: int) -> bool:
     return False
 
 
-@inner
+@in_place
 def _step(search: _Search, constants: tuple[int, int]) -> bool:
     """Try the best model's neighbours until one beats it."""
     best = search.table[search.progress[1]]

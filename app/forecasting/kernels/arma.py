@@ -6,8 +6,10 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels import lanes
-from app.forecasting.kernels.jit import inner
+from app.forecasting.kernels.jit import in_place, inner
 from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, largest, splat
+
+EXACT = 1e-13  # The `leeway` that changes no digit of a result.
 
 
 class Orders(NamedTuple):
@@ -30,6 +32,7 @@ class Arma(NamedTuple):
     ma: LaneArray
     gamma: LaneArray  # Autocovariances from lag 0.
     scratch: LaneArray
+    leeway: float  # A filter has settled once its variance is this near the noise's.
 
 
 @inner
@@ -44,7 +47,7 @@ def _product_lags(order: int, seasonal_order: int, season: int) -> Integers:
 
 
 @inner
-def new_arma(orders: Orders) -> Arma:
+def new_arma(orders: Orders, leeway: float) -> Arma:
     p, q = orders.p + orders.P * orders.season, orders.q + orders.Q * orders.season
     size = max(p, q) + 3
     room = lanes.zeros(p + q + 2 + 6 * size)
@@ -56,10 +59,11 @@ def new_arma(orders: Orders) -> Arma:
         room[p + 1 : p + q + 2],
         room[p + q + 2 : p + q + 2 + size],
         room[p + q + 2 + size :],
+        leeway,
     )
 
 
-@inner
+@in_place
 def _step_up(coefficients: LaneArray, start: int, order: int) -> None:
     """Durbin-Levinson: take in the partial autocorrelation at coefficients[start + order]."""
     partial = coefficients[start + order]
@@ -69,7 +73,7 @@ def _step_up(coefficients: LaneArray, start: int, order: int) -> None:
         coefficients[start + order - 1 - j] = high - partial * low
 
 
-@inner
+@in_place
 def partials_to_coefficients(orders: Orders, point: LaneArray) -> None:
     """Map the open unit cube onto the stationary, invertible models, in place (Jones 1980)."""
     start = 0
@@ -82,7 +86,7 @@ def partials_to_coefficients(orders: Orders, point: LaneArray) -> None:
         start += orders[part]
 
 
-@inner
+@in_place
 def set_coefficients(arma: Arma, point: LaneArray) -> None:
     """Multiply out the seasonal and non-seasonal polynomials, and find the autocovariances."""
     p, q, P, Q, season = arma.orders
@@ -91,7 +95,7 @@ def set_coefficients(arma: Arma, point: LaneArray) -> None:
     _autocovariances(arma)
 
 
-@inner
+@in_place
 def _multiply_out(
     point: LaneArray,
     start: int,
@@ -114,7 +118,7 @@ def _multiply_out(
             out[cycle * season + i + 1] += sign * seasonal * point[start + i]
 
 
-@inner
+@in_place
 def _autocovariances(arma: Arma) -> None:
     """Those of the AR part by Levinson's recursion, run down and up, then the MA part applied."""
     ar, ma, gamma = arma.ar, arma.ma, arma.gamma
@@ -157,28 +161,32 @@ def _autocovariances(arma: Arma) -> None:
         gamma[k] = total
 
 
-@inner
+@in_place
 def chandrasekhar(
     arma: Arma, values: LaneArray, known: int, out: LaneArray, variances: LaneArray, gains: Floats
 ) -> Lanes:
     """The exact filter of a series without gaps, in time linear in the longest lag.
 
     Writes the standardised innovations and their variances, and returns the log-determinant.
-    Values from `known` on are replaced by their forecasts, and each such step leaves in `gains`
-    how its innovation would move the later ones. Morf, Sidhu and Kailath (1974); Mélard (1984).
+    Values from `known` on are replaced by their forecasts. Until the filter settles, each such
+    step leaves in `gains` how its innovation would move the later ones. Morf, Sidhu and Kailath
+    (1974); Mélard (1984).
     """
-    ar, ar_lags = arma.ar, arma.ar_lags
-    r = max(len(ar) - 1, len(arma.ma) - 1, 1)
+    ar, ar_lags, p, q = arma.ar, arma.ar_lags, len(arma.ar) - 1, len(arma.ma) - 1
+    r = max(p, q, 1)
     # The next r predictions, their covariance with the innovation, and the factor of its change.
     state, cross, change = arma.scratch[: r + 1], arma.scratch[r + 1 :], arma.scratch[2 * r + 1 :]
     for i in range(r):
         state[i] = splat(0.0)
         cross[i] = change[i] = arma.gamma[i + 1]
     variance = arma.gamma[0]
-    precision = 1.0 / variance
-    weight = lanes.sqrt(precision)
-    log_total, product, settled = splat(0.0), splat(1.0), False
+    log_total, product, calm = splat(0.0), splat(1.0), 0
     for t in range(len(values)):
+        calm += largest(variance) < 1 + arma.leeway
+        if calm > q and t >= p:
+            _filter_settled(arma, values, t, known, out, variances)
+            break
+        precision = 1.0 / variance
         if t >= known:
             values[t] = state[0]
             for i in range(r):
@@ -186,31 +194,41 @@ def chandrasekhar(
         else:
             log_total, product = add_log(log_total, product, variance)
         error = values[t] - state[0]
-        out[t], variances[t] = error * weight, variance
-        correction = error * precision
+        out[t], variances[t] = error * lanes.sqrt(precision), variance
+        correction, alpha = error * precision, change[0] * precision
+        variance -= alpha * change[0]
         next_state = next_change = splat(0.0)
         for lag in ar_lags:
             next_state += ar[lag] * state[np.uint64(r - lag)]
             next_change += ar[lag] * change[np.uint64(r - lag)]
         state[r], change[r] = next_state, next_change
-        if settled:
-            for i in range(r):
-                state[i] = state[i + 1] + cross[i] * correction
-            continue
-        alpha = change[0] * precision
-        variance -= alpha * change[0]
         for i in range(r):
             covariance, shifted = cross[i], change[i + 1]
             state[i] = state[i + 1] + covariance * correction
             cross[i] = covariance - alpha * shifted
             change[i] = shifted - alpha * covariance
-        precision = 1.0 / variance
-        weight = lanes.sqrt(precision)
-        settled = t % 4 == 3 and largest(lanes.magnitude(variance - 1.0)) < 1e-13
     return log_total + lanes.log(product)
 
 
-@inner
+@in_place
+def _filter_settled(
+    arma: Arma, values: LaneArray, first: int, known: int, out: LaneArray, variances: LaneArray
+) -> None:
+    """Once the last innovations are the noise itself, the model's equation gives the next."""
+    ar, ma, ma_lags = arma.ar, arma.ma, arma.ma_lags
+    for t in range(first, len(values)):
+        expected = splat(0.0)
+        for lag in arma.ar_lags:
+            expected += ar[np.uint64(lag)] * values[np.uint64(t - lag)]
+        for j in range(len(ma_lags) - 1, -1, -1):  # The latest last, as it is the last to be ready.
+            lag = ma_lags[np.uint64(j)]
+            expected += ma[np.uint64(lag)] * out[np.uint64(t - lag)]
+        if t >= known:
+            values[t] = expected
+        out[t], variances[t] = values[t] - expected, splat(1.0)
+
+
+@in_place
 def step_down(ar: Floats) -> bool:
     """Turn AR coefficients into partial autocorrelations in place. False if not stationary."""
     for order in range(len(ar) - 1, -1, -1):

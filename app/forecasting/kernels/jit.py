@@ -46,27 +46,36 @@ numba.config.CACHE_LOCATOR_CLASSES = ",".join(
 )
 
 # No flag here assumes that NaN and infinity are absent: NaN marks gaps and failed evaluations.
-OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_COUNTED, UNCOUNTED = _OPTIONS | {"_nrt": True}, _OPTIONS | {"_nrt": False}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls and that releases the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_COUNTED)(function))
 
 
 def brief(function: Function) -> Function:
     """Compile a function so quick that handing the GIL over would cost more than it saves."""
-    return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, **_COUNTED)(function))
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
+    return cast(Function, numba.extending.register_jitable(**_COUNTED)(function))
+
+
+def in_place(function: Function) -> Function:
+    """As `inner`, for a function that neither makes an array nor is handed a new one back.
+
+    It need not count references to arrays, which in a small model costs more than the arithmetic.
+    """
+    return cast(Function, numba.extending.register_jitable(**UNCOUNTED)(function))
 
 
 def reordered(function: Function) -> Function:
-    """As `inner`, and free to add up in any order, which lets a sum use SIMD."""
-    options = OPTIONS | {"fastmath": {"contract", "reassoc"}}
+    """As `in_place`, and free to add up in any order, which lets a sum use SIMD."""
+    options = UNCOUNTED | {"fastmath": {"contract", "reassoc"}}
     return cast(Function, numba.extending.register_jitable(**options)(function))
 
 

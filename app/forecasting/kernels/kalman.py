@@ -14,7 +14,7 @@ import numpy as np
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels import lanes
 from app.forecasting.kernels.arma import Arma
-from app.forecasting.kernels.jit import inner, is_past
+from app.forecasting.kernels.jit import in_place, inner, is_past
 from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, largest, splat
 
 # What each time step is to the filter. From zero up, it is the row of a diffuse step's gain.
@@ -68,7 +68,7 @@ def find_gaps(values: Floats, integration: Floats, deadline: Floats) -> Gaps:
     return Gaps(steps, gains, integration)
 
 
-@inner
+@in_place
 def _at(i: Any, j: Any) -> np.uint64:
     """Where a symmetric matrix, packed by its lower rows, keeps the entry (i, j)."""
     return np.uint64(max(i, j) * (max(i, j) + 1) // 2 + min(i, j))
@@ -91,24 +91,61 @@ def _start(arma: Arma, reach: int, size: int) -> tuple[LaneArray, LaneArray]:
     return shock, covariance
 
 
-@inner
+@in_place
+def _list_uncertain_rows(steps: Integers, t: int, now: int, room: Integers) -> int:
+    """List and count the state's rows that have a variance at `t`: all but the observed values."""
+    count = 0
+    for i in range(len(room)):
+        if i >= now or t - now + i < 0 or steps[t - now + i] < OBSERVED:
+            room[count] = i
+            count += 1
+    return count
+
+
+@in_place
 def _advance_covariance(
-    arma: Arma, covariance: LaneArray, gain: LaneArray, half: LaneArray, shock: LaneArray, low: int
+    arma: Arma,
+    covariance: LaneArray,
+    gain: LaneArray,
+    half: LaneArray,
+    shock: LaneArray,
+    rows: Integers,
 ) -> None:
-    """P ← T·(P − gain·halfᵀ − half·gainᵀ)·Tᵀ + shock·shockᵀ, for the rows from `low` on."""
+    """P ← T·(P − gain·halfᵀ − half·gainᵀ)·Tᵀ + shock·shockᵀ, for the new state's `rows`."""
     last = len(shock) - 1
-    for i in range(low, last):
+    for count in range(1, len(rows)):
+        i = rows[count - 1]
         row, below = _at(i, 0), _at(i + 1, 1)
         own_gain, own_half, own_shock = gain[i + 1], half[i + 1], shock[i]
-        for j in range(np.uint64(low), np.uint64(i + 1)):
+        for k in range(count):
+            j = np.uint64(rows[k])
             after = j + np.uint64(1)
-            learned = own_gain * half[after] + own_half * gain[after]
-            covariance[row + j] = covariance[below + j] - learned + own_shock * shock[j]
-    for j in range(low, last + 1):
+            kept = covariance[below + j] + own_shock * shock[j]
+            covariance[row + j] = kept - own_gain * half[after] - own_half * gain[after]
+    for j in rows:
         total = splat(0.0)
         for lag in arma.ar_lags:
             total += arma.ar[lag] * covariance[_at(last - lag, j)]
         covariance[_at(last, j)] = total
+
+
+@in_place
+def _covariance_with_value(
+    covariance: LaneArray, integration: Floats, rows: Integers, out: LaneArray
+) -> None:
+    """Undo differencing in the present value's row, and copy that row to `out`."""
+    now = len(integration) - 1
+    for i in rows:
+        out[i] = covariance[_at(i, now)]
+    for j in rows:
+        if j < now and integration[now - j]:
+            for i in rows:
+                out[i] += integration[now - j] * covariance[_at(i, j)]
+    for j in rows:
+        if j < now:
+            out[now] += integration[now - j] * out[j]
+    for i in rows:
+        covariance[_at(i, now)] = out[i]
 
 
 @inner
@@ -130,35 +167,26 @@ def kalman(
     size = now + max(len(arma.ar), len(arma.ma) + 1)
     shock, covariance = _start(arma, now, size)
     state, gain, half = lanes.zeros(size), lanes.zeros(size), lanes.zeros(size)
-    lags = np.nonzero(integration)[0]
+    lags, room = np.nonzero(integration)[0], np.arange(size)
     log_total, product = splat(0.0), splat(1.0)
-    first = 0
+    first, count, calm = 0, size, 0
     while steps[first] == UNKNOWABLE:
         out[first], variances[first] = splat(0.0), splat(np.nan)
         first += 1
-    low, calm = 0, 0  # Rows above `low` are observed values, which have no variance.
     for t in range(first, len(values)):
         if (t % 256 == 255 or size > 200) and is_past(deadline):
             return splat(np.nan)
-        step = steps[t]
+        step, rows = steps[t], room[:count]
         for lag in lags:
             state[now] += integration[lag] * state[now - lag]
         calm = calm if step == OBSERVED else 0
         is_settled = calm > size
         variance = splat(1.0)
         if not is_settled:
-            for i in range(low, size):
-                half[i] = covariance[_at(i, now)]
-                for lag in lags:
-                    if now - lag >= low:
-                        half[i] += integration[lag] * covariance[_at(i, now - lag)]
-            for lag in lags:
-                if now - lag >= low:
-                    half[now] += integration[lag] * half[now - lag]
+            _covariance_with_value(covariance, integration, rows, half)
             variance = half[now]
             precision = 1.0 / variance if step == OBSERVED else splat(0.0)
-            for i in range(low, size):
-                covariance[_at(i, now)] = half[i]
+            for i in rows:
                 is_diffuse = step >= 0 and i <= now
                 gain[i] = splat(gaps.diffuse_gains[step, i]) if is_diffuse else half[i] * precision
                 half[i] -= 0.5 * gain[i] * variance
@@ -169,15 +197,15 @@ def kalman(
         variances[t] = variance if step in (OBSERVED, MISSING) else splat(np.nan)
         if step == OBSERVED:
             log_total, product = add_log(log_total, product, variance)
+        for i in rows:
+            state[i] += gain[i] * error
         for i in range(size - 1):
-            state[i] = state[i + 1] + gain[i + 1] * error if i + 1 >= low else state[i + 1]
+            state[i] = state[i + 1]
         state[size - 1] = splat(0.0)
         for lag in arma.ar_lags:
             state[size - 1] += arma.ar[lag] * state[size - 1 - lag]
         if not is_settled:
-            low = max(low - 1, 0)
-            while low < now and t + 1 - now + low >= first and steps[t + 1 - now + low] >= OBSERVED:
-                low += 1
-            _advance_covariance(arma, covariance, gain, half, shock, low)
-            calm = calm + 1 if largest(lanes.magnitude(variance - 1.0)) < 1e-13 else 0
+            count = _list_uncertain_rows(steps, t + 1, now, room)
+            _advance_covariance(arma, covariance, gain, half, shock, room[:count])
+            calm = calm + 1 if largest(variance) < 1 + arma.leeway else 0
     return log_total + lanes.log(product)

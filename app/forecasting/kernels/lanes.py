@@ -19,7 +19,7 @@ from numba.core.typing import templates
 from numba.np.arrayobj import populate_array
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.jit import inner
+from app.forecasting.kernels.jit import in_place, inner
 
 WIDTH = 8
 
@@ -105,7 +105,6 @@ splat = _primitive(_lanes(_lanes), lambda _builder, number: number)
 sqrt = _primitive(_lanes(_lanes), _llvm("sqrt"))
 log = _primitive(_lanes(_lanes), _llvm("log"))
 exp = _primitive(_lanes(_lanes), _llvm("exp"))
-magnitude = _primitive(_lanes(_lanes), _llvm("fabs"))
 maximum = _primitive(_lanes(_lanes, _lanes), _llvm("maxnum"))
 largest = _primitive(types.float64(_lanes), _llvm("vector.reduce.fmax", ir.DoubleType()))
 lane = _primitive(types.float64(_lanes, types.intp), ir.IRBuilder.extract_element)
@@ -162,7 +161,7 @@ def to_floats(array: LaneArray) -> Floats:
     return result
 
 
-@inner
+@in_place
 def add_log(total: Lanes, product: Lanes, factor: Lanes) -> tuple[Lanes, Lanes]:
     """Add log(factor) to a sum held as `total + log(product)`, seldom taking a logarithm."""
     product *= factor

@@ -13,15 +13,16 @@ from numba.extending import overload
 
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels import lanes
-from app.forecasting.kernels.jit import OPTIONS, Function, inner, is_past
+from app.forecasting.kernels.jit import UNCOUNTED, Function, in_place, inner, is_past
 from app.forecasting.kernels.lanes import WIDTH, LaneArray, Lanes, lane, splat, with_lane
 from app.forecasting.kernels.linear import cholesky, cholesky_solve, copy_into
 
 PER_PASS = WIDTH - 1  # Lane 0 holds the point itself, and each other lane moves one parameter.
 DIFFERENCE_STEP = 1e-7
 MAX_STEPS = 100
-HOPELESS_SHARE = 0.05
-LARGEST_HESSIAN = 21  # It costs a Jacobian for each parameter.
+HOPELESS_SHARE = 0.2
+# A Hessian costs a Jacobian for each parameter, and in a long series JᵀJ is as good.
+LARGEST_HESSIAN, LONGEST_FOR_HESSIAN = 21, 1_000
 
 
 def errors(problem: Any, point: LaneArray, out: LaneArray) -> Lanes:
@@ -30,13 +31,13 @@ def errors(problem: Any, point: LaneArray, out: LaneArray) -> Lanes:
 
 
 def errors_of(kind: type) -> Callable[[Function], Function]:
-    """Register a function as `errors` for the problems of one NamedTuple class."""
+    """Register an `in_place` function as `errors` for the problems of one NamedTuple class."""
 
     def register(function: Function) -> Function:
         def choose(problem: Any, point: LaneArray, out: LaneArray) -> Any:
             return function if problem.instance_class is kind else None
 
-        overload(errors, jit_options=OPTIONS, strict=False)(choose)
+        overload(errors, jit_options=UNCOUNTED, strict=False)(choose)
         return function
 
     return register
@@ -66,7 +67,7 @@ def new_slopes(parameters: int, length: int, deadline: Floats) -> Slopes:
     )
 
 
-@inner
+@in_place
 def _cross_products(left: LaneArray, right: LaneArray, out: LaneArray) -> None:
     """out[i] = Σₜ left[t]'s lane i · right[t]. Named sums stay in registers."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
@@ -83,7 +84,7 @@ def _cross_products(left: LaneArray, right: LaneArray, out: LaneArray) -> None:
     out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = s0, s1, s2, s3, s4, s5, s6, s7
 
 
-@inner
+@in_place
 def linearise(problem: Any, x: Floats, to_beat: float, slopes: Slopes) -> float:
     """The sum of squares at `x`. If it is below `to_beat`, `slopes` is brought up to date too."""
     size = len(x)
@@ -119,7 +120,7 @@ def linearise(problem: Any, x: Floats, to_beat: float, slopes: Slopes) -> float:
     return squares
 
 
-@inner
+@in_place
 def _damped_step(
     slopes: Slopes, x: Floats, bounds: Floats, damping: float, system: Floats, step: Floats
 ) -> float:
@@ -181,20 +182,20 @@ def minimise(
     return squares
 
 
-@inner
+@in_place
 def concentrated_log_likelihood(squares: float, count: int) -> float:
     return float(-0.5 * count * (np.log(2 * np.pi * squares / count) + 1))
 
 
 @inner
 def standard_errors(problem: Any, x: Floats, length: int, count: int, deadline: Floats) -> Floats:
-    """From the log-likelihood's Hessian, or from JᵀJ if that is large or not positive definite."""
+    """From the log-likelihood's Hessian, or from JᵀJ if that is dear or not positive definite."""
     size, step = len(x), 1e-4
     slopes = new_slopes(size, length, deadline)
     squares = linearise(problem, x, np.inf, slopes)
     gradient, gauss_newton = slopes.gradient.copy(), slopes.curvature.copy()
     hessian, moved = np.zeros((size, size)), x.copy()
-    for i in range(size if size <= LARGEST_HESSIAN else 0):
+    for i in range(size if size <= LARGEST_HESSIAN and length <= LONGEST_FOR_HESSIAN else 0):
         shift = -step if x[i] > 0 else step  # Towards zero, away from the unit circle.
         moved[i] += shift
         is_defined = linearise(problem, moved, np.inf, slopes) < np.inf

@@ -3,12 +3,12 @@
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.jit import brief, inner
+from app.forecasting.kernels.jit import brief, in_place
 
 MEAN_TO_DEVIATION = 1.2533  # √(π/2), for a normal distribution.
 
 
-@inner
+@in_place
 def _median(values: Floats, first: int, end: int, room: Floats) -> float:
     count = 0
     for t in range(max(first, 0), min(end, len(values))):

@@ -151,17 +151,16 @@ def _estimate(history: History, terms: Terms, lags: Sequence[int]) -> Autoregres
             f"but the series has {count}. Use fewer lags or terms.",
             code="too_short",
         )
-    sizes = np.array([root_mean_square(column) or 1.0 for column in columns])
-    columns /= sizes[:, np.newaxis]
     coefficients, residuals, kept = regress(columns[-1], columns[:-1])
+    # The kept columns are independent, so their own triangle has an inverse.
+    inverse = np.linalg.inv(np.linalg.qr(columns[:-1][kept].T, mode="r"))
     errors = np.full(len(kept), np.nan)
-    spreads = np.linalg.norm(np.linalg.pinv(columns[:-1][kept]), axis=0)
-    errors[kept] = spreads * np.sqrt(residuals @ residuals / count)
+    errors[kept] = np.hypot.reduce(inverse, axis=1) * np.hypot.reduce(residuals) / np.sqrt(count)
     model = Autoregression(
         **terms._asdict(),
         lags=tuple(lags),
-        coefficients=coefficients * sizes[-1] / sizes[:-1],
-        std_errors=errors * sizes[-1] / sizes[:-1],
+        coefficients=coefficients,
+        std_errors=errors,
         dropped=tuple(np.flatnonzero(~kept).tolist()),
         sigma=np.nan,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.forecasting.arrays import Floats, Number
-from app.forecasting.kernels.linear import regress, root_mean_square
+from app.forecasting.kernels.linear import regress
 from app.forecasting.least_squares import triangulate
 from app.forecasting.models.auto_arima import AutoArimaSpec
 from app.forecasting.models.base import History, coefficient_table, dropped_warnings
@@ -75,8 +75,6 @@ def _by_seasonal_changes(history: History, lag: int) -> list[Coefficient]:
 
     width, n = len(history.names) + 1, len(history.values)
     columns = triangulate(rows, lag, n, width, history.budget)[0].T.copy()
-    sizes = np.array([root_mean_square(column) or 1.0 for column in columns])
-    columns /= sizes[:, np.newaxis]
     coefficients, _, kept = regress(columns[-1], columns[:-1])
-    table = coefficient_table(history.names, (coefficients * sizes[-1] / sizes[:-1]).tolist())
+    table = coefficient_table(history.names, coefficients.tolist())
     return [row for row, is_kept in zip(table, kept, strict=True) if is_kept]
