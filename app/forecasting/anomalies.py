@@ -192,14 +192,15 @@ def _shifts(adjusted: Floats, seasons: tuple[float, ...]) -> list[int]:
     is_shift &= np.abs(jumps) > 0.6 * np.abs(steps)
     is_shift[:SETTLING_POINTS] = is_shift[-SETTLING_POINTS:] = False
     shifts = np.flatnonzero(is_shift)
-    is_habit = len(shifts) > MOST_SHIFTS or _recurs(jump_scores, shifts, seasons).any()
+    if not 0 < len(shifts) <= MOST_SHIFTS or _recurs(jump_scores, shifts, seasons).any():
+        return []
     spans = (
         window,
         max(4 * window, 2 * round(max(usable_seasons(seasons, len(steps)), default=0))),
     )
     return [
         position
-        for position in ([] if is_habit else shifts.tolist())
+        for position in shifts.tolist()
         if all(_level_change(bridged, position, span) / steps[position] > 0.6 for span in spans)
     ]
 

@@ -39,13 +39,25 @@ def smooth_mean(values: Floats, rate: float) -> Floats:
     return means
 
 
-@kernel
+@brief
 def autocorrelations(errors: Floats, count: int) -> Floats:
-    """About zero, at the first `count` lags, of the latest errors. A gap counts as no error."""
+    """About zero, at up to `count` lags, of the latest errors. A gap counts as no error."""
     scaled, size = errors[-LATEST_ERRORS:].copy(), root_mean_square(errors[-LATEST_ERRORS:])
     for t in range(len(scaled)):
         scaled[t] = scaled[t] / size if abs(scaled[t]) > 0 else 0.0
-    correlations = np.zeros(count)
-    for lag in range(min(count, len(scaled))):
+    correlations = np.zeros(min(count, len(scaled)))
+    for lag in range(len(correlations)):
         correlations[lag] = dot(scaled[lag:], scaled) / len(scaled) if lag else 1.0
     return correlations
+
+
+@brief
+def correlated_variances(weights: Floats, correlations: Floats) -> Floats:
+    """For each k, the variance of the first k `weights` times errors with these correlations."""
+    count, total = len(weights), 0.0
+    backwards, variances = weights[::-1].copy(), np.empty(count)
+    for k in range(count):
+        overlap = dot(backwards[count - 1 - k :][: len(correlations)], correlations)
+        total += weights[k] * (2 * overlap - weights[k])
+        variances[k] = total
+    return variances

@@ -8,9 +8,9 @@ from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels import lanes
 from app.forecasting.kernels.decomposition import known_length, seasonal_indices
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
-from app.forecasting.kernels.jit import inner, kernel
+from app.forecasting.kernels.jit import in_place, inner, kernel
 from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, splat
-from app.forecasting.kernels.linear import copy_into, root_mean_square
+from app.forecasting.kernels.linear import copy_into, dot, root_mean_square
 from app.forecasting.kernels.optimiser import concentrated_log_likelihood, errors_of, minimise
 
 NONE, ADDITIVE, MULTIPLICATIVE = 0, 1, 2
@@ -36,7 +36,12 @@ class Smoothing(NamedTuple):
     observations: int
 
 
-@inner
+@in_place
+def _is_multiplicative(components: Components) -> bool:
+    return MULTIPLICATIVE in (components.error, components.trend, components.seasonal)
+
+
+@in_place
 def _smooth(values: Floats, components: Components, numbers: LaneArray, out: LaneArray) -> None:
     """Write each step's prediction, and leave the final seasonal states in `numbers`.
 
@@ -64,7 +69,7 @@ def _smooth(values: Floats, components: Components, numbers: LaneArray, out: Lan
         position = position + 1 if position + 1 < len(numbers) else SEASONS
 
 
-@inner
+@in_place
 def _unfold(problem: Smoothing, point: LaneArray) -> None:
     """The optimiser works on β/α and γ/(1 − α), which makes the admissible region a box."""
     numbers, start, free = problem.numbers, problem.start, problem.free
@@ -110,8 +115,7 @@ def _first_guess(values: Floats, components: Components, season: int) -> Floats:
         adjusted = bridged[t] / index if is_ratio else bridged[t] - index
         mean += adjusted / count
         tilt += adjusted * (t - (count - 1) / 2) * 12 / max(count * (count * count - 1), 1)
-    is_positive = MULTIPLICATIVE in (components.error, components.trend, components.seasonal)
-    if not components.trend or (is_positive and abs(tilt) * (count + 1) > mean):
+    if not components.trend or (_is_multiplicative(components) and abs(tilt) * (count + 1) > mean):
         tilt = 0.0
     numbers[ALPHA], numbers[PHI] = 0.3, 0.95 if components.damped else 1.0
     numbers[BETA], numbers[GAMMA] = 0.05 * (components.trend > 0), 0.02 * (components.seasonal > 0)
@@ -137,7 +141,7 @@ def _free_numbers(components: Components, seasonal_states: int) -> tuple[Integer
     return free[:count], bounds
 
 
-@inner
+@in_place
 def _rescale(numbers: Floats, components: Components, scale: float, offset: float) -> None:
     numbers[LEVEL] = numbers[LEVEL] * scale + offset
     if components.trend != MULTIPLICATIVE:
@@ -147,30 +151,25 @@ def _rescale(numbers: Floats, components: Components, scale: float, offset: floa
             numbers[i] *= scale
 
 
-@kernel
-def estimate(
+@inner
+def _climb(
     values: Floats,
-    form: tuple[int, int, int, int],
+    components: Components,
     season: int,
     fits_seasons: bool,
     warm_start: Floats,
     tolerance: float,
     deadline: Floats,
-) -> tuple[Floats, float, int]:
-    """The numbers that maximise the likelihood, that maximum, and the count of observations.
-
-    Unless `fits_seasons`, the first seasonal states are those of a classical decomposition.
-    """
-    components, bridged = Components(*form), bridge_gaps(values)
-    offset = 0.0 if MULTIPLICATIVE in (form[0], form[1], form[3]) else bridged[0]
+) -> tuple[Floats, float]:
+    bridged = bridge_gaps(values)
+    offset = 0.0 if _is_multiplicative(components) else bridged[0]
     scale = root_mean_square(difference(bridged, integration_weights(1, 0, 0))) or abs(bridged[0])
     scale, scaled, observations = scale or 1.0, values.copy(), 0
     for t in range(len(values)):
         scaled[t] = (values[t] - offset) / scale
         observations += not np.isnan(values[t])
-    start = _first_guess(scaled, components, season)
+    start = warm_start.copy() if len(warm_start) else _first_guess(scaled, components, season)
     if len(warm_start):
-        copy_into(start, warm_start)
         _rescale(start, components, 1 / scale, -offset / scale)
         start[BETA], start[GAMMA] = start[BETA] / start[ALPHA], start[GAMMA] / (1 - start[ALPHA])
     free, bounds = _free_numbers(components, (len(start) - SEASONS - 1) * fits_seasons)
@@ -185,7 +184,31 @@ def estimate(
     _rescale(result, components, scale, offset)
     # An exact fit has no maximum. The floor lets the criterion prefer the simplest exact form.
     height = concentrated_log_likelihood(max(squares, 1e-18), observations)
-    return result, height - observations * np.log(scale), observations
+    return result, height - observations * np.log(scale)
+
+
+@kernel
+def estimate(
+    values: Floats,
+    forms: Integers,
+    season: int,
+    fits_seasons: bool,
+    warm_start: Floats,
+    tolerance: float,
+    deadline: Floats,
+) -> tuple[Floats, Floats]:
+    """For each row of `Components`, the numbers that maximise the likelihood, and that maximum.
+
+    Unless `fits_seasons`, the first seasonal states are those of a classical decomposition.
+    """
+    numbers, heights = np.zeros((len(forms), SEASONS + season)), np.empty(len(forms))
+    for i in range(len(forms)):
+        components = Components(forms[i, 0], forms[i, 1], forms[i, 2], forms[i, 3])
+        found, heights[i] = _climb(
+            values, components, season, fits_seasons, warm_start, tolerance, deadline
+        )
+        copy_into(numbers[i], found)
+    return numbers, heights
 
 
 @kernel
@@ -205,18 +228,19 @@ def predict(
     expected, variances = lanes.to_floats(smoothed), np.empty(length)
     for t in range(length):
         variances[t] = expected[t] ** 2 if is_relative else 1.0
-    impulse, damped_steps = np.ones(length - known), 0.0
-    for j in range(1, len(impulse)):
+    count, damped_steps = length - known, 0.0
+    impulse, squares = np.ones(count), np.empty(count)
+    for j in range(1, count):
         damped_steps = estimates[PHI] * (1 + damped_steps)
         seasonal = estimates[GAMMA] if j % season == 0 else 0.0
         impulse[j] = estimates[ALPHA] + estimates[BETA] * damped_steps + seasonal
-    shocks = np.empty(len(impulse))  # Each future error's variance, with its season taken out.
-    for step in range(len(impulse)):
-        t, carried = known + step, 0.0
-        is_ratio = components.seasonal == MULTIPLICATIVE
+        squares[j - 1] = impulse[j] ** 2
+    # Each future error's variance with its season taken out, latest first, for a dot product.
+    shocks = np.empty(count)
+    for step in range(count):
+        t, is_ratio = known + step, components.seasonal == MULTIPLICATIVE
         index = lane(numbers[SEASONS + t % season], 0) ** 2 if is_ratio else 1.0
-        for j in range(1, step + 1):
-            carried += impulse[j] * impulse[j] * shocks[step - j] * index
+        carried = index * dot(shocks[count - step :], squares)
         own = variances[t] + sigma * sigma * carried if is_relative else 1.0
-        shocks[step], variances[t] = own / index, own + carried
+        shocks[count - 1 - step], variances[t] = own / index, own + carried
     return expected, variances, impulse[:horizon]

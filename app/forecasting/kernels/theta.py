@@ -6,8 +6,9 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels import lanes
+from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
-from app.forecasting.kernels.jit import brief, inner, kernel
+from app.forecasting.kernels.jit import brief, in_place, inner, kernel
 from app.forecasting.kernels.lanes import LaneArray, Lanes, splat
 from app.forecasting.kernels.linear import dot, root_mean_square
 from app.forecasting.kernels.optimiser import errors_of, minimise
@@ -21,7 +22,7 @@ class Theta(NamedTuple):
     values: Floats
 
 
-@inner
+@in_place
 def _smooth(values: Floats, numbers: LaneArray, out: LaneArray) -> None:
     """Simple smoothing, plus a share of the least-squares line through the points so far."""
     level, alpha, weight = numbers[LEVEL], numbers[ALPHA], numbers[WEIGHT]
@@ -49,26 +50,57 @@ def _errors(problem: Theta, point: LaneArray, out: LaneArray) -> Lanes:
     return splat(1.0)
 
 
-@kernel
-def estimate(values: Floats, alpha: float, weight: float, deadline: Floats) -> Floats:
-    """The numbers with the least squared error, for values that start at zero."""
-    changes = difference(bridge_gaps(values), integration_weights(1, 0, 0))
-    scale, scaled = root_mean_square(changes) or 1.0, values.copy()
+@inner
+def _adjust(values: Floats, indices: Floats, multiplicative: bool, offset: float) -> Floats:
+    adjusted = np.empty(len(values))
     for t in range(len(values)):
-        scaled[t] /= scale
-    point = np.array([0.0, alpha, weight])
+        index = indices[t % len(indices)]
+        adjusted[t] = (values[t] / index if multiplicative else values[t] - index) - offset
+    return adjusted
+
+
+@kernel
+def estimate(
+    values: Floats, indices: Floats, multiplicative: bool, start: Floats, deadline: Floats
+) -> tuple[Floats, float]:
+    """The numbers with the least squared error, and the offset that starts the values at zero."""
+    scaled = _adjust(values, indices, multiplicative, 0.0)
+    bridged = bridge_gaps(scaled)
+    scale = root_mean_square(difference(bridged, integration_weights(1, 0, 0))) or 1.0
+    for t in range(len(values)):
+        scaled[t] = (scaled[t] - bridged[0]) / scale
+    point = np.array([0.0, start[ALPHA], start[WEIGHT]])
     bounds = np.array([[-np.inf, 0.1, 0.0], [np.inf, 0.99, 1.0]])
     minimise(Theta(scaled), point, bounds, len(values), 1e-3, deadline)
     point[LEVEL] *= scale
-    return point
+    return point, bridged[0]
 
 
-@kernel
-def predict(values: Floats, estimates: Floats, horizon: int) -> Floats:
-    """One-step predictions followed by forecasts."""
-    smoothed = lanes.zeros(len(values) + horizon)
-    _smooth(values, lanes.from_floats(estimates), smoothed)
-    return lanes.to_floats(smoothed)
+@brief
+def predict(
+    values: Floats,
+    indices: Floats,
+    multiplicative: bool,
+    offset: float,
+    estimates: Floats,
+    horizon: int,
+) -> tuple[Floats, Floats, Floats]:
+    """One-step predictions followed by forecasts, their variances over sigma², and ψ weights."""
+    length, known, alpha = len(values) + horizon, known_length(values), estimates[ALPHA]
+    smoothed = lanes.zeros(length)
+    _smooth(
+        _adjust(values, indices, multiplicative, offset), lanes.from_floats(estimates), smoothed
+    )
+    expected, variances, impulse = np.empty(length), np.empty(length), np.full(horizon, alpha)
+    for t in range(length):
+        index, adjusted = indices[t % len(indices)], lanes.lane(smoothed[t], 0) + offset
+        expected[t] = adjusted * index if multiplicative else adjusted + index
+        variances[t] = (1 + max(t - known, 0) * alpha**2) * (index**2 if multiplicative else 1.0)
+    for t in range(min(SETTLING_POINTS, len(values))):
+        expected[t] = np.nan
+    if horizon:
+        impulse[0] = 1.0
+    return expected, variances, impulse
 
 
 @brief

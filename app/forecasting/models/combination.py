@@ -8,8 +8,8 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.distributions import HeavyTailed, Restored
-from app.forecasting.kernels.autoregression import autocorrelations
-from app.forecasting.kernels.linear import root_mean_square
+from app.forecasting.kernels.autoregression import autocorrelations, correlated_variances
+from app.forecasting.kernels.linear import root_mean_square, weighted_mean
 from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
 from app.forecasting.models.base import AnyModel, History, Model, Prediction
 from app.forecasting.results import ModelSummary
@@ -57,28 +57,26 @@ class Opinion(NamedTuple):
     impulse: Floats
     correlations: Floats  # Of its past one-step errors, from lag 0 through the horizon.
 
-    def checked_variance(self, points: int) -> Floats:
-        """The variance, moved towards what the past errors would have given at each step.
-
-        A member that takes noise for lasting change has errors that cancel, and one that misses
-        a trend has errors that add up. The further the step, the fewer such cases the past holds.
-        """
-        seen = _carried_variances(self.impulse, self.correlations) / np.cumsum(self.impulse**2)
-        trust = points / (points + CASES_FOR_HALF_TRUST * np.arange(1, len(seen) + 1))
-        return np.asarray(self.variance * np.maximum(seen, 1e-6) ** trust)
-
     def total_variance(self, points: int) -> float:
         """That of the sum over the horizon, also going by the past errors."""
         carried = np.cumsum(self.impulse)
         noise = np.mean(self.variance / np.cumsum(self.impulse**2))
         estimates = 2 * carried.sum() ** 2 / (points * carried @ carried)  # A level and a slope.
-        return float(noise * _carried_variances(carried, self.correlations)[-1] * (1 + estimates))
+        return float(noise * correlated_variances(carried, self.correlations)[-1] * (1 + estimates))
 
 
-def _carried_variances(weights: Floats, correlations: Floats) -> Floats:
-    """For each k, the variance of the first k `weights` times errors with these correlations."""
-    overlap = np.convolve(weights, correlations)[: len(weights)] if len(weights) else weights
-    return np.cumsum(weights * (2 * overlap - weights))
+def _checked_variances(opinions: Sequence[Opinion], points: int) -> Floats:
+    """Each member's variance, moved towards what its past errors would have given at each step.
+
+    A member that takes noise for lasting change has errors that cancel, and one that misses a
+    trend has errors that add up. The further the step, the fewer such cases the past holds.
+    """
+    variances, impulses, seen = np.array(
+        [(o.variance, o.impulse, correlated_variances(o.impulse, o.correlations)) for o in opinions]
+    ).transpose(1, 0, 2)
+    ratios = seen / (impulses * impulses).cumsum(axis=1)
+    trust = points / (points + CASES_FOR_HALF_TRUST * np.arange(1, seen.shape[1] + 1))
+    return np.asarray(variances * np.maximum(ratios, 1e-6) ** trust)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,10 +130,9 @@ class Combination(Model):
         """The centre, and its deviation."""
         centres = np.array([opinion.centre for opinion in opinions])
         horizon, weights = centres.shape[1], self.weights(centres.shape[1])
-        centre = _weighted_mean(centres, weights)
-        variances = np.array([opinion.checked_variance(self.points) for opinion in opinions])
-        noise = _weighted_mean(variances, weights)
-        disagreement = _weighted_mean((centres - centre) ** 2, weights)
+        centre = weighted_mean(centres, weights)
+        noise = weighted_mean(_checked_variances(opinions, self.points), weights)
+        disagreement = weighted_mean((centres - centre) ** 2, weights)
         inflation = 1 + DRIFT_IN_ESTIMATES * np.arange(1, horizon + 1) / self.points
         return centre, self.spread * np.sqrt((noise + disagreement) * inflation)
 
@@ -148,8 +145,8 @@ class Combination(Model):
         centre, deviation = self.pool(opinions)
         summed = float(deviation.sum())
         weights, invert = self.early_weights, self.scale.transform.invert
-        fitted = _weighted_mean(np.array([opinion.fitted for opinion in opinions]), weights)
-        impulse = _weighted_mean(np.array([opinion.impulse for opinion in opinions]), weights)
+        fitted = weighted_mean(np.array([opinion.fitted for opinion in opinions]), weights)
+        impulse = weighted_mean(np.array([opinion.impulse for opinion in opinions]), weights)
         freedom = min(self.points / POINTS_PER_DEGREE_OF_FREEDOM, MOST_DEGREES_OF_FREEDOM)
         transform = self.scale.transform
         if transform == LOG:  # A wide interval on logs would end absurdly high.
@@ -160,7 +157,7 @@ class Combination(Model):
 
         def cohesion() -> float:
             variances = [[opinion.total_variance(self.points)] for opinion in opinions]
-            total = self.spread * np.sqrt(_weighted_mean(np.array(variances), weights)[0])
+            total = self.spread * np.sqrt(weighted_mean(np.array(variances), weights)[0])
             # A sum has lighter tails than its terms, so it does without their widening.
             return float(total / summed / (1 + 1 / freedom)) if summed else 1.0
 
@@ -168,7 +165,7 @@ class Combination(Model):
 
     def calibrated(self, history: History, opinions: Sequence[Opinion] = ()) -> "Combination":
         opinions = opinions or [member.opinion(history, self.scale, 0) for member in self.members]
-        fitted = _weighted_mean(
+        fitted = weighted_mean(
             np.array([opinion.fitted for opinion in opinions]), self.early_weights
         )
         errors = self.scale.apply(history.values) - fitted
@@ -198,12 +195,3 @@ class Combination(Model):
                 for member, summary in zip(self.members, summaries, strict=True)
             ],
         }
-
-
-def _weighted_mean(rows: Floats, weights: Floats) -> Floats:
-    """Down each column, over the members that have a number there."""
-    if (is_known := np.isfinite(rows)).all():
-        return np.asarray((weights * rows).sum(axis=0))
-    totals = (weights * is_known).sum(axis=0)
-    sums = (weights * np.where(is_known, rows, 0)).sum(axis=0)
-    return np.asarray(sums / np.where(totals > 0, totals, np.nan))

@@ -70,8 +70,8 @@ class Ets(Model):
         if self.form[3] and not seasons:
             indices = seasonal_indices(history.values, self.season, self.form[3] == MULTIPLICATIVE)
             start = np.concatenate([start[: ets.SEASONS], indices])
-        trial = _try(history, self.form, self.season, seasons, start, FINAL_TOLERANCE)
-        numbers = trial.numbers if np.isfinite(trial.likelihood.log_likelihood) else self.numbers
+        (trial,) = _try(history, [self.form], self.season, FINAL_TOLERANCE, start, seasons)
+        numbers = trial.numbers if np.isfinite(trial.log_likelihood) else self.numbers
         return with_sigma(replace(self, numbers=numbers, sigma=np.nan), history)
 
     def describe(self) -> ModelSummary:
@@ -90,19 +90,28 @@ class _Trial(NamedTuple):
     aicc: float
     form: Form
     numbers: Floats
-    likelihood: Likelihood
+    log_likelihood: float
 
 
 def _try(
-    history: History, form: Form, season: int, fits_seasons: bool, start: Floats, tolerance: float
-) -> _Trial:
-    numbers, height, count = ets.estimate(
-        history.values, form, season, fits_seasons, start, tolerance, history.budget.deadline
+    history: History,
+    forms: list[Form],
+    season: int,
+    tolerance: float,
+    start: Floats = _COLD_START,
+    fits_seasons: bool = False,
+) -> list[_Trial]:
+    """Best first."""
+    values, count, deadline = history.values, history.observations, history.budget.deadline
+    numbers, heights = ets.estimate(
+        values, np.array(forms), season, fits_seasons, start, tolerance, deadline
     )
     history.budget.check()
-    parameters = _parameters(form, season)
-    aicc = criteria(height, parameters, count)[1] if height > -np.inf else np.inf
-    return _Trial(aicc, form, numbers, Likelihood(height, np.nan, count, parameters))
+    trials = []
+    for form, row, height in zip(forms, numbers, heights.tolist(), strict=True):
+        aicc = criteria(height, _parameters(form, season), count)[1] if height > -np.inf else np.inf
+        trials.append(_Trial(aicc, form, row if form[3] else row[: ets.SEASONS + 1], height))
+    return sorted(trials, key=lambda trial: trial.aicc)
 
 
 def _require_positive(values: Floats) -> None:
@@ -138,12 +147,9 @@ class EtsSpec(Spec):
         return self
 
     def fit(self, history: History) -> Fit:
-        season, forms = history.season, self._forms(history)
-        trials = sorted(
-            (_try(history, form, season, False, _COLD_START, SEARCH_TOLERANCE) for form in forms),
-            key=lambda trial: trial.aicc,
-        )
-        if not np.isfinite(trials[0].likelihood.log_likelihood):
+        season = history.season
+        trials = _try(history, self._forms(history), season, SEARCH_TOLERANCE)
+        if not np.isfinite(trials[0].log_likelihood):
             raise InvalidInput(
                 f"{_name(trials[0].form, season)} cannot be fitted: its predictions do not stay "
                 "positive. Use add instead of mul.",
@@ -154,16 +160,20 @@ class EtsSpec(Spec):
         aicc, form, numbers, _ = trials[0]
         if self.trend and form[1]:  # A trend that turns quickly is often a second peak.
             nimble = np.concatenate([(0.8, 0.4, 0.2 * numbers[ets.GAMMA]), numbers[ets.PHI :]])
-            second = _try(history, form, season, False, nimble, SEARCH_TOLERANCE)
+            (second,) = _try(history, [form], season, SEARCH_TOLERANCE, nimble)
             numbers = second.numbers if second.aicc < aicc else numbers
-        model = Ets(form=form, fits_seasons=fits_seasons, numbers=numbers, sigma=np.nan).refit(
-            history
-        )
+        rough = Ets(form=form, fits_seasons=fits_seasons, numbers=numbers, sigma=np.nan)
 
         def candidates() -> list[Candidate]:
-            return [trial.likelihood.candidate(_name(trial.form, season)) for trial in trials]
+            count = history.observations
+            return [
+                Likelihood(height, np.nan, count, _parameters(tried, season)).candidate(
+                    _name(tried, season)
+                )
+                for _, tried, _, height in trials
+            ]
 
-        return Fit(model, candidates=candidates)
+        return Fit(rough.refit(history), candidates=candidates)
 
     def _forms(self, history: History) -> list[Form]:
         """The forms that the spec allows and that the series can bear, simplest first."""

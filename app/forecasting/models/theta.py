@@ -7,21 +7,21 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.kernels import theta
-from app.forecasting.kernels.decomposition import known_length, seasonal_indices
-from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.decomposition import seasonal_indices
 from app.forecasting.models.base import (
     Fit,
     History,
     Model,
     Prediction,
     Spec,
-    carried_variances,
     coefficient_table,
     normal_prediction,
     with_sigma,
 )
 from app.forecasting.profiles import estimate_profile
 from app.forecasting.results import ModelSummary
+
+_COLD_START = np.array([0.0, 0.5, 0.5])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,40 +35,19 @@ class Theta(Model):
     sigma: Number
 
     def predict(self, history: History, horizon: int) -> Prediction:
-        values, length = history.values, len(history.values) + horizon
-        indices = _repeated(self.indices, length)
-        adjusted = _adjust(values, indices, self.multiplicative) - self.offset
-        expected = theta.predict(adjusted, self.numbers, horizon) + self.offset
-        impulse = np.full(length - known_length(values), self.numbers[theta.ALPHA])
-        impulse[:1] = 1
-        variances = carried_variances(values, impulse)
-        if self.multiplicative:
-            expected, variances = expected * indices, variances * indices**2
-        else:
-            expected += indices
-        expected[: min(theta.SETTLING_POINTS, len(values))] = np.nan
-        parameters = 3 + len(self.indices)
-        return normal_prediction(
-            values, expected, variances, impulse[:horizon], self.sigma, parameters
+        paths = theta.predict(
+            history.values, self.indices, self.multiplicative, self.offset, self.numbers, horizon
         )
+        return normal_prediction(history.values, *paths, self.sigma, 3 + len(self.indices))
 
     def refit(self, history: History) -> Model:
-        _, alpha, weight = self.numbers.tolist()
-        return fit_theta(history, len(self.indices), self.memory, alpha, weight)
+        return fit_theta(history, len(self.indices), self.memory, self.numbers)
 
     def describe(self) -> ModelSummary:
         _, alpha, weight = self.numbers.tolist()
         season = f"[{len(self.indices)}]" if len(self.indices) > 1 else ""
         table = coefficient_table(("alpha", "theta"), (alpha, 1 / max(1 - weight, 1e-10)))
         return {"type": "theta", "name": f"Theta{season}", "coefficients": table}
-
-
-def _repeated(indices: Floats, length: int) -> Floats:
-    return indices[np.arange(length) % len(indices)]
-
-
-def _adjust(values: Floats, indices: Floats, multiplicative: bool) -> Floats:
-    return values / indices[: len(values)] if multiplicative else values - indices[: len(values)]
 
 
 def _indices(values: Floats, season: int, multiplicative: bool, memory: float | None) -> Floats:
@@ -79,11 +58,7 @@ def _indices(values: Floats, season: int, multiplicative: bool, memory: float | 
 
 
 def fit_theta(
-    history: History,
-    season: int,
-    memory: float | None = None,
-    alpha: float = 0.5,
-    weight: float = 0.5,
+    history: History, season: int, memory: float | None = None, start: Floats = _COLD_START
 ) -> Theta:
     """With a `memory` in cycles, the indices are a shrunken profile of the latest seasons."""
     values, indices, multiplicative = history.values, np.zeros(1), False
@@ -93,9 +68,8 @@ def fit_theta(
             multiplicative = bool(indices.min() > 0.01)
         if not multiplicative:
             indices = _indices(values, season, False, memory)
-    adjusted = _adjust(values, _repeated(indices, len(values)), multiplicative)
-    offset = float(bridge_gaps(adjusted)[0])
-    numbers = theta.estimate(adjusted - offset, alpha, weight, history.budget.deadline)
+    deadline = history.budget.deadline
+    numbers, offset = theta.estimate(values, indices, multiplicative, start, deadline)
     model = Theta(
         indices=indices,
         multiplicative=multiplicative,
