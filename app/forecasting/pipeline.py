@@ -88,7 +88,7 @@ def report(
             "residuals": series.values - one_step,
         }
     if "diagnostics" in outlook.include:
-        ar, ma, parameters = fitted.model.lag_polynomials()
+        ar, ma, parameters, _ = fitted.model.lag_polynomials()
         result["diagnostics"] = diagnose_residuals(
             standardised_residuals(history, prediction),
             season=history.season,

@@ -86,19 +86,18 @@ class Hybrid(Model):
         self, history: History, linear: Prediction, values: Floats, residuals: Floats, sigma: float
     ) -> Floats:
         """Each path's residuals come from the network plus noise, and pass through the ARIMA."""
-        lags, centre, rng = (
-            self.network.lags,
-            linear.future.median(),
-            np.random.default_rng(self.seed),
-        )
-        paths, shocks = np.empty((2, lags + len(centre), PATHS))
+        lags, centre = self.network.lags, linear.future.median()
+        ar, ma, _, differences = self.linear.lag_polynomials()
+        of_errors, rng = -np.convolve(ar, differences)[1:], np.random.default_rng(self.seed)
+        paths, shocks, errors = np.empty((3, lags + len(centre), PATHS))
         paths[:lags], shocks[:lags] = values[-lags:, np.newaxis], residuals[-lags:, np.newaxis]
         for step in range(len(centre)):
             history.budget.check()
             now, noise = lags + step, rng.standard_normal(PATHS // 2) * sigma
             inputs = self.network.inputs(paths[step:now].T, shocks[step:now].T)
             shocks[now] = self.network(inputs) + np.concatenate([noise, -noise])
-            paths[now] = centre[step] + linear.impulse[step::-1].copy() @ shocks[lags : now + 1]
+            errors[now] = _lagged(ma, shocks[lags : now + 1]) + _lagged(of_errors, errors[lags:now])
+            paths[now] = centre[step] + errors[now]
         return np.sort(paths[lags:].T, axis=0)
 
     def refit(self, history: History) -> Model:
@@ -115,6 +114,12 @@ class Hybrid(Model):
 
     def lag_polynomials(self) -> LagPolynomials:
         return self.linear.lag_polynomials()
+
+
+def _lagged(weights: Floats, rows: Floats) -> Floats:
+    """The last row times the first weight, plus the one before times the second, and so on."""
+    count = min(len(weights), len(rows))
+    return np.asarray(weights[:count][::-1].copy() @ rows[len(rows) - count :])
 
 
 def _filled(history: History, linear: Prediction, centre: float) -> tuple[Floats, Floats]:

@@ -30,6 +30,7 @@ from app.forecasting.models.sarimax import (
     from_library,
     usable_columns,
 )
+from app.forecasting.models.stand_in import stand_in
 from app.forecasting.profiles import usable_seasons
 from app.forecasting.results import Candidate, notice
 from app.forecasting.side_process import run_aside
@@ -115,9 +116,10 @@ class AutoArimaSpec(RegressionSpec):
         if self.d or self.D:
             check_form(history, Form((0, d, 0, 0, D, 0, season), "n"))
         constants = (int(d + D == 0 and not history.has_zero), int(d + D <= 1))
+        searched = stand_in(recent, season) or recent
         table, best, estimates = search.search_orders(
-            recent.values,
-            recent.regressors,
+            searched.values,
+            searched.regressors,
             limits,
             constants,
             CRITERIA.index(self.information_criterion),
@@ -140,8 +142,8 @@ class AutoArimaSpec(RegressionSpec):
                 reason += " The regressors were not used."
             warnings = [notice("too_short", reason)]
             return Fit(fit_random_walk(history.values), warnings, True, candidates)
-        model = from_estimate(recent, form_of(table[best]), estimates)
-        model = model.refit(history) if skipped else model
+        model = from_estimate(searched, form_of(table[best]), estimates)
+        model = model if searched is history else model.refit(history)
         return Fit(model, model.warnings(history), False, candidates)
 
     def differencing(self, history: History, season: int) -> tuple[int, int]:

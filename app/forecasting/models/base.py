@@ -138,11 +138,12 @@ def carried_variances(values: Floats, impulse: Floats) -> Floats:
 
 
 class LagPolynomials(NamedTuple):
-    """A model's stationary part, as 1 + c₁B + c₂B² + …, and how many numbers were estimated."""
+    """A linear model's parts, each as 1 + c₁B + c₂B² + …, and how many numbers were estimated."""
 
     ar: Floats = np.ones(1)
     ma: Floats = np.ones(1)
     parameters: int = 0
+    differences: Floats = np.ones(1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from app.errors import LimitExceeded
 from app.forecasting.arrays import Flags, Floats, Number
 from app.forecasting.kernels import arima, arima_forecast
-from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.differencing import integration_weights
 from app.forecasting.libraries import LibraryFit, fit_with_statsmodels
 from app.forecasting.models.base import (
     Fit,
@@ -24,6 +24,7 @@ from app.forecasting.models.base import (
     normal_prediction,
     require_values,
 )
+from app.forecasting.models.stand_in import MOST_BRIDGED, stand_in
 from app.forecasting.results import ModelSummary, Notice
 from app.forecasting.side_process import run_aside
 from app.settings import Limits
@@ -32,7 +33,7 @@ Trend = Literal["n", "c", "t", "ct"]
 COLD_START = np.zeros(0)
 MAX_DIFFERENCES = 4
 LARGEST_JACOBIAN = 50_000_000  # The optimiser holds about 9 bytes for each entry.
-DEAR_GAPS = 5_000_000  # Points times the square of the longest lag.
+LONG_LAG = 100  # From here, even a series that is mostly gaps gets its start from a stand-in.
 MOST_STARTS = 7
 STARTS_BUDGET = 30_000  # Points, summed over the starts.
 
@@ -158,7 +159,9 @@ class Arima(Model):
             return np.convolve([1.0, *regular], spaced)
 
         polynomials = product(-ar, -seasonal_ar), product(ma, seasonal_ma)
-        return LagPolynomials(*polynomials, self.form.arma_size)
+        _, d, _, _, D, _, season = self.order
+        differences = np.append(1, -integration_weights(d, D, season)[1:])
+        return LagPolynomials(*polynomials, self.form.arma_size, differences)
 
     def _parts(self) -> list[Floats]:
         p, _, q, P, _, Q, _ = self.order
@@ -202,11 +205,9 @@ def estimate(
     p, _, q, P, _, Q, _ = form.order
     useful = MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1
     starts = min(starts, useful, max(1, STARTS_BUDGET // len(history.values)))
-    n = len(history.values)
-    if start is COLD_START and n * form.longest_lag**2 > DEAR_GAPS and history.observations < n:
-        # The gaps make each step dear, so the peak is first found roughly with them bridged.
-        rough = estimate(history._replace(values=bridge_gaps(history.values)), form, starts=starts)
-        start, starts = np.concatenate(rough.partials()), 1
+    share = 1.0 if form.longest_lag >= LONG_LAG else MOST_BRIDGED
+    if start is COLD_START and (bridged := stand_in(history, form.order[6], share)):
+        start, starts = np.concatenate(estimate(bridged, form, starts=starts).partials()), 1
     estimates = arima.estimate(
         history.values,
         history.regressors,

@@ -13,6 +13,8 @@ from statsmodels.tsa.stattools import kpss
 
 from app.forecasting.fitting import fit
 from app.forecasting.kernels.differencing import kpss_differences
+from app.forecasting.models.arima_ann import Hybrid, Network
+from app.forecasting.models.base import History
 from tests.forecasts import (
     MONTHLY,
     budget,
@@ -186,6 +188,28 @@ def test_the_network_halves_the_error_on_a_logistic_map_and_is_left_out_on_a_lin
     plain, scaled = (run({"type": "arima_ann"}, unit * values)["forecast"] for unit in (1, 1e6))
     assert scaled["point"] == pytest.approx(1e6 * plain["point"], rel=1e-4)
     assert warning_codes(run({"type": "arima_ann"}, LINE)) == ["network_dropped"]
+
+
+def test_a_network_that_adds_nothing_leaves_the_intervals_of_its_arima():
+    spec = {"type": "sarimax", "order": [1, 1, 1], "seasonal_order": [0, 1, 1, 12]}
+    linear, history = (
+        fit(spec_of(spec), series_of(AIRLINE), budget())[0].model,
+        History(AIRLINE, budget()),
+    )
+    silent = Network(
+        lags=1,
+        centre=0.0,
+        spread=1.0,
+        residual_spread=1.0,
+        hidden_weights=np.zeros(2),
+        hidden_biases=np.zeros(1),
+        output_weights=np.zeros(1),
+        output_bias=0.0,
+    )
+    hybrid = Hybrid(linear=linear, network=silent, seed=0, sigma=linear.sigma)
+    simulated, exact = hybrid.predict(history, 40).future, linear.predict(history, 40).future
+    assert simulated.mean() == pytest.approx(exact.centre)
+    assert simulated.outcomes.std(axis=0) == pytest.approx(exact.deviation, rel=0.1)
 
 
 def test_the_total_of_a_linear_model_has_its_exact_interval():
