@@ -1,6 +1,6 @@
 """The model families. A new one is a file here and a line in `ModelSpec`."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, Field
 
@@ -8,6 +8,7 @@ from app.forecasting.models.arima_ann import ArimaAnnSpec
 from app.forecasting.models.auto import AutoSpec
 from app.forecasting.models.auto_arima import AutoArimaSpec
 from app.forecasting.models.autoreg import AutoregSpec
+from app.forecasting.models.base import Spec
 from app.forecasting.models.ets import EtsSpec
 from app.forecasting.models.intermittent import IntermittentSpec
 from app.forecasting.models.naive import DriftSpec, NaiveSpec, SeasonalNaiveSpec
@@ -38,3 +39,8 @@ ModelSpec = Annotated[
     Field(discriminator="type"),
     BeforeValidator(_with_default_type),
 ]
+
+FAMILIES: dict[str, type[Spec]] = {
+    get_args(spec.model_fields["type"].annotation)[0]: spec
+    for spec in get_args(get_args(ModelSpec)[0])
+}

@@ -9,22 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.forecasting.fitting import FittedModel, fit
-from app.forecasting.models import ModelSpec
+from app.forecasting.models import FAMILIES
 from app.forecasting.models.base import RegressionSpec
 from app.forecasting.pipeline import Outlook, Part, report
 from app.schemas.encoding import to_json
 from tests.forecasts import MONTHLY, budget, run, seasonal_series, series_of, spec_of
 
-CLASSES = {
-    get_args(spec.model_fields["type"].annotation)[0]: spec
-    for spec in get_args(get_args(ModelSpec)[0])
-}
 OPTIONS = {
     "sarimax": {"order": [1, 1, 1], "seasonal_order": [0, 1, 1, 12]},
     "sarimax_grid": {"p": [0, 1], "q": [0], "P": [0]},
 }
 every_family = pytest.mark.parametrize(
-    "spec", [{"type": name} | OPTIONS.get(name, {}) for name in CLASSES], ids=list(CLASSES)
+    "spec", [{"type": name} | OPTIONS.get(name, {}) for name in FAMILIES], ids=list(FAMILIES)
 )
 
 
@@ -108,7 +104,7 @@ def test_regressors_are_used_or_refused(spec):
         future_regressors={"promotion": promotion[72:].tolist()},
         **MONTHLY,
     )
-    if issubclass(CLASSES[spec["type"]], RegressionSpec):
+    if issubclass(FAMILIES[spec["type"]], RegressionSpec):
         assert result["components"]["regressors"]["promotion"] == pytest.approx([40, 0], abs=4)
     else:
         assert result["error"]["code"] == "regressors_not_supported"
