@@ -1,5 +1,6 @@
 """Forecasting a file without a server."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,7 +47,12 @@ def forecast(
     gaps: Annotated[str | None, _option("For periods without a value.", "[unknown|zero]")] = None,
 ) -> None:
     """Forecast the series in a file, without a server."""
+    # Collecting garbage among the libraries, as they load and at exit, would take half a second.
+    gc.disable()
     from app.cli.forecasting import forecast_file
+
+    gc.freeze()
+    gc.enable()
 
     reading = {
         "time_column": time_column,

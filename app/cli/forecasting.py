@@ -1,5 +1,6 @@
 """The work of the `forecast` command. Tables go to standard output, and the rest to the error."""
 
+import gc
 import math
 import re
 import sys
@@ -149,6 +150,7 @@ def _forecast_all(
     ) as bar:
         task = bar.add_task("Preparing the models", total=None)
         warm_up()  # Compiling, the first time, must not count against a series' time.
+        gc.freeze()  # What Numba has loaded stays to the end.
         bar.update(task, description="Forecasting", total=len(series))
 
         def work(item: Series) -> Result:

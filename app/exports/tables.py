@@ -1,9 +1,10 @@
 """A long table of forecasts, which joins on id and timestamp, as CSV, xlsx or Parquet."""
 
 import io
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import datetime, timedelta
 from typing import IO, Any
 
 import numpy as np
@@ -111,7 +112,10 @@ def _parquet(tables: Iterator[Any], file: IO[bytes]) -> None:
 def _time_type(text: str) -> Any:
     if len(text) == 10:
         return pa.date32()
-    return pa.timestamp("us", "UTC" if text[-6] in "+-" else None)
+    offset = re.search(r"T.*[+-](.*)", text)
+    if offset and len(offset[1]) > 5:  # Arrow cannot read an offset with seconds.
+        return pa.string()
+    return pa.timestamp("us", "UTC" if offset else None)
 
 
 def _xlsx(tables: Iterator[Any], file: IO[bytes]) -> None:
@@ -119,23 +123,23 @@ def _xlsx(tables: Iterator[Any], file: IO[bytes]) -> None:
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
         sheet, row = workbook.add_worksheet("forecast"), 0
-        styles = {
-            date: workbook.add_format({"num_format": "yyyy-mm-dd"}),
-            datetime: workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-        }
+        as_day = workbook.add_format({"num_format": "yyyy-mm-dd"})
+        as_time = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         sheet.set_column(0, 1, 22)
         sheet.freeze_panes(1, 0)
         for table in tables:
             if row == 0:
                 sheet.write_row(0, 0, table.column_names)
-            columns = [column.to_pylist() for column in table.columns]
-            for series_id, timestamp, *numbers, status in zip(*columns, strict=True):
+            serials = {
+                text: _serial(text) for text in table["timestamp"].unique().to_pylist() if text
+            }
+            for series_id, time, *numbers, status in zip(*table.to_pydict().values(), strict=True):
                 row += 1
                 _write_text(sheet, row, series_id)
-                if moment := timestamp and _sheet_time(timestamp):
-                    sheet.write_datetime(row, 1, moment, styles[type(moment)])
-                elif timestamp:
-                    sheet.write_string(row, 1, timestamp)
+                if serial := serials.get(time):
+                    sheet.write_number(row, 1, serial, as_day if len(time) == 10 else as_time)
+                elif time:
+                    sheet.write_string(row, 1, time)
                 for column, number in enumerate(numbers, 2):
                     if number is not None:
                         sheet.write_number(row, column, number)
@@ -150,9 +154,9 @@ def _write_text(sheet: Any, row: int, text: str) -> None:
         sheet.write_string(row, 0, text)
 
 
-def _sheet_time(text: str) -> date | datetime | None:
-    """A sheet's dates have no offset, and start in 1900."""
+def _serial(text: str) -> float | None:
+    """A sheet counts days, has no offsets, and is right only after 1900."""
     moment = datetime.fromisoformat(text)
     if moment.tzinfo or moment.year <= 1900:
         return None
-    return moment.date() if len(text) == 10 else moment
+    return (moment - datetime(1899, 12, 30)) / timedelta(days=1)

@@ -23,7 +23,7 @@ from app.forecasting.timeline import (
     months_of,
     weekday,
 )
-from app.forecasting.times import DAY, HOUR, Times, parse_times, to_utc
+from app.forecasting.times import DAY, HOUR, Times, distinct, parse_times, to_utc
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +166,7 @@ def _month_anchor(days: Integers, preferred: int = 0) -> int:
 
 
 def _infer_frequency(times: Times) -> Frequency:
-    clock: Integers = np.unique(times.clock)
+    clock = distinct(times.clock)
     gaps = np.diff(clock)
     if not len(gaps):
         raise InvalidInput(
@@ -176,18 +176,18 @@ def _infer_frequency(times: Times) -> Frequency:
         )
     # A day is 23 hours long when the clocks go forward and the timestamps are in UTC.
     if gaps.min() >= 23 * HOUR and not _has_an_odd_step(times):
-        days = np.unique(times.clock // DAY)
+        days = distinct(times.clock // DAY)
         return _infer_from_days(days) if len(days) > 1 else Frequency("elapsed", int(gaps[0]))
     step = _commonest(gaps)
     if times.zone and (len(gaps) == 1 or not _follows_the_clock(times, step)):
-        elapsed: Integers = np.unique(times.elapsed())
+        elapsed = distinct(times.elapsed())
         step = _commonest(np.diff(elapsed)) if len(elapsed) > 1 else step
     return Frequency("elapsed", step)
 
 
 def _has_an_odd_step(times: Times) -> bool:
     """Whether it is exact, longer than a day and no whole number of days, as 36 hours is."""
-    gaps = np.diff(np.unique(times.clock if times.utc is None else times.utc))
+    gaps = np.diff(distinct(times.clock if times.utc is None else times.utc))
     return len(gaps) > 1 and gaps.min() % DAY != 0 and not (gaps % gaps.min()).any()
 
 

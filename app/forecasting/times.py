@@ -87,6 +87,12 @@ def to_utc(clock: Integers, zone: str, *, is_first: bool = True) -> Integers:
     return np.asarray(index.tz_localize(find_zone(zone), first, "shift_forward").asi8)
 
 
+def distinct(numbers: Integers) -> Integers:
+    """In order. np.unique hashes whole numbers, which takes many times as long for timestamps."""
+    ordered = np.sort(numbers)
+    return ordered.compress(np.diff(ordered, prepend=ordered[:1] - 1) != 0)
+
+
 def offset_label(microseconds: int) -> str:
     """With seconds only if it has any, as those of some zones did until 1972."""
     clock = str(timedelta(seconds=abs(microseconds) // SECOND)).zfill(8).removesuffix(":00")

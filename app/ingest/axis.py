@@ -8,7 +8,7 @@ import pandas as pd
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
 from app.forecasting.frequency import parse_frequency, period_labels, timeline_from_times
-from app.forecasting.times import DAY, HOUR, Times, find_zone, to_utc, with_offsets
+from app.forecasting.times import DAY, HOUR, Times, distinct, find_zone, to_utc, with_offsets
 from app.ingest.dates import POSITION, Dates
 from app.ingest.task import Task
 
@@ -36,7 +36,7 @@ class Axis:
 
     @property
     def finest_step(self) -> int:
-        steps = np.diff(np.unique(self.moments.clock))
+        steps = np.diff(distinct(self.moments.clock))
         return int(steps.min()) if self.has_time and len(steps) else DAY
 
     def label(self, moment: int) -> str:

@@ -15,7 +15,7 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.frequency import timeline_from_times
 from app.forecasting.timeline import MONTH_END, count_units, day_in_month, weekday
-from app.forecasting.times import DAY, SECOND, Times
+from app.forecasting.times import DAY, SECOND, Times, distinct
 from app.ingest.date_texts import (
     date_parts,
     looks_like_date,
@@ -78,7 +78,8 @@ class Dates(NamedTuple):
 def read_dates(column: Column, task: Task) -> Dates | None:
     """The format that reads the most texts, and of those the one that spaces them regularly."""
     texts, given = column.distinct, task.options.date_format
-    if given == POSITION:
+    usual = (task.first and task.first.date_format) or ""
+    if (given or usual) == POSITION:
         return as_positions(texts)
     if (not given or given.startswith("%Y-%m-%d")) and (iso := _iso(texts)):
         return iso
@@ -86,7 +87,6 @@ def read_dates(column: Column, task: Task) -> Dates | None:
     ways += _run_together(texts, column.name)
     if given:
         return _as_given(texts, given, ways)
-    usual = (task.first and task.first.date_format) or ""
     opposite = {"dmy": "mdy", "mdy": "dmy"}.get(order_of(usual))
     ways = [way for way in ways if way.weight and way.order != opposite]
     most = max((way.read_count for way in ways), default=0)
@@ -107,13 +107,13 @@ def as_positions(texts: Any) -> Dates:
 
 def regularity(clock: Integers, frequency: str | None = None) -> float:
     """The share of their timeline that these times fill, marked down for an unusual timeline."""
-    times = Times(np.unique(clock))
+    times = Times(distinct(clock))
     if len(times.clock) < 2:
         return 1.0
     try:
         timeline = timeline_from_times(times, frequency)
         if frequency:
-            periods = np.unique(count_units(timeline.unit, timeline.anchor, times) // timeline.step)
+            periods = distinct(count_units(timeline.unit, timeline.anchor, times) // timeline.step)
             return len(periods) ** 2 / float(np.ptp(periods) + 1) / len(times.clock)
         share = len(times.clock) / float(timeline.positions(times)[-1] + 1)
     except InvalidInput:
@@ -131,7 +131,7 @@ def _most_regular(ways: list[Dates], column: Column, frequency: str | None) -> D
         days = clock // DAY * DAY if way.order else clock
         points = way.weight * (regularity(days, frequency) + 0.01)
         # Hours that run on through midnight show which days are neighbours.
-        has_hours = not frequency and len(np.unique(clock)) > 2 * len(np.unique(days))
+        has_hours = not frequency and len(distinct(clock)) > 2 * len(distinct(days))
         return points * (regularity(clock) + 0.01) if has_hours else points
 
     scores = [score(way) for way in ways] if len(ways) > 1 else [1.0]
@@ -279,7 +279,7 @@ def _days(fields: dict[str, Integers], fits: Flags) -> tuple[Integers, Flags]:
 
 def _with_century(years: Integers, is_valid: Flags) -> Integers:
     """Two-digit years form one stretch, which ends no more than 20 years from now."""
-    short = np.unique(years[is_valid & (years < 100)])
+    short = distinct(years[is_valid & (years < 100)])
     if not len(short):
         return years
     last = short[np.diff(short, append=short[0] + 100).argmax()]

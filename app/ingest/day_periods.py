@@ -10,12 +10,13 @@ from app.ingest.dates import Dates, as_positions
 from app.ingest.table import Column, unreadable
 from app.ingest.task import Task
 from app.ingest.time_parts import joined
+from app.ingest.words import names_day_period
 from app.schemas.reading import DayPeriods
 
 
 def _numbers(periods: Column) -> Integers:
     """Each cell's number, as in 7 and SP07, or -1."""
-    counts = as_positions(pc.replace_substring_regex(periods.distinct, r"^\pL{1,8} ?", ""))
+    counts = as_positions(pc.replace_substring_regex(periods.distinct, "^(HE|SP) ?", ""))
     return np.where(counts.is_read, counts.clock, -1)[periods.codes]
 
 
@@ -30,7 +31,10 @@ def _step(numbers: Integers) -> int | None:
 
 
 def counts_day_periods(column: Column) -> bool:
-    return 24 <= len(column.distinct) <= 310 and _step(_numbers(column)) is not None
+    """Under another name, 50 or 100 numbers are far more often ids than one long day's periods."""
+    counts = np.bincount(column.codes)
+    is_usual = np.count_nonzero(2 * counts > counts.max()) in (24, 48, 96)
+    return (is_usual or names_day_period(column.name)) and _step(_numbers(column)) is not None
 
 
 def with_day_periods(

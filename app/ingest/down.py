@@ -40,17 +40,22 @@ def read_down(table: Table, task: Task) -> Records:
         codes = time.column.codes if is_kept.all() else time.column.codes[is_kept]
         axis = axis_of(time.dates, codes, task)
         id_columns = ids.find_ids(table, labels, numeric, axis.index, task)
-        if time.is_days and axis.finest_step == DAY and not options.id_columns:
-            ids.refuse_day_periods(id_columns, time_names)
+        groups, keys = ids.group_rows(id_columns, table.rows)
     else:
-        id_columns = _undated_ids(table, labels, numeric, task)
-    groups, keys = ids.group_rows(id_columns, table.rows)
-    if not time:
+        # Only a column that is named as an id says for sure where one series ends.
+        named = [c for c in labels + _in_blocks(numeric) if names_entity(c.name)]
+        named = [column for column in named if 2 * len(column.distinct) <= len(table.rows)]
+        id_columns = ids.find_ids(table, named, [], np.zeros(len(table.rows), np.int64), task)
+        groups, keys = ids.group_rows(id_columns, table.rows)
         axis = Axis.of_steps(pd.Series(groups).groupby(groups).cumcount().to_numpy())
+    if not options.id_columns:
+        if time and time.is_days and axis.finest_step == DAY:
+            ids.refuse_day_periods(id_columns, time_names)
+        if not id_columns and len(axis.moments.clock) == len(table.rows):
+            ids.refuse_succession(_possible_ids(labels, numeric, axis), axis.index)
     reading.id_columns, reading.regressor_columns = names_of(id_columns), names_of(regressors)
-    values = values or _values(
-        table, [c for c in numeric if c.name not in reading.id_columns], task
-    )
+    numeric = [column for column in numeric if column.name not in reading.id_columns]
+    values = values or _values(table, numeric, task)
     roles = Counter([*time_names, *names_of([*id_columns, *values, *regressors])])
     if twice := [name for name, count in roles.items() if count > 1]:
         raise unreadable(f"The column {twice[0]!r} has two roles. Name it in one option only.")
@@ -89,19 +94,16 @@ def _quantities(table: Table, free: list[Column], task: Task, *, needs_one: bool
     return [c for c in numeric if not is_side_column(c)] or (numeric[-1:] if needs_one else [])
 
 
-def _undated_ids(
-    table: Table, labels: list[Column], numeric: list[Column], task: Task
-) -> list[Column]:
-    """Without time, only a column that is named as an id says for sure where one series ends."""
-    blocks = [c for c in numeric[:-1] if not has_fractions(c) and ids.is_in_blocks(c.codes)]
-    named = [
-        c for c in labels + blocks if names_entity(c.name) and 2 * len(c.distinct) <= len(c.cells)
-    ]
-    found = ids.find_ids(table, named, [], np.zeros(len(table.rows), np.int64), task)
-    if not (found or task.options.id_columns):
-        others = [c for c in labels if not repeats_the_date(c.name)]
-        ids.refuse_succession(others + [c for c in blocks if c is numeric[0]], table.rows)
-    return found
+def _in_blocks(numeric: list[Column]) -> list[Column]:
+    """The columns of whole numbers that may number the series. The last is left for the values."""
+    return [c for c in numeric[:-1] if not has_fractions(c) and ids.is_in_blocks(c.codes)]
+
+
+def _possible_ids(labels: list[Column], numeric: list[Column], axis: Axis) -> list[Column]:
+    """Dates hold the rows of a series together. Without them, any label may part two series."""
+    if axis.has_time:
+        return [column for column in labels if names_entity(column.name)]
+    return [c for c in labels if not repeats_the_date(c.name)] + _in_blocks(numeric[:2])
 
 
 def _values(table: Table, numeric: list[Column], task: Task) -> list[Column]:
@@ -109,10 +111,8 @@ def _values(table: Table, numeric: list[Column], task: Task) -> list[Column]:
         usual = table.find(first.value_columns)
         if first.layout == "columns" and (usual or len(first.value_columns) > 1):
             return usual + Table(numeric, table.rows).without([c.name for c in first.columns])
-        has_regressors = bool(table.find(first.regressor_columns))
-        return (
-            usual if usual or has_regressors else table.find(first.value_columns, "value_columns")
-        )
+        is_future = not usual and table.find(first.regressor_columns)
+        return [] if is_future else usual or table.find(first.value_columns, "value_columns")
     if not numeric:
         raise unreadable(
             f"Expected a column of numbers, but none of {quoted(names_of(table.columns[:30]))} is "

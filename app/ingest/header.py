@@ -34,9 +34,8 @@ def find_table(columns: list[Column], task: Task) -> Table:
     rows = list(zip(*(c.cells[sample].to_pylist() for c in columns[:_SAMPLE_COLUMNS]), strict=True))
     kinds = [[_kind(text) for text in row] for row in rows]
     usual = _usual_kinds(kinds)
-    block, start = _header_rows(
-        rows, kinds, usual, set(task.first.id_columns if task.first else [])
-    )
+    known = set(task.first.id_columns if task.first else [])
+    block, start = _header_rows(rows, kinds, usual, known)
     start += comments
     is_above = whole.rows <= start
     if block:
@@ -78,8 +77,8 @@ def _header_rows(
 ) -> tuple[range, int]:
     """The rows that may name the columns, and the first row of data.
 
-    That is the first full row which holds the usual kinds, or one a little above it. A row with all
-    the `known` names is a header, whatever else it holds.
+    The latter is the first full row that holds the usual kinds, or one a little above it. A row
+    with all the `known` names is a header, whatever else it holds.
     """
     figures = [i for i, kind in enumerate(usual) if kind >= NUMBER]
     dates = [i for i in figures if usual[i] == DATE]

@@ -66,7 +66,6 @@ def _chosen(
     adds_up, stray = task.options.duplicates in ("sum", "mean"), rows // 50
     always = [column for column in labels if column.name.lower() == "unique_id"]
     if (repeats := _repeats(always, moments) if always else rows - moment_count) == 0:
-        refuse_succession([c for c in labels if names_entity(c.name) and not always], moments)
         return always
 
     def can_serve(column: Column) -> bool:
@@ -95,7 +94,7 @@ def _chosen(
             if left > stray and (extra == entities or fewer <= stray):
                 candidates, left = more, fewer
     if adds_up and len(candidates) > 1 and not always:
-        raise ambiguous_ids(
+        raise _ambiguous(
             f"The rows can be added up by {quoted(names_of(candidates))}.",
             "those that make a series, or `none` for one series in all",
         )
@@ -109,18 +108,17 @@ def _chosen(
     return [*always, *candidates]
 
 
-def ambiguous_ids(problem: str, choices: str) -> InvalidInput:
+def _ambiguous(problem: str, choices: str) -> InvalidInput:
     return unreadable(f"{problem} Give `id_columns`: {choices}.", "id_columns", "ambiguous_ids")
 
 
 def refuse_succession(columns: Sequence[Column], moments: Integers) -> None:
     """One store's rows after another's may be one series or two."""
     for column in columns:
-        if 4 * len(column.distinct) <= len(moments) and is_in_blocks(
-            column.codes[moments.argsort()]
-        ):
+        is_few = 4 * len(column.distinct) <= len(moments)
+        if is_few and is_in_blocks(column.codes[moments.argsort()]):
             one, two = map(shown, column.distinct[:2].to_pylist())
-            raise ambiguous_ids(
+            raise _ambiguous(
                 f"No time repeats, but column {column.name!r} changes from {one} to {two}.",
                 "that column for a series each, or `none` for one series",
             )
@@ -129,11 +127,10 @@ def refuse_succession(columns: Sequence[Column], moments: Integers) -> None:
 def refuse_day_periods(ids: Sequence[Column], time_names: list[str]) -> None:
     """Ids that run from 1 to 48 may as well be the half hours of each day."""
     for column in ids:
-        if not names_entity(column.name) and (
-            names_day_period(column.name) or counts_day_periods(column)
-        ):
+        is_named = names_day_period(column.name) and column.mostly(re.compile(r"\d").search)
+        if not names_entity(column.name) and (is_named or counts_day_periods(column)):
             both = ",".join([*time_names, column.name])
-            raise ambiguous_ids(
+            raise _ambiguous(
                 f"Column {column.name!r} may number the periods of each day.",
                 f"that column for a series each. Or give `time_column`: {both}",
             )

@@ -41,6 +41,7 @@ _DIGITS = {
 }
 _EITHER_DIGITS = re.compile("|".join(_DIGITS.values()))
 _CLEAR_MARK = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d*([.,])\d+$")  # Unlike that of 1.234.
+_BARE_LINES = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?\n)+")
 _LOOKALIKES = {"−": "-", "–": "-", "’": "'"}
 
 
@@ -53,6 +54,8 @@ def looks_like_number(text: str) -> bool:
 
 def is_numeric(column: Column) -> bool:
     """Whether at least half of what the column holds, apart from gaps, is numbers."""
+    if _BARE_LINES.fullmatch("\n".join(column.sample) + "\n"):
+        return True
     # A bound such as <1 cannot be read, but it shows what the column is for.
     numbers = sum(looks_like_number(text.lstrip("<>")) for text in column.sample)
     return 2 * numbers >= max(len(column.sample), 1)

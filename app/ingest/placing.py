@@ -12,7 +12,6 @@ from app.forecasting.frequency import timeline_from_times
 from app.forecasting.merging import Observations
 from app.forecasting.series import Series, distinct_positions, quoted
 from app.forecasting.timeline import Timeline
-from app.ingest.numbers import UNREADABLE
 from app.ingest.points import Points
 from app.ingest.table import unreadable
 from app.ingest.task import Task
@@ -38,9 +37,9 @@ def to_series(points: Points, task: Task) -> list[Series]:
     """Each runs from its first value to its last. Later rows give its regressors' future."""
     layouts, gap = _layouts(points, task), 0.0 if task.options.gaps == "zero" else np.nan
     _check_sizes([layout.reach for *_, layout in layouts], points, task)
-    series = []
+    series, columns = [], {name: _with_gaps(cells, gap) for name, cells in points.values.items()}
     for series_id, name, span, (timeline, positions, length, reach, is_whole) in layouts:
-        values = points.values[name][span]
+        values = columns[name][span]
         values = values if is_whole else _spread(values, positions, length, gap)
         regressors = {k: _spread(c[span], positions, reach) for k, c in points.regressors.items()}
         series.append(Series(series_id, values, timeline, regressors))
@@ -49,25 +48,26 @@ def to_series(points: Points, task: Task) -> list[Series]:
 
 def _layouts(points: Points, task: Task) -> list[tuple[str, str, slice, _Layout]]:
     """For each series with a value: its id, its column, its points and their layout."""
-    axis, shared, last, frequencies = points.axis, None, 0, set()
+    axis, shared, last, timelines = points.axis, None, 0, set()
     known = {name: np.isfinite(cells) for name, cells in points.values.items()}
     with suppress(InvalidInput):
         shared = _inferred(np.arange(len(axis.moments.clock)), points, task)
     if shared and task.options.gaps == "zero":  # No sale since a series' last one is a zero too.
-        last = shared[1][max(axis.index[flags].max(initial=0) for flags in known.values())]
+        last = int(shared[1][max(axis.index[flags].max(initial=0) for flags in known.values())])
 
     @cache  # Most series of a file have the same moments.
     def layout_of(moment_bytes: bytes, known_bytes: bytes) -> _Layout | None:
-        is_known = np.frombuffer(known_bytes, bool)
-        if not is_known.any():
+        if not (count := known_bytes.count(True)):
             return None
+        is_known = np.frombuffer(known_bytes, bool)
         moments = np.frombuffer(moment_bytes, axis.index.dtype)
         timeline, positions = _placement(moments, is_known, shared, points, task)
-        first, end = int(positions[is_known][0]), int(max(positions[is_known][-1], last)) + 1
+        first = int(positions[known_bytes.index(True)])
+        end = max(int(positions[known_bytes.rindex(True)]), last) + 1
         reach = max(end, int(positions.max()) + 1) if points.regressors else end
-        is_whole = end - first == len(moments) == np.count_nonzero(is_known)
+        is_whole = end - first == len(moments) == count
+        timelines.add(timeline)
         timeline = timeline and timeline.shifted(first)
-        frequencies.add(timeline.frequency if timeline else None)
         return _Layout(timeline, positions - first, end - first, reach - first, is_whole)
 
     layouts = []
@@ -81,6 +81,7 @@ def _layouts(points: Points, task: Task) -> list[tuple[str, str, slice, _Layout]
                 layouts.append((ids[group], name, span, layout))
             else:
                 task.repair("empty_series", f"{ids[group]!r} has no value, so it was left out.")
+    frequencies = {timeline.frequency for timeline in timelines if timeline}
     task.reading.frequency = frequencies.pop() if len(frequencies) == 1 else None
     return layouts
 
@@ -100,12 +101,14 @@ def _placement(
             return _inferred(moments, points, task)
         return by_values()  # Rows without a value need not keep to the series' spacing.
     timeline, positions = shared[0], shared[1][moments]
-    if timeline and not task.options.frequency and task.options.gaps != "zero":
-        steps = np.diff(positions[is_known])
-        if len(steps) > 2 and steps.min() > 1 and np.median(steps) < 1.2 * steps.min():
-            with suppress(InvalidInput):
-                if len(steps) + 1 > 0.9 * ((own := by_values())[1].max() + 1):
-                    return own
+    own = positions[is_known]
+    is_free = timeline and not task.options.frequency and task.options.gaps != "zero"
+    if is_free and 3 < len(own) <= (own[-1] - own[0]) // 2 + 1:
+        steps = np.diff(own)
+        with suppress(InvalidInput):
+            is_even = steps.min() > 1 and np.median(steps) < 1.2 * steps.min()
+            if is_even and len(own) > 0.9 * ((coarser := by_values())[1].max() + 1):
+                return coarser
     return timeline, positions
 
 
@@ -145,10 +148,15 @@ def _check_sizes(lengths: list[int], points: Points, task: Task) -> None:
 
 
 def _spread(cells: Floats, positions: Integers, length: int, gap: float = np.nan) -> Floats:
-    result = np.full(length, gap)
-    is_used = (positions >= 0) & (positions < length) & ~np.isnan(cells)
-    result[positions[is_used]] = np.where(cells == UNREADABLE, np.nan, cells)[is_used]
-    return result
+    """Cells that lie outside fall on a spare place at either end."""
+    result = np.full(length + 2, gap)
+    result.put(positions + 1, cells, mode="clip")
+    return result[1:-1]
+
+
+def _with_gaps(cells: Floats, gap: float = np.nan) -> Floats:
+    """Only an empty cell becomes `gap`. An unreadable one is always unknown."""
+    return cells if np.isfinite(cells).all() else np.nan_to_num(cells, nan=gap, posinf=np.nan)
 
 
 def to_observations(points: Points, offset: int | None, task: Task) -> list[Observations]:
@@ -164,20 +172,22 @@ def to_observations(points: Points, offset: int | None, task: Task) -> list[Obse
             count, after = len(used), used[-1] + 1 if len(used) else span.start
             if points.regressors:
                 used = np.append(used, after + np.flatnonzero(has_regressor[after : span.stop]))
+            places = np.arange(len(used))
+            if not axis.has_time:  # Then a step that is absent must keep its place.
+                steps = axis.moments.clock
+                places = steps[axis.index[used]] - steps[axis.index[span.start]]
             if len(used):
-                places = np.arange(len(used))
-                if not axis.has_time:  # Then a step that is absent must keep its place.
-                    steps = axis.moments.clock[axis.index[[span.start, *used]]]
-                    places = steps[1:] - steps[0]
-                chosen.append((ids[group], name, used, places, count))
+                length = places[count - 1] + 1 if count else 0
+                chosen.append((ids[group], name, used, places, length))
     _check_sizes([int(places[-1]) + 1 for *_, places, _ in chosen], points, task)
+    columns = {name: _with_gaps(cells) for name, cells in points.values.items()}
     return [
         Observations(
             series_id,
             axis.moments.take(axis.index[used]) if axis.has_time else None,
             offset,
-            _spread(points.values[name][used], places, places[count - 1] + 1 if count else 0),
+            _spread(columns[name][used], places, length),
             {k: _spread(c[used], places, places[-1] + 1) for k, c in points.regressors.items()},
         )
-        for series_id, name, used, places, count in chosen
+        for series_id, name, used, places, length in chosen
     ]

@@ -9,6 +9,7 @@ import resource
 import sys
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
 import orjson
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -24,18 +25,19 @@ def _as_text(cell: object) -> str:
     return cell.value if isinstance(cell, CellError) else str(cell)
 
 
+def _rows(workbook: CalamineWorkbook, name: str, count: int | None = None) -> list[list[Any]]:
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    # A sample starts at the table. The whole starts at A1, so that its rows keep their numbers.
+    return sheet.to_python(skip_empty_area=bool(count), nrows=count, preserve_errors=True)
+
+
 def _first_with_a_table(workbook: CalamineWorkbook, names: list[str]) -> str:
     """Covers and notes hold few figures beside the sheet with the data."""
-    figures = [
-        sum(
-            str(cell).lstrip("-+$€£( ")[:1].isdigit()
-            for row in workbook.get_sheet_by_name(name).to_python(nrows=_SAMPLE_ROWS)
-            for cell in row[:4]
-        )
-        for name in (names if len(names) > 1 else [])
-    ]
-    enough = max(figures, default=0) / 4
-    return next((name for name, n in zip(names, figures, strict=False) if n > enough), names[0])
+    figures = dict.fromkeys(names, 0)
+    for name in names if len(names) > 1 else []:
+        cells = (cell for row in _rows(workbook, name, _SAMPLE_ROWS) for cell in row[:4])
+        figures[name] = sum(str(cell).lstrip("-+$€£( ")[:1].isdigit() for cell in cells)
+    return next(name for name in names if figures[name] >= max(figures.values()) / 4)
 
 
 def main(memory: int, wanted: str | None) -> None:
@@ -51,9 +53,7 @@ def main(memory: int, wanted: str | None) -> None:
     else:
         known = {str(number): name for number, name in enumerate(names, 1)}
         name = (known | {name.casefold(): name for name in names}).get(wanted.casefold())
-    rows: object = []
-    if name is not None:
-        rows = workbook.get_sheet_by_name(name).to_python(False, preserve_errors=True)
+    rows = [] if name is None else _rows(workbook, name)
     sys.stdout.buffer.write(
         orjson.dumps([names, name, rows], _as_text, orjson.OPT_PASSTHROUGH_DATETIME)
     )

@@ -11,7 +11,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
 from app.forecasting.timeline import months_of
-from app.forecasting.times import DAY, Times
+from app.forecasting.times import DAY, Times, distinct
 from app.ingest.date_texts import date_parts
 from app.ingest.dates import Dates, as_positions, read_dates, regularity
 from app.ingest.day_periods import counts_day_periods, with_day_periods
@@ -45,7 +45,7 @@ class TimeColumn(NamedTuple):
 
     @property
     def moments(self) -> Integers:
-        return np.unique(self.dates.clock[self.dates.is_read])
+        return distinct(self.dates.clock[self.dates.is_read])
 
     @property
     def is_days(self) -> bool:
@@ -89,7 +89,8 @@ def _named(columns: list[Column], task: Task) -> TimeColumn:
     time = read_time(*source, task)
     if time and (task.options.date_format or time.is_dated.mean() > 0.5):
         return time
-    if time := _steps(source.column) or time:
+    may_count = not (task.options.date_format or _resembles_dates(source.column, is_first=False))
+    if time := (_steps(source.column) if may_count else None) or time:
         return time
     raise _not_dates(source.column, task)
 
@@ -100,9 +101,10 @@ def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeCol
     named = [column for column in columns if names_time(column.name)]
     numeric = [column for column in columns if is_numeric(column)]
     spare = numeric if len(numeric) > keeps_a_value else []
+    free = [column for column in columns if spare or column not in numeric]
     tiers = (
         [*(Joined.of(c) for c in named if c in written), *filter(None, [from_calendar(columns)])],
-        [Joined.of(c) for c in named if c not in written and (spare or c not in numeric)],
+        [Joined.of(c) for c in named if c not in written and c in free],
         [Joined.of(c) for c in written if c not in named],
     )
     constant = None
@@ -112,21 +114,16 @@ def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeCol
         constant = constant or time
     if constant or not columns:
         return constant
-    if task.options.date_format:
-        return _named(
-            (named or written or [*filter(_resembles_dates, columns), *columns])[:1], task
-        )
     # Dates that were passed over would leave the rows in an order that nobody has checked.
-    for column in (*named, *written):
-        if column not in numeric and not _cycles(column):
-            raise _not_dates(column, task)
-    if time := next(_numeric_dates(spare, task), None):
-        return time
-    if unread := next(
-        filter(_resembles_dates, (c for c in columns if spare or c not in numeric)), None
-    ):
-        raise _not_dates(unread, task)
-    return _by_steps(columns, spare, task)
+    suspects = [column for column in free if _resembles_dates(column, column is columns[0])]
+    if task.options.date_format:
+        return _named((named or written or suspects or columns)[:1], task)
+    if unread := [c for c in named + written if c not in numeric and not _cycles(c)]:
+        raise _not_dates(unread[0], task)
+    time = next(_numeric_dates(spare, task), None)
+    if suspects and not time:
+        raise _not_dates(suspects[0], task)
+    return time or _by_steps(columns, spare, task)
 
 
 def _finest(sources: list[Joined], columns: list[Column], task: Task) -> TimeColumn | None:
@@ -174,17 +171,16 @@ def _not_dates(column: Column, task: Task) -> InvalidInput:
     )
 
 
-def _resembles_dates(column: Column) -> bool:
-    """Whether it holds labels that are mostly digits, or a year with a count run together."""
+def _resembles_dates(column: Column, is_first: bool) -> bool:
+    """Whether its labels are mostly digits, or its numbers a year and a count run together."""
     if names_entity(column.name):
         return False
     if not is_numeric(column):
-        return column.mostly(
-            lambda text: 2 * sum(map(str.isdigit, text)) >= len(text) > 3 and len(text) < 30
-        )
+        has_digits = column.mostly(lambda text: 2 * sum(map(str.isdigit, text)) >= len(text) > 3)
+        return has_digits and (is_first or column.mostly(re.compile(r"(19|20)\d\d").search))
     if not column.mostly(re.compile(r"(19|20)\d\d[0-5]\d{1,2}").fullmatch):
         return False
-    steps = np.diff(np.unique(as_positions(column.distinct).clock))
+    steps = np.diff(distinct(as_positions(column.distinct).clock))
     return len(steps) > 1 and bool(np.median(steps) <= 16)
 
 
@@ -232,7 +228,7 @@ def _by_steps(columns: Sequence[Column], numeric: list[Column], task: Task) -> T
 def _steps(column: Column) -> TimeColumn | None:
     """Whole numbers that count the steps."""
     time = TimeColumn([column.name], column, as_positions(column.distinct))
-    if time.share_of_numbers_read < 1 or time.is_dated.mean() < 0.5:
+    if time.share_of_numbers_read < 1 or 2 * time.is_dated.sum() <= column.filled.sum():
         return None
     steps = np.diff(time.moments)
     is_even = len(set(steps.tolist())) <= 1 or ((steps == 1).mean() > 0.8 and steps.mean() < 2)
@@ -241,11 +237,10 @@ def _steps(column: Column) -> TimeColumn | None:
 
 def _restarts(column: Column) -> bool:
     """Whether it counts up in even steps, falls back to where it began, and counts up again."""
-    counts = as_positions(column.distinct) if not has_fractions(column) else None
-    if (
-        counts is None
-        or len(numbers := counts.clock[column.codes[counts.is_read[column.codes]]]) < 6
-    ):
+    if has_fractions(column):
+        return False
+    counts = as_positions(column.distinct)
+    if len(numbers := counts.clock[column.codes][counts.is_read[column.codes]]) < 6:
         return False
     steps, is_back = np.diff(numbers), numbers[1:] == numbers.min()
     usual = np.median(steps[~is_back]) if 0 < is_back.mean() < 0.5 else 0

@@ -186,3 +186,9 @@ def test_a_later_file_may_hold_a_few_of_a_days_periods(dataset):
     dataset.put("date,period,v | " + " | ".join(f"2020-01-01,{n},{n}" for n in range(1, 49)))
     assert dataset.add("date,period,v | 2020-01-02,2,50 | 2020-01-02,3,51").status_code == 200
     assert dataset.values() == {"v": [*range(1, 49), None, 50, 51]}
+
+
+def test_later_steps_that_look_like_years_stay_steps(dataset):
+    dataset.put("t,v | 1,1 | 2,2 | 3,3")
+    assert dataset.add("t,v | 2001,4 | 2002,5", offset=3).status_code == 200
+    assert dataset.values() == {"v": [1, 2, 3, 4, 5]}

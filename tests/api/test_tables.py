@@ -19,7 +19,7 @@ def as_frame(reply, kind):
     if kind == "parquet":
         return pd.read_parquet(file)
     if kind == "csv":
-        return pd.read_csv(file, dtype={"id": str}, float_precision="round_trip")
+        return pd.read_csv(file, dtype={"id": str})
     return pd.read_excel(file, engine="calamine", dtype={"id": str})
 
 
@@ -86,6 +86,24 @@ def test_parquet_gives_moments_where_the_series_have_a_zone(client):
     assert table.timestamp.tolist() == list(
         pd.date_range("2024-10-27", periods=2, freq="h", tz="UTC")
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "time", "expected"),
+    [
+        ("xlsx", {"start": "2024-02-28T23:45"}, pd.Timestamp("2024-02-29 00:45")),
+        ("xlsx", {"start": "1899-01-01T00:00"}, "1899-01-01T01:00:00"),
+        (
+            "parquet",
+            {"start": "1960", "timezone": "Africa/Monrovia"},
+            "1960-01-01T01:00:00-00:44:30",
+        ),
+    ],
+)
+def test_a_time_is_text_only_where_the_format_cannot_hold_it(client, kind, time, expected):
+    body = BODY | {"series": [time | {"frequency": "h", "values": [1]}]}
+    table = as_frame(client.post(f"/v1/forecast?format={kind}", json=body), kind)
+    assert table.timestamp[0] == expected
 
 
 @pytest.mark.parametrize("example", FORECAST_EXAMPLES)

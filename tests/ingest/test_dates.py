@@ -117,6 +117,8 @@ def test_times_that_cannot_be_read_are_never_passed_over(dates):
 def test_a_year_and_three_digits_may_be_days_or_months_so_the_format_is_asked_for(name):
     content = table("2020001|2020002|2020003", name)
     assert "%Y%j for days of the year, %Y0%m for months" in refusal(content).message
+    assert refusal(content, time_column=name).code == "unreadable_date"
+    assert refusal(content, date_format="%d/%m/%Y").code == "unreadable_date"
     assert summary(content, date_format="%Y%j") == {"v": ("2020-01-01", "D", [1, 2, 3])}
     assert summary(content, date_format="%Y0%m") == {"v": ("2020-01-01", "MS", [1, 2, 3])}
 

@@ -472,6 +472,16 @@ def test_periods_under_an_unknown_name_are_asked_about():
     assert len(summary(content, id_columns=["jakso"])) == len(summary(periods("shop", [48] * 3)))
 
 
+@pytest.mark.parametrize(("count", "label"), [(25, "{}"), (50, "{}"), (100, "{}"), (48, "s{}")])
+def test_numbered_ids_are_not_suspected_of_being_periods(count, label):
+    assert len(summary(periods("who", [count] * 3, label))) == count
+
+
+def test_row_numbers_do_not_hold_blocks_of_rows_together():
+    content = ",motor,heat | " + rows(8, lambda n: f"{n},{n // 4},{n}.5")
+    assert "column 'motor' changes" in refusal(content).message
+
+
 def test_periods_that_cover_a_part_of_each_day_are_not_taken_for_ids():
     assert "periods of each day" in refusal(periods("slot", [20] * 3, start=17)).message
 
