@@ -79,7 +79,7 @@ def read_time(names: list[str], column: Column, task: Task) -> TimeColumn | None
 def _named(columns: list[Column], task: Task) -> TimeColumn:
     """The time that the caller's columns hold."""
     days = from_calendar(columns) or Joined.of(columns[0])
-    source = with_time_of_day(days, columns)
+    source = days if task.first and task.first.day_periods else with_time_of_day(days, columns)
     if rest := [column for column in columns if column.name not in source.names]:
         time = read_time(*days, task) if source is days and len(rest) == 1 else None
         if time and time.is_days:

@@ -99,7 +99,7 @@ def with_time_of_day(days: Joined, columns: Sequence[Column]) -> Joined:
         for digits in (_DOTTED_TIME, _COMPACT_TIME):
             cells = pc.replace_substring_regex(cells, digits, r"\1:\2:\3")
         time = Column("", pc.utf8_rtrim(cells, ":"))
-    elif hour and hour.mostly(_HOUR.fullmatch):
+    elif hour and hour.mostly(_HOUR.fullmatch) and len(hour.distinct) < 46:  # HH may be half hours.
         used = [hour, minute] if minute and minute.mostly(_SMALL.fullmatch) else [hour]
         minutes = Column("", pc.utf8_lpad(used[1].cells, 2, "0")) if used[1:] else "00"
         time = joined("", hour, ":", minutes)

@@ -70,7 +70,7 @@ _ENTITY_WORDS = _lookup(
     entity="store shop item product article series dept department branch site station region "
     "customer account sensor meter location warehouse filiale artikel"
 )
-_DAY_PERIOD_WORDS = _lookup(period="period periode periodo interval slot sp isp ptu halfhour")
+_DAY_PERIOD_WORDS = _lookup(period="period periode periodo interval slot sp isp ptu hh halfhour")
 _GAP_MARKS = (
     "na n/a n.a. n.a nan null none nil missing nd n.d. n/d k.a. #n/a #nv #na <na> \\n x (x) (na) "
     ". .. ... .... … - -- --- – — − : ? * ** *** **** ***** /"

@@ -183,8 +183,8 @@ def test_a_file_is_forecast_into_a_table(client):
 
 
 def test_a_later_file_may_hold_a_few_of_a_days_periods(dataset):
-    dataset.put("date,period,v | " + " | ".join(f"2020-01-01,{n},{n}" for n in range(1, 49)))
-    assert dataset.add("date,period,v | 2020-01-02,2,50 | 2020-01-02,3,51").status_code == 200
+    dataset.put("date,HH,v | " + " | ".join(f"2020-01-01,{n},{n}" for n in range(1, 49)))
+    assert dataset.add("date,HH,v | 2020-01-02,2,50 | 2020-01-02,3,51").status_code == 200
     assert dataset.values() == {"v": [*range(1, 49), None, 50, 51]}
 
 

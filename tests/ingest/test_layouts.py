@@ -451,6 +451,7 @@ def periods(name, counts, label="{}", first="2020-03-28", start=1):
     ("name", "count", "form", "first", "frequency"),
     [
         ("settlement_period", 48, {}, "00:00", "30min"),
+        ("HH", 48, {}, "00:00", "30min"),
         ("Period", 48, {}, "00:00", "30min"),
         ("SP", 48, {"label": "SP{:02}"}, "00:00", "30min"),
         ("half_hour", 48, {"start": 0}, "00:00", "30min"),
