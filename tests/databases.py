@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
@@ -123,6 +124,14 @@ def database(database_settings, tmp_path):
     migrate(opened)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def on_postgres(postgres):
+    """A migrated, empty `Database`, for what only PostgreSQL does."""
+    with closing(Database(Settings(database_url=postgres.create_database()))) as opened:
+        migrate(opened)
+        yield opened
 
 
 @pytest.fixture(scope="session")

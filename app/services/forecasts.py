@@ -58,7 +58,8 @@ def finished_run(connection: Connection, name: str, number: int | None) -> Row[A
 def positions_in(connection: Connection, run: Row[Any], ids: Sequence[str]) -> list[int]:
     found = positions_of(connection, run.edition_id, ids)
     if unknown := [name for name in ids if found.get(name, run.total) >= run.total]:
-        raise NotFound(f"Run {run.number} has no series with the id {quoted(unknown[:10])}.")
+        noun = "Run" if run.kind == "forecast" else "Backtest"
+        raise NotFound(f"{noun} {run.number} has no series with the id {quoted(unknown[:10])}.")
     return [found[series_id] for series_id in dict.fromkeys(ids)]
 
 

@@ -9,10 +9,10 @@ from app.forecasting.series import Series
 from app.schemas.observations import ObservationsReply
 from app.services.datasets import SIZE_SUBJECT, blaming, size_of
 from app.settings import Limits
+from app.store.bulk import BATCH
 from app.store.datasets import get_dataset
 from app.store.retention import prune_superseded
 from app.store.series import (
-    BATCH,
     SeriesRow,
     add_series,
     encode,
@@ -40,7 +40,7 @@ def add_observations(
         limits.enforce("max_series_per_dataset", total, "The number of series", "series")
         added: list[Series] = []
         changed: list[SeriesRow] = []
-        corrected: list[int] = []
+        corrected: list[SeriesRow] = []
         for index, new in enumerate(batch, first):
             row = stored.get(new.id)
             with blaming(new.id, index):
@@ -56,11 +56,10 @@ def add_observations(
                 revision = row.revision + merged.changes_past
                 changed.append(SeriesRow(row.position, revision, merged.series))
                 if merged.changes_past:
-                    corrected.append(row.position)
+                    corrected.append(row)
         supersede(connection, edition_id, corrected)
         update_series(connection, edition_id, changed)
-        if added:
-            add_series(connection, edition_id, map(encode, added), count)
+        add_series(connection, edition_id, map(encode, added), count)
         count, has_changed = total, has_changed or bool(added or changed)
     if has_changed:
         changes = {"series_count": count, "updated_at": now()}

@@ -40,7 +40,7 @@ def plan(
         for row in rows
         if (result := earlier.get(row.position)) and result.revision != row.revision
     ]
-    as_seen = series_as_of(connection, run.edition_id, revised) if revised else {}
+    as_seen = series_as_of(connection, run.edition_id, revised)
 
     def work(row: SeriesRow, budget: Budget) -> ResultRow:
         before, record, action = earlier.get(row.position), None, "select"

@@ -13,8 +13,7 @@ from sqlalchemy import Connection, Row, insert, update
 from app.errors import Conflict
 from app.forecasting.results import Notice, notice
 from app.schemas.runs import UNFINISHED, Mode, Progress, Run, RunKind, RunStatus, Trigger
-from app.services.queue import Chunk
-from app.services.queue import JobQueue as JobQueue
+from app.services.queue import Chunk, JobQueue
 from app.services.webhooks import announce
 from app.store.database import after_commit
 from app.store.datasets import get_dataset

@@ -1,22 +1,31 @@
 """Writing many rows. SQLAlchemy would take longer to bind each than the database to store it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Table, exc
 
 BATCH = 2_000  # Rows in hand at once, and values in one IN: SQLite binds at most 32,766.
 
+Item = TypeVar("Item")
 Rows = Iterable[tuple[Any, ...]]
+
+
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH)):
+        yield batch
 
 
 def insert_rows(connection: Connection, table: Table, names: Sequence[str], rows: Rows) -> None:
     target = "{} ({})".format(table.name, ", ".join(f'"{name}"' for name in names))
-    if connection.dialect.name == "postgresql":
-        _copy(connection, f"COPY {target} FROM STDIN", rows)
-    else:
-        _repeat(connection, f"INSERT INTO {target} VALUES ({', '.join('?' * len(names))})", rows)
+    for batch in batches(rows):
+        if connection.dialect.name == "postgresql":
+            _copy(connection, f"COPY {target} FROM STDIN", batch)
+        else:
+            marks = ", ".join("?" * len(names))
+            connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", batch)
 
 
 def update_rows(connection: Connection, table: Table, names: Sequence[str], rows: Rows) -> None:
@@ -24,13 +33,8 @@ def update_rows(connection: Connection, table: Table, names: Sequence[str], rows
     mark = "%s" if connection.dialect.name == "postgresql" else "?"
     changes = ", ".join(f'"{name}" = {mark}' for name in names)
     key = " AND ".join(f'"{column.name}" = {mark}' for column in table.primary_key)
-    _repeat(connection, f"UPDATE {table.name} SET {changes} WHERE {key}", rows)
-
-
-def _repeat(connection: Connection, statement: str, rows: Rows) -> None:
-    remaining = iter(rows)
-    while batch := list(islice(remaining, BATCH)):
-        connection.exec_driver_sql(statement, batch)
+    for batch in batches(rows):
+        connection.exec_driver_sql(f"UPDATE {table.name} SET {changes} WHERE {key}", batch)
 
 
 def _copy(connection: Connection, statement: str, rows: Rows) -> None:

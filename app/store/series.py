@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, count
@@ -9,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Row, Select, Table, bindparam, func, insert, select, tuple_
+from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
 from app.forecasting.series import Series, padded
 from app.forecasting.timeline import Timeline
 from app.store.bulk import BATCH as BATCH
 from app.store.bulk import insert_rows, update_rows
+from app.store.lookup import Lookup
 from app.store.tables import series, superseded_series
 
 
@@ -46,12 +48,14 @@ _BETWEEN = (
     .where(series.c.position >= bindparam("first"), series.c.position < bindparam("end"))
     .order_by(series.c.position)
 )
-_IS_NAMED = series.c.id.in_(bindparam("ids", expanding=True))
-_NAMED = _rows_of(series).where(_IS_NAMED)
-_POSITIONS = select(series.c.id, series.c.position).where(
-    series.c.edition_id == bindparam("edition"), _IS_NAMED
+_NAMED = Lookup(_rows_of(series), series.c.id)
+_POSITIONS = Lookup(_rows_of(series).with_only_columns(series.c.id, series.c.position), series.c.id)
+_AT = Lookup(_rows_of(series), series.c.position)
+_SUPERSEDED_AT = Lookup(
+    _rows_of(superseded_series).where(superseded_series.c.revision == bindparam("revision")),
+    superseded_series.c.position,
 )
-_AT = _rows_of(series).where(series.c.position.in_(bindparam("positions", expanding=True)))
+_COLUMNS = ("edition_id", "position", "revision", *Contents._fields)
 
 
 def encode(item: Series) -> Contents:
@@ -90,7 +94,7 @@ def add_series(
     connection: Connection, edition_id: int, contents: Iterable[Contents], first_position: int = 0
 ) -> None:
     rows = ((edition_id, at, 1, *item) for at, item in enumerate(contents, first_position))
-    insert_rows(connection, series, ("edition_id", "position", "revision", *Contents._fields), rows)
+    insert_rows(connection, series, _COLUMNS, rows)
 
 
 def update_series(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
@@ -98,13 +102,10 @@ def update_series(connection: Connection, edition_id: int, rows: Sequence[Series
     update_rows(connection, series, ("revision", *Contents._fields[1:]), changes)
 
 
-def supersede(connection: Connection, edition_id: int, positions: Sequence[int]) -> None:
-    """Keep up to `BATCH` series as they are now, for the results that saw them so."""
-    if positions:
-        current = select(series).where(
-            series.c.edition_id == edition_id, series.c.position.in_(positions)
-        )
-        connection.execute(insert(superseded_series).from_select(series.c.keys(), current))
+def supersede(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
+    """Keep series as they were before a correction, for the results that saw them so."""
+    old = ((edition_id, row.position, row.revision, *encode(row.series)) for row in rows)
+    insert_rows(connection, superseded_series, _COLUMNS, old)
 
 
 def stored_contents(connection: Connection, edition_id: int) -> Iterator[Contents]:
@@ -138,17 +139,13 @@ def affordable_end(
 def series_named(
     connection: Connection, edition_id: int, ids: Sequence[str]
 ) -> dict[str, SeriesRow]:
-    """By id, those of up to `BATCH` ids that the edition has."""
-    rows = connection.execute(_NAMED, {"edition": edition_id, "ids": ids})
-    return {row.series.id: row for row in map(_decode, rows.all())}
+    """By id, those that the edition has."""
+    rows = _NAMED.rows(connection, ids, edition=edition_id)
+    return {row.series.id: row for row in map(_decode, rows)}
 
 
 def positions_of(connection: Connection, edition_id: int, ids: Sequence[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for start in range(0, len(ids), BATCH):
-        batch = {"edition": edition_id, "ids": ids[start : start + BATCH]}
-        found.update(connection.execute(_POSITIONS, batch).all())
-    return found
+    return {row[0]: row[1] for row in _POSITIONS.rows(connection, ids, edition=edition_id)}
 
 
 def ids_from(
@@ -172,16 +169,12 @@ def _in_either_case(letter: str) -> str:
 def series_as_of(
     connection: Connection, edition_id: int, revisions: Sequence[tuple[int, int]]
 ) -> dict[int, Series]:
-    """By position, the series at up to `BATCH` (position, revision) pairs."""
-    wanted = dict(revisions)
-    rows = connection.execute(_AT, {"edition": edition_id, "positions": list(wanted)})
-    current = map(_decode, rows.all())
-    found = {row.position: row.series for row in current if row.revision == wanted[row.position]}
-    if older := [pair for pair in revisions if pair[0] not in found]:
-        position, revision = superseded_series.c.position, superseded_series.c.revision
-        query = _rows_of(superseded_series).where(
-            position.in_([at for at, _ in older]), tuple_(position, revision).in_(older)
-        )
-        rows = connection.execute(query, {"edition": edition_id})
-        found.update((row.position, row.series) for row in map(_decode, rows.all()))
-    return found
+    """By position, the series at those (position, revision) pairs."""
+    wanted, older = dict(revisions), defaultdict(list)
+    current = _AT.rows(connection, list(wanted), edition=edition_id)
+    rows = [row for row in current if row.revision == wanted[row.position]]
+    for position in wanted.keys() - {row.position for row in rows}:
+        older[wanted[position]].append(position)
+    for revision, positions in older.items():
+        rows += _SUPERSEDED_AT.rows(connection, positions, edition=edition_id, revision=revision)
+    return {row.position: row.series for row in map(_decode, rows)}

@@ -1,4 +1,4 @@
-"""Add deleted runs, trials and old secrets; drop digests; order names by their bytes."""
+"""Add deleted runs, trials and old secrets; drop digests; tune PostgreSQL's indexes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,6 +7,7 @@ revision = "0003"
 down_revision = "0002"
 
 NAMES = (("datasets", "name"), ("models", "name"), ("models", "dataset"), ("series", "id"))
+OWNERS = (("series", "edition_id"), ("superseded_series", "edition_id"), ("results", "run_id"))
 
 
 def upgrade() -> None:
@@ -28,3 +29,7 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         for table, name in NAMES:
             op.alter_column(table, name, type_=sa.Text(collation="C"))
+        # A new edition or run is missing from the statistics, so the planner would take it for
+        # empty, and scan all of it for any one series. With none, it assumes a fair size.
+        for table, owner in OWNERS:
+            op.execute(f"ALTER TABLE {table} ALTER COLUMN {owner} SET STATISTICS 0")

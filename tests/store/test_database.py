@@ -56,13 +56,6 @@ def test_a_reader_sees_one_state_of_the_database_throughout(database):
         assert len(reader.execute(executors.select()).all()) == 1
 
 
-@pytest.fixture
-def on_postgres(postgres):
-    with closing(Database(Settings(database_url=postgres.create_database()))) as opened:
-        migrate(opened)
-        yield opened
-
-
 def end_session(postgres, process):
     with psycopg.connect(postgres.url()) as other:
         other.execute("SELECT pg_terminate_backend(%s, 60000)", [process])
