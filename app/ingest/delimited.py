@@ -37,11 +37,8 @@ def read_delimited(data: bytes, head: str, task: Task) -> list[Column]:
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
     width = max(_widths(lines, separator), default=1) if separator else 1
     cells = _parse(data, separator if separator and separator != " " else "\x1f", width, task)
-    columns = []
-    while cells:  # Each column's pieces are given back once they are joined.
-        columns.append(Column.of_texts("", cells.pop(0)))
-        pa.default_memory_pool().release_unused()
-    return columns
+    # Each column's pieces are freed once they are joined.
+    return [Column.of_texts("", cells.pop(0)) for _ in range(len(cells))]
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:
