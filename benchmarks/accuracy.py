@@ -29,6 +29,6 @@ def main():
             rows += _rows(kind, all_of_m3(), lambda c, m=model: forecast_over_http(server, c, m))
     # StatsForecast's AutoARIMA needs a quarter of an hour for M3.
     slow = ["AutoARIMA"] if os.environ.get("SLOW_PEERS") else []
-    for peer in ("DynamicOptimizedTheta", "AutoETS", *slow):
-        rows += _rows(f"StatsForecast {peer}", all_of_m3(), lambda c, p=peer: run_peer(p, c))
+    for peer in (f"StatsForecast {name}" for name in ("DynamicOptimizedTheta", "AutoETS", *slow)):
+        rows += _rows(peer, all_of_m3(), lambda c, p=peer: run_peer(p, c))
     print_table(("Data", "Model", *MEASURES, "CPU ms a series"), rows)

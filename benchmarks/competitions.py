@@ -22,13 +22,32 @@ class Collection(NamedTuple):
     horizon: int
     train: list
     test: list
+    regressors: tuple = ()  # One for each series, through its horizon.
 
     def every(self, step):
         return self._replace(train=self.train[::step], test=self.test[::step])
 
+    def with_gaps(self):
+        """With one value in twenty missing."""
+        rng = np.random.default_rng(0)
+        train = [np.where(rng.random(len(v)) < 0.05, np.nan, v) for v in self.train]
+        return self._replace(name=f"{self.name}, gaps", train=train)
+
+    def with_promotions(self):
+        """With a regressor that adds a fifth of the mean, at one step in five."""
+        rng, parts = np.random.default_rng(0), []
+        for train, test in zip(self.train, self.test, strict=True):
+            flags = 1.0 * (rng.random(len(train) + len(test)) < 0.2)
+            past, future = np.split(flags * train.mean() / 5, [len(train)])
+            parts.append((train + past, test + future, flags))
+        return Collection(f"{self.name}, a regressor", *self[1:4], *zip(*parts, strict=True))
+
     def request(self, model=None):
         time = {"start": "1900-01-01", "frequency": self.frequency} if self.frequency else {}
-        series = [{"values": values.tolist()} | time for values in self.train]
+        series = [{"values": np.where(np.isnan(v), None, v).tolist()} | time for v in self.train]
+        for one, flags in zip(series, self.regressors, strict=False):
+            one["regressors"] = {"x": flags[: -self.horizon].tolist()}
+            one["future_regressors"] = {"x": flags[-self.horizon :].tolist()}
         return {"series": series, "horizon": self.horizon} | ({"model": model} if model else {})
 
 
@@ -65,7 +84,7 @@ def scores(collection, forecasts):
     rows, lag = [], collection.season
     for train, test, forecast in zip(collection.train, collection.test, forecasts, strict=True):
         point, low80, high80, low, high = np.array(forecast, float)
-        scale, error = np.abs(train[lag:] - train[:-lag]).mean(), np.abs(point - test)
+        scale, error = np.nanmean(np.abs(train[lag:] - train[:-lag])), np.abs(point - test)
         penalty = 40 * (np.maximum(low - test, 0) + np.maximum(test - high, 0))
         rows.append(
             (

@@ -1,11 +1,10 @@
 """What the benchmarks share: a server, a stopwatch and a table."""
 
+import ctypes
 import tempfile
 import time
 from contextlib import contextmanager
 from types import SimpleNamespace
-
-import psutil
 
 from tests.servers import ROOT, Server
 
@@ -19,8 +18,10 @@ def serving(**settings):
 
 
 def cpu_seconds(process):
-    times = psutil.Process(process.pid).cpu_times()
-    return times.user + times.system
+    """From the process's own clock, since /proc counts in hundredths of a second."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
 
 
 @contextmanager

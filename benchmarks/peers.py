@@ -5,7 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import zip_longest
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.competitions import scores
 from tests.servers import ROOT
@@ -18,16 +21,23 @@ def has_r():
     return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
 
 
-def run_peer(name, collection):
-    """Each series' scores, and the CPU seconds for one series, start-up and warm-up left out."""
-    if name in ("auto.arima", "ets", "thetaf"):
+def run_peer(peer, collection):
+    """Each series' scores, and the CPU seconds for one series, start-up and warm-up left out.
+
+    A peer is a library and its model, such as "R ets".
+    """
+    library, name = peer.split()
+    if library == "R":
         command = ["Rscript", HERE / "_peer.R"]
     else:
-        python = sys.executable if name == "pmdarima" else ROOT / ".peers" / "bin" / "python"
-        command = [python, HERE / "_peer.py"]
-    lines = "".join(" ".join(map(repr, values.tolist())) + "\n" for values in collection.train)
+        own_python = ROOT / ".peers" / "bin" / "python"
+        command = [own_python if library == "StatsForecast" else sys.executable, HERE / "_peer.py"]
+    lines = "".join(
+        ";".join(" ".join(map(repr, part.tolist())) for part in parts) + "\n"
+        for parts in zip_longest(collection.train, collection.regressors, fillvalue=np.empty(0))
+    )
     output = subprocess.run(
-        [*command, name, str(collection.season), str(collection.horizon)],
+        [*command, library, name, str(collection.season), str(collection.horizon)],
         input=lines,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         capture_output=True,

@@ -12,25 +12,37 @@ from benchmarks.competitions import forecast_over_http, m3, m4
 from benchmarks.harness import OUTSIDE_DATA, print_table, serving, stopwatch
 from benchmarks.peers import has_r, run_peer
 
+AUTO_ARIMAS = ["StatsForecast AutoARIMA", "R auto.arima"]
+OPTIONS = {"sarimax": {"order": [0, 1, 1], "seasonal_order": [0, 1, 1, 12]}}
+
 
 def _against_peers(server):
     monthly, hourly = m3("monthly").every(30), m4("hourly")
     contests = [
-        (monthly, "auto_arima", ["AutoARIMA", "auto.arima"]),
-        (m3("quarterly").every(15), "auto_arima", ["AutoARIMA", "auto.arima", "pmdarima"]),
-        (m3("yearly").every(10), "auto_arima", ["AutoARIMA", "auto.arima", "pmdarima"]),
-        (hourly and hourly.every(140), "auto_arima", ["AutoARIMA", "auto.arima"]),
-        (monthly, "auto", ["AutoARIMA"]),
-        (monthly, "ets", ["AutoETS", "ets"]),
-        (monthly, "theta", ["DynamicOptimizedTheta", "thetaf"]),
+        (monthly, "auto_arima", AUTO_ARIMAS),
+        (m3("quarterly").every(15), "auto_arima", [*AUTO_ARIMAS, "pmdarima auto_arima"]),
+        (m3("yearly").every(10), "auto_arima", [*AUTO_ARIMAS, "pmdarima auto_arima"]),
+        (hourly and hourly.every(140), "auto_arima", AUTO_ARIMAS),
+        (monthly.every(3).with_gaps(), "auto_arima", ["R auto.arima"]),
+        (monthly.every(3).with_promotions(), "auto_arima", AUTO_ARIMAS),
+        (monthly, "auto", ["StatsForecast AutoARIMA"]),
+        (monthly, "sarimax", ["StatsForecast ARIMA", "R Arima"]),
+        (monthly, "ets", ["StatsForecast AutoETS", "R ets"]),
+        (monthly, "theta", ["StatsForecast DynamicOptimizedTheta", "R thetaf"]),
+        (monthly, "autoreg", ["statsmodels AutoReg"]),
+        (monthly, "intermittent", ["StatsForecast TSB"]),
+        (monthly, "naive", ["StatsForecast Naive"]),
+        (monthly, "seasonal_naive", ["StatsForecast SeasonalNaive"]),
+        (monthly, "drift", ["StatsForecast RandomWalkWithDrift"]),
     ]
-    absent = () if has_r() else ("auto.arima", "ets", "thetaf")
+    is_r_here = has_r()
     for collection, kind, peers in contests:
         if not collection:
             continue
-        forecast_over_http(server, collection, {"type": kind})
-        ours, seconds = forecast_over_http(server, collection, {"type": kind}, repeats=40)
-        for peer in (peer for peer in peers if peer not in absent):
+        model = {"type": kind} | OPTIONS.get(kind, {})
+        forecast_over_http(server, collection, model)
+        ours, seconds = forecast_over_http(server, collection, model, repeats=40)
+        for peer in (peer for peer in peers if is_r_here or not peer.startswith("R ")):
             theirs, their_seconds = run_peer(peer, collection)
             yield (
                 *(f"{collection.name} ({len(ours)})", kind, 1000 * seconds, ours[:, 1].mean()),
