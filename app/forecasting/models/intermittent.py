@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaincinv, ndtr, ndtri
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, zero_gaps
 from app.forecasting.distributions import Distribution
 from app.forecasting.kernels.autoregression import smooth_mean
 from app.forecasting.kernels.linear import root_mean_square
@@ -53,7 +53,7 @@ class Intermittent(Model):
         occurred, sizes = _split(history.values)
         chances, means = smooth_mean(occurred, self.chance_rate), smooth_mean(sizes, self.size_rate)
         expected = np.where(chances == 0, 0, chances * means)
-        chance, size = float(chances[-1]), float(np.nan_to_num(means[-1]))
+        chance, size = float(chances[-1]), float(zero_gaps(means[-1]))
         future = SparseDemand(chance, size * self.shape, self.unit, np.full(horizon, expected[-1]))
         impulse = np.full(horizon, self.chance_rate)
         impulse[:1] = 1
@@ -97,10 +97,12 @@ def _best_rate(values: Floats) -> float:
 
 def _common_unit(sizes: Floats) -> float:
     """What all sizes are whole multiples of, such as one piece or one case, or else zero."""
-    distinct = np.unique(sizes)
-    unit = float(np.diff(distinct, prepend=0).min())
-    is_whole = distinct[-1] < 1e6 * unit and np.allclose(distinct / unit, np.round(distinct / unit))
-    return unit if is_whole else 0.0
+    steps = np.diff(np.sort(np.append(sizes, 0)))
+    unit = float(steps[steps > 0].min())
+    if sizes.max() >= 1e6 * unit:
+        return 0.0
+    counts = sizes / unit
+    return unit if (np.abs(counts - counts.round()) <= 1e-5 * counts).all() else 0.0
 
 
 def _shape(ratios: Floats) -> Floats:
@@ -108,8 +110,9 @@ def _shape(ratios: Floats) -> Floats:
     count, levels = len(ratios), ndtr(_SCORES)
     variance = max(float(ratios.var()) * (count + 1) / max(count - 1, 1), 1e-12)
     smooth = gammaincinv(1 / variance, levels) * variance
+    seen = np.interp(levels * (count + 1), np.arange(1, count + 1), np.sort(ratios))  # Weibull's.
     trust = count / (count + _PRIOR_DEMANDS)
-    return np.asarray(trust * np.quantile(ratios, levels, method="weibull") + (1 - trust) * smooth)
+    return np.asarray(trust * seen + (1 - trust) * smooth)
 
 
 def fit_intermittent(history: History) -> Intermittent:
