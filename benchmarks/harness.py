@@ -6,6 +6,8 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import psutil
+
 from tests.servers import ROOT, Server
 
 OUTSIDE_DATA = ROOT.parent / "shared" / "data"
@@ -18,10 +20,17 @@ def serving(**settings):
 
 
 def cpu_seconds(process):
-    """From the process's own clock, since /proc counts in hundredths of a second."""
-    clock = ctypes.c_int()
+    """With its ended children. From its own clock, since /proc counts in hundredths."""
+    clock, times = ctypes.c_int(), psutil.Process(process.pid).cpu_times()
     ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock))
-    return time.clock_gettime(clock.value)
+    return time.clock_gettime(clock.value) + times.children_user + times.children_system
+
+
+def peak_megabytes(pid):
+    with open(f"/proc/{pid}/status") as status:
+        return (
+            next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+        )
 
 
 @contextmanager

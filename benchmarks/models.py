@@ -1,22 +1,29 @@
 """Every type of model over HTTP, on short, usual and long series, plain and otherwise."""
 
 import numpy as np
+import orjson
 
-from benchmarks.harness import print_table, serving, stopwatch
+from benchmarks.harness import peak_megabytes, print_table, serving, stopwatch
 
-LENGTHS = (60, 600, 6_000, 60_000)
-SPECS = [{"type": name} for name in ("auto", "auto_arima", "autoreg", "arima_ann")] + [
+LENGTHS = {60: 20, 600: 20, 6_000: 10, 60_000: 3}  # How many series of each length are averaged.
+TAKING_REGRESSORS = [{"type": name} for name in ("auto", "auto_arima", "autoreg", "arima_ann")] + [
     {"type": "sarimax", "order": [1, 1, 1], "seasonal_order": [0, 1, 1, 12]},
     {"type": "sarimax_grid", "p": [0, 1], "q": [0, 1], "P": [0], "D": [1]},
 ]
-PLAIN_SPECS = [
+OTHERS = [
     {"type": name} for name in ("ets", "theta", "intermittent", "naive", "seasonal_naive", "drift")
+]
+CASES = [
+    (spec | {"season_length": 12}, variant)
+    for spec in TAKING_REGRESSORS + OTHERS
+    for variant in ("plain", "gaps", "regressors")[: 3 if spec in TAKING_REGRESSORS else 2]
 ]
 
 
-def _series(length, variant, season=12):
-    rng, steps = np.random.default_rng(length), np.arange(length)
-    values = 500 + 20 * np.sin(2 * np.pi * steps / season) + rng.normal(0, 3, length)
+def simulated(length, variant="plain", season=12, seed=0):
+    """A season, a random walk and noise. With 3% gaps or three regressors, if so named."""
+    rng, steps = np.random.default_rng([length, seed]), np.arange(length)
+    values = 1000 + 20 * np.sin(2 * np.pi * steps / season) + rng.normal(0, 3, length)
     values += 0.3 * rng.normal(size=length).cumsum()
     if variant == "regressors":
         x = rng.normal(size=(3, length + 12)).round(3)
@@ -29,38 +36,32 @@ def _series(length, variant, season=12):
     return {"values": np.where(is_gap, None, values.round(2)).tolist()}
 
 
-def _cpu_ms(server, body):
-    """Repeated, since the system counts CPU time in hundredths of a second."""
-
-    def timed(repeats):
-        with stopwatch(server) as spent:
-            for _ in range(repeats):
-                server.client.post("/v1/forecast", json=body).raise_for_status()
-        return spent
-
-    repeats = max(1, int(0.15 / timed(1).wall))
-    return 1000 * timed(repeats).cpu / repeats
+def _cpu_ms(server, series, **fields):
+    bodies = [orjson.dumps({"series": [one], "horizon": 12} | fields) for one in series]
+    headers = {"Content-Type": "application/json"}
+    with stopwatch(server) as spent:
+        for body in bodies:
+            server.client.post("/v1/forecast", content=body, headers=headers).raise_for_status()
+    return 1000 * spent.cpu / len(bodies)
 
 
 def _year_of_minutes():
-    series = _series(525_600, "plain", 1440) | {"start": "2023-01-01", "frequency": "min"}
+    series = simulated(525_600, season=1440) | {"start": "2023-01-01", "frequency": "min"}
     with serving() as server:
-        seconds = _cpu_ms(server, {"series": [series], "horizon": 1440}) / 1000
-        with open(f"/proc/{server.process.pid}/status") as status:
-            peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    return "auto", seconds, peak / 1000
+        seconds = _cpu_ms(server, [series], horizon=1440) / 1000
+        return "auto", seconds, peak_megabytes(server.process.pid)
 
 
 def main():
-    cases = [(spec, variant) for spec in SPECS for variant in ("plain", "gaps", "regressors")]
-    cases += [(spec, variant) for spec in PLAIN_SPECS for variant in ("plain", "gaps")]
     rows = []
     with serving() as server:
-        for spec, variant in cases:
-            model = spec | {"season_length": 12}
-            bodies = (
-                {"series": [_series(n, variant)], "model": model, "horizon": 12} for n in LENGTHS
-            )
-            rows.append((spec["type"], variant, *(_cpu_ms(server, body) for body in bodies)))
-    print_table(("Type", "Series", *(f"CPU ms, {n:,} points" for n in LENGTHS)), rows)
+        for spec, variant in CASES:
+            _cpu_ms(server, [simulated(60, variant)], model=spec)  # Loads what is loaded on use.
+            times = [
+                _cpu_ms(server, [simulated(n, variant, seed=i) for i in range(count)], model=spec)
+                for n, count in LENGTHS.items()
+            ]
+            rows.append((spec["type"], variant, *times, max(np.divide(times[1:], times[:-1]))))
+    header = ("Type", "Series", *(f"CPU ms, {n:,} points" for n in LENGTHS), "Steepest step")
+    print_table(header, rows)
     print_table(("A year of minutes", "CPU s", "Server's peak MB"), [_year_of_minutes()])

@@ -1,0 +1,188 @@
+"""What ten times the input costs in CPU and in memory, for every feature.
+
+A scenario takes a size and yields named requests, after which the server is as it was before.
+"""
+
+import os
+import tempfile
+import threading
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import orjson
+import pandas as pd
+import psutil
+
+from benchmarks.files import DAYS, FILES
+from benchmarks.harness import peak_megabytes, print_table, stopwatch
+from benchmarks.models import CASES, simulated
+from benchmarks.storage import AIRLINE, LENGTH, monthly_values, series_from, serving_on
+from tests.databases import postgres_programs
+
+ROUNDS = 3
+# Freed memory goes straight back to the system, so that a request cannot hide in what others left.
+THRIFTY = {
+    "MALLOC_MMAP_THRESHOLD_": "65536",
+    "MALLOC_TRIM_THRESHOLD_": "0",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+HOURLY = {"start": "1990-01-01", "frequency": "h"}
+PARTS = ("candidates", "fitted", "diagnostics", "anomalies", "components", "total")
+
+
+def json(body):
+    return {"content": orjson.dumps(body), "headers": {"Content-Type": "application/json"}}
+
+
+def forecast(name, series, model, **fields):
+    body = {"series": series, "model": model, "horizon": 12} | fields
+    return name, "POST", "/v1/forecast", json(body)
+
+
+def longer_series(length):
+    for spec, variant in CASES:
+        yield forecast(f"`{spec['type']}`, {variant}", [simulated(length, variant)], spec)
+    series, hourly = [simulated(length)], simulated(length, season=24) | HOURLY
+    arima = AIRLINE | {"season_length": 12}
+    for part in PARTS:
+        yield forecast(f"`include`: {part}", series, arima, include=[part])
+    yield forecast("Box-Cox, with the season to be found", series, {"transform": "boxcox"})
+    yield forecast("Hourly `auto`", [hourly], {})
+    zoned = hourly | {"timezone": "Europe/Berlin"}
+    yield forecast("The same with a zone and holidays", [zoned], {"holidays": "DE"})
+    times = pd.date_range("1990", periods=length, freq="h").strftime("%Y-%m-%dT%H:%M").tolist()
+    yield forecast("Timestamps", [series[0] | {"timestamps": times}], {"type": "naive"})
+    yield "Diagnose", "POST", "/v1/diagnose", json({"series": [hourly]})
+    backtest = {"series": series, "models": [arima], "horizon": 12, "windows": 5}
+    yield "Backtest", "POST", "/v1/backtest", json(backtest)
+
+
+def one_longer_stored_series(length):
+    dataset, model = "/v1/datasets/long", "/v1/models/long"
+    yield "Store", "PUT", dataset, json({"series": [simulated(length, season=24) | HOURLY]})
+    yield "Read", "GET", f"{dataset}/series", {}
+    definition = {"dataset": "long", "model": {"type": "theta"}, "horizon": 24}
+    yield "Run", "PUT", f"{model}?wait=120", json(definition)
+    yield "Stored backtest", "POST", f"{model}/backtests?wait=120", json({"windows": 5})
+    for owner, plots in (
+        (dataset, ("overview", "decomposition", "lag")),
+        (model, ("forecast", "residuals", "backtest")),
+    ):
+        for plot in plots:
+            yield f"Plot: {plot}", "GET", f"{owner}/plots/{plot}.png?id=0", {}
+    correction = {"series": [{"id": "0", "values": [1000.0]} | HOURLY]}
+    yield "Correct a point", "POST", f"{dataset}/observations", json(correction)
+    yield "Refresh", "POST", f"{model}/runs?wait=120", json({})
+    yield None, "DELETE", model, {}
+    yield None, "DELETE", dataset, {}
+
+
+def further_horizon(horizon):
+    series = [simulated(120)]
+    for spec in (spec for spec, variant in CASES if variant == "plain"):
+        yield forecast(f"`{spec['type']}`", series, spec, horizon=horizon)
+    yield forecast("`include`: total", series, AIRLINE, horizon=horizon, include=["total"])
+
+
+def more_series(count):
+    series = series_from(monthly_values(count), 0, LENGTH)["series"]
+    for kind in ("auto", "auto_arima"):
+        yield forecast(f"`{kind}`", series, {"type": kind})
+    backtest = {"series": series, "models": [AIRLINE], "horizon": 6, "windows": 3}
+    yield "Backtest", "POST", "/v1/backtest", json(backtest)
+    yield "Diagnose", "POST", "/v1/diagnose", json({"series": series[: count // 2]})
+
+
+def more_stored_series(count):
+    values, dataset, model = monthly_values(count), "/v1/datasets/many", "/v1/models/many"
+    yield "Store", "PUT", dataset, json(series_from(values, 0, LENGTH))
+    definition = {"dataset": "many", "model": AIRLINE, "horizon": 12}
+    yield "Run", "PUT", f"{model}?wait=120", json(definition)
+    yield "Append", "POST", f"{dataset}/observations", json(series_from(values, LENGTH, LENGTH + 1))
+    yield "Refresh", "POST", f"{model}/runs?wait=120", json({})
+    yield "Accuracy", "GET", f"{model}/accuracy", {}
+    yield "Correct", "POST", f"{dataset}/observations", json(series_from(values + 1, 10, 11))
+    yield "Stored backtest", "POST", f"{model}/backtests?wait=120", json({"windows": 2})
+    for kind in ("csv", "parquet", "xlsx"):
+        yield f"Export as {kind}", "GET", f"{model}/forecast?format={kind}", {}
+    yield "Delete the model", "DELETE", model, {}
+    yield "Delete the dataset", "DELETE", dataset, {}
+
+
+def more_rows(kind, values):
+    with tempfile.TemporaryDirectory() as folder:
+        FILES[kind][0](path := Path(folder) / "file", values // DAYS)
+        upload = {"files": {"file": path.read_bytes()}}
+    yield "Store", "PUT", "/v1/datasets/file/file", upload
+    yield "Append", "POST", "/v1/datasets/file/observations/file", upload
+    yield None, "DELETE", "/v1/datasets/file", {}
+    if values <= 5_000 * DAYS:
+        fields = {"horizon": "7", "model": '{"type": "naive"}'}
+        yield "Forecast", "POST", "/v1/forecast/file", upload | {"data": fields}
+
+
+SCENARIOS = [
+    ("Points", longer_series, 30_000, "SQLite"),
+    ("Points, stored", one_longer_stored_series, 80_000, "SQLite"),
+    ("Horizon", further_horizon, 1_000, "SQLite"),
+    ("Series", more_series, 400, "SQLite"),
+    ("Series on SQLite", more_stored_series, 3_000, "SQLite"),
+    ("Series on PostgreSQL", more_stored_series, 3_000, "PostgreSQL"),
+    ("Values in a long CSV", partial(more_rows, "long CSV"), 400_000, "SQLite"),
+    ("Values in a wide CSV", partial(more_rows, "wide CSV"), 50_000, "SQLite"),
+    ("Values in Parquet", partial(more_rows, "Parquet"), 400_000, "SQLite"),
+    ("Values in xlsx", partial(more_rows, "xlsx"), 20_000, "SQLite"),
+]
+
+
+@contextmanager
+def memory_gauge(server):
+    """Afterwards, `.megabytes` is how far the server's peak rose, plus the peak of any child."""
+    process, done, children = psutil.Process(server.process.pid), threading.Event(), [0.0]
+
+    def watch_children():
+        while not done.wait(0.005):
+            with suppress(OSError, psutil.Error, StopIteration):
+                children.extend(peak_megabytes(child.pid) for child in process.children())
+
+    Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # Resets the peak.
+    used, before = SimpleNamespace(), peak_megabytes(process.pid)
+    threading.Thread(target=watch_children, daemon=True).start()
+    yield used
+    done.set()
+    used.megabytes = peak_megabytes(process.pid) - before + max(children)
+
+
+def measure(server, requests, gauge, reading):
+    readings = {}
+    for name, method, path, options in requests:
+        with gauge(server) as used:
+            reply = server.client.request(method, path, **options)
+        assert reply.status_code in (200, 201, 204), (name, reply.text)
+        readings[name] = getattr(used, reading)
+    return readings
+
+
+def costs(scenario, size, backend):
+    """For each request: CPU ms at both sizes and their ratio, then the same for megabytes."""
+    sizes = [list(scenario(size)), list(scenario(10 * size))]
+    with serving_on(backend) as server:
+        rounds = [[measure(server, r, stopwatch, "cpu") for r in sizes] for _ in range(ROUNDS)]
+    with ExitStack() as stack:
+        with patch.dict(os.environ, THRIFTY):
+            server = stack.enter_context(serving_on(backend))
+        _, *memory = (measure(server, r, memory_gauge, "megabytes") for r in (sizes[0], *sizes))
+    for name in (name for name in memory[1] if name):
+        usual, tenfold = (1000 * min(both[i][name] for both in rounds) for i in (0, 1))
+        less, more = memory[0][name], memory[1][name]
+        yield name, usual, tenfold, tenfold / usual, less, more, more / less if less > 1 else ""
+
+
+def main():
+    for title, scenario, size, backend in SCENARIOS:
+        if backend == "SQLite" or postgres_programs():
+            header = [f"{title}: {size:,}", "CPU ms", "Tenfold", "Ratio", "MB", "Tenfold", "Ratio"]
+            print_table(header, costs(scenario, size, backend))
