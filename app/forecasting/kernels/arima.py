@@ -59,7 +59,7 @@ class Likelihood(NamedTuple):
     arma: Arma
     by_partials: bool
     adjusted: LaneArray
-    variances: LaneArray
+    variances: Floats
     gains: Floats
     deadline: Floats
 
@@ -133,10 +133,8 @@ def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floa
 
 @inner
 def new_likelihood(sample: Sample, arma: Arma, by_partials: bool, deadline: Floats) -> Likelihood:
-    length = len(sample.values)
-    room = lanes.zeros(2 * length)
-    no_gains = np.empty((0, 0))
-    return Likelihood(sample, arma, by_partials, room[:length], room[length:], no_gains, deadline)
+    adjusted, variances = lanes.zeros(len(sample.values)), np.empty(len(sample.values))
+    return Likelihood(sample, arma, by_partials, adjusted, variances, np.empty((0, 0)), deadline)
 
 
 @errors_of(Likelihood)
@@ -146,12 +144,12 @@ def _innovations(problem: Likelihood, point: LaneArray, out: LaneArray) -> Lanes
     if problem.by_partials:
         partials_to_coefficients(arma.orders, point)
     set_coefficients(arma, point)
+    weights = point[len(point) - len(columns) :]
     for t in range(len(values)):
-        adjusted[t] = splat(values[t])
-    for i in range(len(columns)):
-        weight = point[len(point) - len(columns) + i]
-        for t in range(len(values)):
-            adjusted[t] -= weight * columns[i, t]
+        rest = splat(values[t])
+        for i in range(len(columns)):
+            rest -= weights[i] * columns[i, t]
+        adjusted[t] = rest
     if len(sample.gaps.steps):
         log_det = kalman(arma, sample.gaps, adjusted, out, problem.variances, problem.deadline)
     else:

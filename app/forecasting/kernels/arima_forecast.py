@@ -79,16 +79,15 @@ def predict(
     level = bridge_gaps(rest)[0] if reach and len(gaps.steps) else 0.0
     skipped = 0 if len(gaps.steps) else reach
     source = rest if len(gaps.steps) else difference(rest, integration)
-    series, out, spread = lanes.zeros(len(source)), lanes.zeros(length), lanes.zeros(length)
+    series, out = lanes.zeros(len(source)), lanes.zeros(length)
     for t in range(len(source)):
         series[t] = splat(source[t] - level)
     gains = np.empty((0 if len(gaps.steps) else horizon, longest_lag))
     if len(gaps.steps):
-        kalman(arma, gaps, series, out, spread, deadline)
+        kalman(arma, gaps, series, out, variances, deadline)
     else:
-        chandrasekhar(arma, series, n - reach, out, spread, gains)
+        chandrasekhar(arma, series, n - reach, out, variances[skipped:], gains)
     for t in range(skipped, length):
-        variances[t] = lane(spread[t - skipped], 0)
         if np.isnan(rest[t]):
             rest[t] = lane(series[t - skipped], 0) + level
     impulse = _impulse(arma, integration, horizon)

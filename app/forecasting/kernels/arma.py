@@ -163,11 +163,11 @@ def _autocovariances(arma: Arma) -> None:
 
 @in_place
 def chandrasekhar(
-    arma: Arma, values: LaneArray, known: int, out: LaneArray, variances: LaneArray, gains: Floats
+    arma: Arma, values: LaneArray, known: int, out: LaneArray, variances: Floats, gains: Floats
 ) -> Lanes:
     """The exact filter of a series without gaps, in time linear in the longest lag.
 
-    Writes the standardised innovations and their variances, and returns the log-determinant.
+    Writes the standardised innovations and lane 0's variances, and returns the log-determinant.
     Values from `known` on are replaced by their forecasts. Until the filter settles, each such
     step leaves in `gains` how its innovation would move the later ones. Morf, Sidhu and Kailath
     (1974); Mélard (1984).
@@ -194,7 +194,7 @@ def chandrasekhar(
         else:
             log_total, product = add_log(log_total, product, variance)
         error = values[t] - state[0]
-        out[t], variances[t] = error * lanes.sqrt(precision), variance
+        out[t], variances[t] = error * lanes.sqrt(precision), lane(variance, 0)
         correction, alpha = error * precision, change[0] * precision
         variance -= alpha * change[0]
         next_state = next_change = splat(0.0)
@@ -212,7 +212,7 @@ def chandrasekhar(
 
 @in_place
 def _filter_settled(
-    arma: Arma, values: LaneArray, first: int, known: int, out: LaneArray, variances: LaneArray
+    arma: Arma, values: LaneArray, first: int, known: int, out: LaneArray, variances: Floats
 ) -> None:
     """Once the last innovations are the noise itself, the model's equation gives the next."""
     ar, ma, ma_lags = arma.ar, arma.ma, arma.ma_lags
@@ -225,7 +225,7 @@ def _filter_settled(
             expected += ma[np.uint64(lag)] * out[np.uint64(t - lag)]
         if t >= known:
             values[t] = expected
-        out[t], variances[t] = values[t] - expected, splat(1.0)
+        out[t], variances[t] = values[t] - expected, 1.0
 
 
 @in_place

@@ -154,10 +154,10 @@ def kalman(
     gaps: Gaps,
     values: LaneArray,
     out: LaneArray,
-    variances: LaneArray,
+    variances: Floats,
     deadline: Floats,
 ) -> Lanes:
-    """Write standardised innovations and their variances, and return the log-determinant.
+    """Write standardised innovations and lane 0's variances, and return the log-determinant.
 
     Missing values are replaced by their predictions. The variance is NaN where the earlier
     observations say nothing about a value.
@@ -171,7 +171,7 @@ def kalman(
     log_total, product = splat(0.0), splat(1.0)
     first, count, calm = 0, size, 0
     while steps[first] == UNKNOWABLE:
-        out[first], variances[first] = splat(0.0), splat(np.nan)
+        out[first], variances[first] = splat(0.0), np.nan
         first += 1
     for t in range(first, len(values)):
         if (t % 256 == 255 or size > 200) and is_past(deadline):
@@ -194,7 +194,7 @@ def kalman(
             values[t] = state[now]
         error = values[t] - state[now]
         out[t] = error / lanes.sqrt(variance) if step == OBSERVED else splat(0.0)
-        variances[t] = variance if step in (OBSERVED, MISSING) else splat(np.nan)
+        variances[t] = lanes.lane(variance, 0) if step in (OBSERVED, MISSING) else np.nan
         if step == OBSERVED:
             log_total, product = add_log(log_total, product, variance)
         for i in rows:

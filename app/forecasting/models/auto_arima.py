@@ -11,7 +11,6 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels import arima_search as search
 from app.forecasting.kernels.criteria import CRITERIA
-from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.differencing import (
     bridge_gaps,
     kpss_differences,
@@ -30,7 +29,7 @@ from app.forecasting.models.sarimax import (
     from_library,
     usable_columns,
 )
-from app.forecasting.models.stand_in import stand_in
+from app.forecasting.models.stand_in import latest, stand_in
 from app.forecasting.profiles import usable_seasons
 from app.forecasting.results import Candidate, notice
 from app.forecasting.side_process import run_aside
@@ -41,7 +40,6 @@ Differences = Annotated[int, Field(ge=0, le=2)]
 
 MIN_SEASONAL_STRENGTH = 0.45
 LONGEST_ARIMA_SEASON = 53
-SEARCHED_POINTS = 4_000  # Orders are chosen on the latest points, and then estimated on all.
 
 _PMDARIMA_OPTIONS = (
     *("d", "D", "max_p", "max_q", "max_P", "max_Q", "max_d", "max_D"),
@@ -99,8 +97,7 @@ class AutoArimaSpec(RegressionSpec):
 
     def search(self, history: History, season: int) -> Fit:
         """The best ARIMA with this one season, which is 1 for none."""
-        skipped = max(known_length(history.values) - max(SEARCHED_POINTS, 8 * season), 0)
-        recent = history.after(skipped)
+        recent = latest(history, season)
         n, (d, D) = recent.observations, self.differencing(recent, season)
         cycles = n // season if season > 1 else 0
         seasonal_room = min(cycles // 3, history.budget.limits.max_arma_lag // season)
@@ -116,7 +113,7 @@ class AutoArimaSpec(RegressionSpec):
         if self.d or self.D:
             check_form(history, Form((0, d, 0, 0, D, 0, season), "n"))
         constants = (int(d + D == 0 and not history.has_zero), int(d + D <= 1))
-        searched = stand_in(recent, season) or recent
+        searched = stand_in(recent, season)
         table, best, estimates = search.search_orders(
             searched.values,
             searched.regressors,

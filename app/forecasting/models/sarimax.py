@@ -35,7 +35,6 @@ MAX_DIFFERENCES = 4
 LARGEST_JACOBIAN = 50_000_000  # The optimiser holds about 9 bytes for each entry.
 LONG_LAG = 100  # From here, even a series that is mostly gaps gets its start from a stand-in.
 MOST_STARTS = 7
-STARTS_BUDGET = 30_000  # Points, summed over the starts.
 
 
 class Form(NamedTuple):
@@ -203,11 +202,15 @@ def estimate(
 ) -> Arima:
     """Exact maximum likelihood. The more coefficients, the more peaks, and so the more starts."""
     p, _, q, P, _, Q, _ = form.order
-    useful = MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1
-    starts = min(starts, useful, max(1, STARTS_BUDGET // len(history.values)))
+    starts = min(starts, MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1)
     share = 1.0 if form.longest_lag >= LONG_LAG else MOST_BRIDGED
-    if start is COLD_START and (bridged := stand_in(history, form.order[6], share)):
-        start, starts = np.concatenate(estimate(bridged, form, starts=starts).partials()), 1
+    if start is COLD_START and (pilot := stand_in(history, form.order[6], share)) is not history:
+        rough = _estimate(pilot, form, start, starts)
+        start, starts = np.concatenate(rough.partials()), 1
+    return _estimate(history, form, start, starts)
+
+
+def _estimate(history: History, form: Form, start: Floats, starts: int) -> Arima:
     estimates = arima.estimate(
         history.values,
         history.regressors,
