@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
 import numpy as np
 from numba.core import caching
@@ -44,6 +45,9 @@ class _UserFolder(_StampedBySources, caching.UserWideCacheLocator):  # type: ign
 numba.config.CACHE_LOCATOR_CLASSES = ",".join(
     f"{__name__}.{locator.__name__}" for locator in (_ChosenFolder, _BesideSources, _UserFolder)
 )
+
+# Unrolling loops of unknown length adds a third to the time to compile, and gains nothing here.
+llvmlite.binding.set_option("forecastd", "-unroll-runtime=false")
 
 # No flag here assumes that NaN and infinity are absent: NaN marks gaps and failed evaluations.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
