@@ -1,5 +1,6 @@
 """Serving the pages. Their links are relative, so that they work under any path prefix."""
 
+import json
 from importlib.resources import files
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
+
+from app.forecasting.models import FAMILIES
 
 _HERE = Path(__file__).parent
 _REVALIDATE = {"Cache-Control": "no-cache"}  # An upgrade must not leave old scripts in use.
@@ -34,6 +37,11 @@ def add_pages(app: FastAPI) -> None:
     @app.get("/docs", include_in_schema=False)
     async def swagger_ui() -> FileResponse:
         return FileResponse(_HERE / "docs.html", headers=_PAGE_HEADERS)
+
+    @app.get("/static/model-types.js", include_in_schema=False)
+    async def model_types() -> Response:
+        labels = json.dumps({name: family.label for name, family in FAMILIES.items()})
+        return Response(f"export default {labels};", 200, _REVALIDATE, "text/javascript")
 
     app.mount("/static/swagger", _Assets(directory=str(files("fastapi_offline") / "static")))
     app.mount("/static", _Assets(directory=_HERE / "static"))

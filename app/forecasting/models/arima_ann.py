@@ -193,6 +193,7 @@ def _combine(history: History, linear: Model, lags: int, size: int, seed: int) -
 class ArimaAnnSpec(RegressionSpec):
     """Auto-ARIMA plus a neural network that predicts its residual, if that helps."""
 
+    label = "ARIMA with a network"
     type: Literal["arima_ann"]
     lags: int = Field(default=3, ge=1, le=48, description="Of the values and of the residuals.")
     hidden_units: int = Field(default=8, ge=1, le=64)

@@ -144,6 +144,7 @@ def _select(rest: History, regression: Regression) -> Auto:
 class AutoSpec(RegressionSpec):
     """A combination of ARIMA, ETS and Theta with calibrated intervals. The best choice for most."""
 
+    label = "Automatic"
     type: Literal["auto"]
 
     def fit(self, history: History) -> Fit:

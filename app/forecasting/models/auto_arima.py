@@ -56,6 +56,7 @@ _VERDICTS = {
 class AutoArimaSpec(RegressionSpec):
     """Chooses the differencing by tests, then searches the orders (Hyndman-Khandakar)."""
 
+    label = "Auto-ARIMA"
     type: Literal["auto_arima"]
     d: Differences | None = Field(default=None, description="Chosen by `test` if omitted.")
     D: Differences | None = Field(default=None, description="Chosen by `seasonal_test` if omitted.")

@@ -190,6 +190,7 @@ Lag = Annotated[int, Field(ge=1)]
 class AutoregSpec(RegressionSpec):
     """Autoregression by least squares. Its terms are inside the equation, beside the lags."""
 
+    label = "Autoregression"
     type: Literal["autoreg"]
     lags: Annotated[int, Field(ge=0)] | list[Lag] | None = Field(
         default=None, description="A count or a list. If omitted, the count is selected by BIC."

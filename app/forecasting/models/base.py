@@ -231,6 +231,7 @@ class Spec(BaseModel, ABC):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    label: ClassVar[str]  # The type, as the console offers it.
     type: Any
     season_length: SeasonLength | Annotated[list[SeasonLength], Field(max_length=4)] | None = Field(
         default=None,

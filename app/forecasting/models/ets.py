@@ -132,6 +132,7 @@ def _is_safely_positive(history: History) -> bool:
 class EtsSpec(Spec):
     """Exponential smoothing. Whatever is omitted is selected by AICc."""
 
+    label = "Exponential smoothing"
     type: Literal["ets"]
     error: Literal["add", "mul"] | None = None
     trend: Literal["add", "mul", "none"] | None = Field(

@@ -131,6 +131,7 @@ def fit_intermittent(history: History) -> Intermittent:
 class IntermittentSpec(Spec):
     """For demand that is mostly zero. Plan with `mean`, since the median is often zero."""
 
+    label = "Intermittent demand"
     type: Literal["intermittent"]
     transform: Literal["none"] = "none"
 

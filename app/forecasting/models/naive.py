@@ -75,6 +75,7 @@ def fit_random_walk(values: Floats, lag: int = 1, *, with_drift: bool = False) -
 class NaiveSpec(Spec):
     """Every forecast is the last value."""
 
+    label = "Naive"
     type: Literal["naive"]
 
     def fit(self, history: History) -> Fit:
@@ -84,6 +85,7 @@ class NaiveSpec(Spec):
 class SeasonalNaiveSpec(Spec):
     """Every forecast is the value one season earlier. Of several seasons, it uses the shortest."""
 
+    label = "Seasonal naive"
     type: Literal["seasonal_naive"]
 
     def fit(self, history: History) -> Fit:
@@ -99,6 +101,7 @@ class SeasonalNaiveSpec(Spec):
 class DriftSpec(Spec):
     """The forecast continues the line from the first value through the last."""
 
+    label = "Drift"
     type: Literal["drift"]
 
     def fit(self, history: History) -> Fit:

@@ -245,6 +245,7 @@ Differences = Annotated[int, Field(ge=0, le=MAX_DIFFERENCES)]
 class SarimaxSpec(RegressionSpec):
     """Seasonal ARIMA of the given orders, with regressors, by exact maximum likelihood."""
 
+    label = "SARIMAX"
     type: Literal["sarimax"]
     order: tuple[Order, Differences, Order] = Field(default=(1, 0, 0), description="[p, d, q]")
     seasonal_order: tuple[Order, Differences, Order, Order] = Field(

@@ -40,6 +40,7 @@ class _Trial(NamedTuple):
 class SarimaxGridSpec(RegressionSpec):
     """Fits every combination, and ranks all by their likelihood of the same points."""
 
+    label = "SARIMAX grid"
     type: Literal["sarimax_grid"]
     p: Orders = [0, 1, 2]
     d: DifferencesList = [0, 1]

@@ -84,6 +84,7 @@ def fit_theta(
 class ThetaSpec(Spec):
     """The dynamic optimised Theta method: exponential smoothing with part of the linear trend."""
 
+    label = "Theta"
     type: Literal["theta"]
 
     def fit(self, history: History) -> Fit:

@@ -2,21 +2,8 @@
 
 import { call, get } from "./api.js";
 import { acting, disclosure, field, fill, go, h, load, muted, paged, select } from "./dom.js";
+import MODEL_TYPES from "./model-types.js"; // The server writes it.
 
-const MODEL_TYPES = {
-  auto: "Automatic",
-  auto_arima: "Auto-ARIMA",
-  ets: "Exponential smoothing",
-  theta: "Theta",
-  intermittent: "Intermittent demand",
-  sarimax: "SARIMAX",
-  sarimax_grid: "SARIMAX grid",
-  autoreg: "Autoregression",
-  arima_ann: "ARIMA with a network",
-  seasonal_naive: "Seasonal naive",
-  naive: "Naive",
-  drift: "Drift",
-};
 const TRANSFORMS = { none: "None", log: "Logarithm", sqrt: "Square root", boxcox: "Box-Cox" };
 
 export const CRONS = {
