@@ -19,7 +19,7 @@ class Profile:
     def over(self, length: int) -> Floats:
         size = len(self.shape)
         if size == self.period:
-            return self.shape[np.arange(length) % size]
+            return self.shape[np.newaxis].repeat(length // size + 1, axis=0).ravel()[:length]
         phases = np.arange(length) % self.period * (size / self.period)
         return np.interp(phases, np.arange(size + 1), np.append(self.shape, self.shape[0]))
 

@@ -4,26 +4,47 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.differencing import bridge_gaps
-from app.forecasting.kernels.jit import brief, kernel
-from app.forecasting.kernels.linear import dot, root_mean_square
+from app.forecasting.kernels.jit import brief, kernel, reordered
+from app.forecasting.kernels.linear import add_scaled, copy_into, dot, root_mean_square
 
 LATEST_ERRORS = 30_000
+BLOCK = 1_000  # Points that stay in the processor's nearest cache.
 
 
 @kernel
 def autoregress(values: Floats, lags: Integers, weights: Floats, terms: Floats) -> Floats:
     """The predictions terms[t] + Σ weights·yₜ₋ₗₐ, with predictions standing in for unknown y."""
     start, length = lags.max() if len(lags) else 0, len(terms)
-    filled, expected, bridged = np.empty(length), np.full(length, np.nan), bridge_gaps(values)
-    for t in range(length):
-        if t >= start:
-            total = terms[t]
-            for j in range(len(lags)):
-                total += weights[j] * filled[np.uint64(t - lags[j])]
-            expected[t] = total
-        is_known = t < len(values) and (t < start or not np.isnan(values[t]))
-        filled[t] = bridged[t] if is_known else expected[t]
+    filled, expected = np.zeros(length), terms.copy()
+    copy_into(filled, bridge_gaps(values))
+    first = min(start, length)
+    for t in range(first):
+        expected[t] = np.nan
+        filled[t] = filled[t] if t < len(values) else np.nan
+    while first < length:
+        last = first  # The next unknown value. Predictions up to it need none of each other.
+        while last < min(len(values), length - 1, first + BLOCK) and not np.isnan(values[last]):
+            last += 1
+        _add_lags(filled, lags, weights, expected, first, last + 1)
+        if last >= len(values) or np.isnan(values[last]):
+            filled[last] = expected[last]
+        first = last + 1
     return expected
+
+
+@reordered
+def _add_lags(
+    values: Floats, lags: Integers, weights: Floats, out: Floats, first: int, end: int
+) -> None:
+    if end - first > 8:  # Long enough for SIMD along time.
+        for j in range(len(lags)):
+            add_scaled(out[first:end], weights[j], values[first - lags[j] :])
+        return
+    for t in range(first, end):
+        total = out[t]
+        for j in range(len(lags)):
+            total += weights[j] * values[np.uint64(t - lags[j])]
+        out[t] = total
 
 
 @brief

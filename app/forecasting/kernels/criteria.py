@@ -118,7 +118,7 @@ def gaussian_fit(
     for t in range(len(values)):
         if peak and not np.isnan(values[t] - predicted[t] + variances[t]):
             squares += ((values[t] - predicted[t]) / peak) ** 2 / variances[t]
-            log_det += np.log(variances[t])
+            log_det += np.log(variances[t]) if variances[t] != 1 else 0.0
     if np.isnan(sigma):
         sigma = peak * np.sqrt(squares / count)
     height = -0.5 * (log_det + squares * (peak / sigma) ** 2 + count * np.log(2 * np.pi))
