@@ -25,30 +25,27 @@ Numbers = Annotated[
 ]
 Regressors = Annotated[dict[Label, Numbers], Field(max_length=500)]
 Timestamp = Annotated[str, Field(max_length=64)]
-_LONGEST_SHARED = 2_000  # Timestamps.
+_SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.
 
 
-def compact(texts: dict[str, str], fields: dict[str, Any]) -> dict[str, Any]:
+def compact(seen: dict[object, object], fields: dict[str, Any]) -> dict[str, Any]:
     """A JSON parser's hook that shrinks each series as soon as it has been read.
 
-    Numbers become arrays, and equal timestamps one string, which `texts` keeps. Otherwise a
-    large body takes several times the memory, and mapping that costs more than the parsing.
+    Numbers become arrays, and timestamps that were `seen` before are shared. Otherwise a large
+    body takes several times the memory, and mapping that costs more than the parsing.
     """
-    if "values" in fields:
-        _pack(fields, "values")
-        if isinstance(regressors := fields.get("regressors"), dict):
-            for name in regressors:
-                _pack(regressors, name)
-        if isinstance(times := fields.get("timestamps"), list) and len(times) <= _LONGEST_SHARED:
-            with suppress(TypeError):
-                fields["timestamps"] = list(map(texts.setdefault, times, times))
+    if isinstance(values := fields.get("values"), list) and len(values) >= _SHORTEST_COMPACTED:
+        with suppress(TypeError, ValueError, OverflowError):  # Pydantic will say what is wrong.
+            fields["values"] = _packed(values)
+            if isinstance(regressors := fields.get("regressors"), dict):
+                fields["regressors"] = {name: _packed(c) for name, c in regressors.items()}
+            if isinstance(times := fields.get("timestamps"), list):
+                fields["timestamps"] = seen.setdefault(key := tuple(times), key)
     return fields
 
 
-def _pack(fields: dict[str, Any], name: str) -> None:
-    if isinstance(numbers := fields[name], list):
-        with suppress(TypeError, ValueError, OverflowError):  # Pydantic will say which is wrong.
-            fields[name] = np.fromiter(numbers, np.float64, len(numbers))
+def _packed(numbers: object) -> object:
+    return np.fromiter(numbers, np.float64, len(numbers)) if isinstance(numbers, list) else numbers
 
 
 class SeriesInput(Body):

@@ -81,6 +81,6 @@ def _quoted(value: object) -> str:
         return f"{len(value):,} characters of text"
     if isinstance(value, str | int | float | None):
         return json.dumps(value, ensure_ascii=False)[: 2 * _MAX_QUOTED]
-    if isinstance(value, list | np.ndarray):
+    if isinstance(value, list | tuple | np.ndarray):
         return "a list"
     return "an object" if isinstance(value, dict) else "a file"

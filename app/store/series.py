@@ -14,8 +14,7 @@ from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
 from app.forecasting.series import Series, padded
 from app.forecasting.timeline import Timeline
-from app.store.bulk import BATCH as BATCH
-from app.store.bulk import insert_rows, update_rows
+from app.store.bulk import BATCH, insert_rows, update_rows
 from app.store.lookup import Lookup
 from app.store.tables import series, superseded_series
 

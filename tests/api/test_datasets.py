@@ -130,3 +130,22 @@ def test_the_limits_hold_for_uploads_observations_and_pages(tmp_path):
             assert (reply.status_code, setting in reply.json()["detail"]) == (422, True)
         found = pages(server.client, f"{stored.dataset}/series")
         assert [[item["values"] for item in page] for page in found] == [[[1, 2, 3]]] * 2
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_short_and_long_columns_are_read_and_refused_alike(client, name, count):
+    column, times = [1, 2.5, None] * (count // 3), [month(i) for i in range(count)]
+    series = {"id": "a", "values": column, "timestamps": times, "regressors": {"values": column}}
+    stored = Stored(client, name, series, series | {"id": "b", "timestamps": times[::-1]})
+    assert stored.read().items() >= series.items()
+    assert stored.read("b")["regressors"]["values"] == column[::-1]
+    for fault, location in [
+        ({"values": [*column[1:], "n/a"]}, f"values.{count - 1}"),
+        ({"values": [[1]] * count}, "values.0"),
+        ({"values": [10**400] * count}, "values.0"),
+        ({"regressors": {"p": [{}] * count}}, "regressors.p.0"),
+        ({"regressors": {"p": "1" * count}}, "regressors.p"),
+        ({"timestamps": [[]] * count}, "timestamps.0"),
+    ]:
+        (error,) = stored.add(series | fault).json()["errors"]
+        assert error["location"] == f"series.0.{location}"
