@@ -1,6 +1,6 @@
 """Files to series. `reader` takes a file through these steps:
 
-1. `formats` turns bytes into columns of text, by way of `delimited`, `documents` or `sheets`.
+1. `formats` turns bytes into columns, by way of `delimited`, `documents` or `sheets`.
 2. `header` finds the table among them, and names its columns.
 3. `across` or `down`, by the layout, makes records of a series, a moment and numbers. They ask
    `time_columns` for the time, `rows` for the rows with data, and `ids` for the series.

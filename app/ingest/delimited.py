@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from app.ingest.numbers import looks_like_number
-from app.ingest.table import Column, shown, unreadable
+from app.ingest.table import shown, unreadable
 from app.ingest.task import Task
 from app.schemas.reading import Decimal
 
@@ -19,7 +19,7 @@ _SPACES = r"(?<=[^\s#])[ \t]++(?!\d\d?:\d\d|\s|$)"  # But not a date's before it
 _SAMPLE_LINES = 200
 
 
-def read_delimited(data: bytes, head: str, task: Task) -> list[Column]:
+def read_delimited(data: bytes, head: str, task: Task) -> list[Any]:
     """`data` is UTF-8, and `head` its beginning. Every line becomes a row, as in a spreadsheet."""
     lines = [line.strip(" \ufeff") for line in re.split(r"[\r\n]+", head, maxsplit=1_000)[:1_000]]
     lines = [line for line in lines if line.strip()[:1] not in ("", "#")][:_SAMPLE_LINES]
@@ -36,9 +36,7 @@ def read_delimited(data: bytes, head: str, task: Task) -> list[Column]:
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
     width = max(_widths(lines, separator), default=1) if separator else 1
-    cells = _parse(data, separator if separator and separator != " " else "\x1f", width, task)
-    # Each column's pieces are freed once they are joined.
-    return [Column.of_texts("", cells.pop(0)) for _ in range(len(cells))]
+    return _parse(data, separator if separator and separator != " " else "\x1f", width, task)
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""From bytes to columns of text. The content decides the format."""
+"""From bytes to columns. The content decides the format."""
 
 import gzip
 import io
@@ -58,7 +58,11 @@ def read_columns(data: bytes, task: Task) -> list[Column]:
         raise unreadable(message) from error
     data = _as_utf8(data, task)
     head = data[:_HEAD].decode(errors="ignore")
-    return read_json(data.decode(), task) if is_json(head) else read_delimited(data, head, task)
+    if is_json(head):
+        return read_json(data.decode(), task)
+    pieces = read_delimited(data, head, task)
+    del data  # Joining a column's pieces copies them, so the file and each column make room.
+    return [Column.of_texts("", pieces.pop(0)) for _ in range(len(pieces))]
 
 
 def _unpacked(stream: IO[bytes] | gzip.GzipFile, task: Task) -> bytes:
@@ -153,7 +157,11 @@ def _parquet(data: bytes, task: Task) -> list[Column]:
     task.check_bytes(sum(pc.sum(each, min_count=0).as_py() for each in lengths))
     columns = []
     for name, cells in zip(table.column_names, table.columns, strict=True):
-        is_number = pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
-        typed = np.ones(len(cells), bool) if is_number else None
-        columns.append(Column.of_texts(name, cells.cast(pa.string()), typed))
+        kind = str(cells.type)
+        typed = np.ones(len(cells), bool) if re.match("u?int|double|float|half|dec", kind) else None
+        # Short floats and decimals go by their text, so that 1.1 does not become 1.10000002.
+        if re.match("u?int|double|date|timestamp", kind):
+            columns.append(Column(name, cells.combine_chunks(), typed))
+        else:
+            columns.append(Column.of_texts(name, cells.cast(pa.string()), typed))
     return columns

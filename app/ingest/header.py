@@ -25,7 +25,7 @@ def find_table(columns: list[Column], task: Task) -> Table:
     """The rows below the header. Empty rows and footers are still among them."""
     if not (columns := [column for column in columns if column.filled.any()]):
         raise unreadable("The file is empty. Expected a table with at least a column of numbers.")
-    whole = Table(columns, np.arange(1, len(columns[0].cells) + 1, dtype=np.int32))
+    whole = Table(columns, np.arange(1, len(columns[0].stored) + 1, dtype=np.int32))
     if any(names := names_of(columns)):
         return Table(_named(columns, names, task), whole.rows)
     # The last of the opening comments may be the header.
@@ -184,7 +184,7 @@ def _named(columns: list[Column], names: list[str], task: Task) -> list[Column]:
             name = f"{name} ({seen[name]})"
             seen[name] += 1
         if text or column.filled.any():
-            named.append(Column(name, column.cells, column.typed))
+            named.append(Column(name, column.stored, column.typed))
     return named
 
 

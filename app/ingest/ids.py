@@ -18,11 +18,12 @@ from app.ingest.task import Task
 from app.ingest.words import names_code, names_day_period, names_entity, names_time
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
+_LEADING_ZERO = re.compile(r"\n0\d+$", re.MULTILINE)
 
 
 def is_code(column: Column) -> bool:
     """Whether its digits name something rather than count it, as those of 00123 do."""
-    return names_code(column.name) or any(map(re.compile(r"0\d+").fullmatch, column.sample))
+    return names_code(column.name) or bool(_LEADING_ZERO.search("\n".join(["", *column.sample])))
 
 
 def is_in_blocks(codes: Integers) -> bool:
@@ -46,7 +47,7 @@ def find_ids(
     named = task.options.id_columns
     labels = [c for c in labels if c.filled.any() and not names_time(c.name)][:30]
     labels = table.find(named, "id_columns") if named else labels
-    numeric = [column for column in numeric if not names_time(column.name)]
+    numeric = [column for column in numeric[:30] if not names_time(column.name)]
     ids = labels if named else _chosen(labels, numeric, moments, task)
     sparse = [column.name for column in labels if column.is_written_once]
     if sparse and not (_name_every_row(ids) and _repeats(ids, moments) == 0):

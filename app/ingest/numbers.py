@@ -20,7 +20,7 @@ UNREADABLE = np.inf
 """Stands for a cell that could not be read. Unlike an empty one, it spoils a sum."""
 
 _GAPS = pa.array(["", *MISSING])
-_PIECE = 1 << 15
+_PIECE, _TO_FLOAT = 1 << 15, pc.CastOptions.unsafe(pa.float64())
 _SENTINELS = (-99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
 
 # These patterns are written in what Python's and Arrow's regular expressions have in common.
@@ -70,7 +70,7 @@ def has_numbers(columns: Sequence[Column], among: Flags) -> Flags:
     found = np.zeros(len(among), bool)
     for column in columns:
         if len(rows := np.flatnonzero(among & ~found & column.filled)):
-            found[rows] = matching(_normalised(column.cells.take(rows)), _NUMBER.pattern)
+            found[rows] = matching(_normalised(column.take(rows).cells), _NUMBER.pattern)
     return found
 
 
@@ -100,8 +100,9 @@ def read_numbers(columns: Sequence[Column], rows: Integers, task: Task) -> list[
 
 def _plain(column: Column, given: Decimal | None) -> _Parsed | None:
     """The quick way, for numbers that a program wrote: with a decimal mark and nothing else."""
-    cells, shows = column.cells, None
+    cells, shows = column.stored, None
     if column.typed is None or not (column.typed | ~column.filled).all():
+        cells = column.cells
         clear = next(filter(None, map(_CLEAR_MARK.match, column.sample)), None)
         shows = next((m for m in _GROUPING if clear and m == clear[1] == (given or m)), None)
         # The cast refuses a comma, but would take a thousands point for a decimal one.
@@ -119,7 +120,8 @@ def _cast(cells: Any) -> Floats | None:
     values = np.empty(len(cells))
     try:
         for start in range(0, len(cells), _PIECE):
-            values[start : start + _PIECE] = cells[start : start + _PIECE].cast(pa.float64())
+            piece = cells[start : start + _PIECE].cast(options=_TO_FLOAT)
+            values[start : start + _PIECE] = piece.to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
     return values
@@ -189,6 +191,8 @@ def _settle(
 
 def _report_gaps(column: Column, values: Floats, rows: Integers, task: Task) -> None:
     """Numbers that are too large, or that stand for a gap, are changed in place."""
+    if max(_SENTINELS) < values.min() and values.max() <= LARGEST_VALUE:
+        return
     values[(values > LARGEST_VALUE) | (values < -LARGEST_VALUE)] = UNREADABLE
     if (lowest := np.fmin.reduce(values)) in _SENTINELS:
         # Instruments write -999 for a gap. Among other numbers of that size it is a number.
@@ -201,6 +205,6 @@ def _report_gaps(column: Column, values: Floats, rows: Integers, task: Task) -> 
         message = f"{cell} is not a number, so it is a gap."
         task.repair("unreadable_cell", message, rows[index], column.name)
     if len(gaps := np.flatnonzero(np.isnan(values) & column.filled)):
-        marks = ", ".join(map(shown, column.cells.take(gaps).unique()[:5].to_pylist()))
+        marks = ", ".join(map(shown, column.take(gaps).distinct[:5].to_pylist()))
         message = f"{marks} in column {column.name!r} marks a missing value, {len(gaps):,} in all."
         task.repair("missing_mark", message, rows[gaps[0]], column.name)

@@ -70,6 +70,7 @@ def _points(file: IO[bytes], task: Task) -> Points:
 
 
 def _records(table: Table, task: Task) -> Records:
+    pa.default_memory_pool().release_unused()  # What parsing left, before NumPy asks for more.
     periods, reading = find_periods(table, task), task.reading
     records = read_across(table, periods, task) if periods else read_down(table, task)
     roles: dict[Role, list[str]] = {

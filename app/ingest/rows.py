@@ -23,7 +23,7 @@ def is_summary(columns: Sequence[Column], among: Flags) -> Flags:
     found, rows = np.zeros(len(among), bool), np.flatnonzero(among)
     for column in [*columns[:10], *columns[10:][-2:]]:
         pattern = TOTALS + ("|^# " if column is columns[0] else "")
-        found[rows] |= matching(column.cells.take(rows), pattern)
+        found[rows] |= matching(column.take(rows).cells, pattern)
     return found
 
 
@@ -35,7 +35,7 @@ def dated_rows(table: Table, time: TimeColumn, task: Task) -> Flags:
     is_total = is_summary(table.columns, is_figures)
     is_total |= _longer_periods(time, is_figures & ~is_total)
     dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_figures & ~is_total)
-    doubtful = doubtful[~matching(table.columns[0].cells.take(doubtful), "^#")]
+    doubtful = doubtful[~matching(table.columns[0].take(doubtful).cells, "^#")]
     for index in doubtful[: _MOST_NOTES + 1].tolist():
         text = time.column.text(index)
         is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES

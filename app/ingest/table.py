@@ -1,9 +1,9 @@
-"""The cells of a file as text, whatever its format."""
+"""The cells of a file, which can be had as text whatever its format."""
 
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from app.forecasting.series import quoted
 from app.ingest.words import MISSING
 
 _PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"
-_SAMPLE = 40
+_SAMPLE, _EMPTY = 40, pa.scalar("")
 
 
 def unreadable(message: str, option: str = "file", code: str = "unreadable_file") -> InvalidInput:
@@ -46,10 +46,19 @@ def _is_plain(texts: Any) -> bool:
     return bool(np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "))
 
 
+def _as_texts(stored: Any) -> Any:
+    return stored if isinstance(stored, pa.StringArray) else stored.cast(pa.string()).fill_null("")
+
+
+@lru_cache(maxsize=256)
+def _spaced_rows(count: int) -> Any:
+    return pa.array(np.arange(_SAMPLE) * (count - 1) // (_SAMPLE - 1))
+
+
 @dataclass(eq=False)
 class Column:
     name: str
-    cells: Any  # Arrow text without padding. An empty cell is "".
+    stored: Any  # An Arrow array: `cells`, or else numbers or times with null for an empty cell.
     typed: Flags | None = None  # The cells that the file holds as numbers rather than as text.
 
     @classmethod
@@ -68,24 +77,30 @@ class Column:
         bare = pc.replace_substring_regex(texts, r"\.0$", "")
         return cls.of_texts(name, pc.if_else(typed, bare, texts), typed)
 
+    @property
+    def cells(self) -> Any:
+        """Text without padding. An empty cell is "". Take the rows that are needed first."""
+        return _as_texts(self.stored)
+
     def text(self, index: int) -> str:
-        return str(self.cells[int(index)].as_py())
+        return str(_as_texts(self.stored[index : index + 1])[0].as_py())
 
     def take(self, rows: Integers | slice) -> "Column":
-        cells = self.cells[rows] if isinstance(rows, slice) else self.cells.take(rows)
-        return Column(self.name, cells, None if self.typed is None else self.typed[rows])
+        stored = self.stored[rows] if isinstance(rows, slice) else self.stored.take(rows)
+        return Column(self.name, stored, None if self.typed is None else self.typed[rows])
 
     @cached_property
     def filled(self) -> Flags:
-        return as_flags(pc.not_equal(self.cells, ""))
+        is_text = isinstance(self.stored, pa.StringArray)
+        return as_flags(pc.not_equal(self.stored, _EMPTY) if is_text else self.stored.is_valid())
 
     @cached_property
     def sample(self) -> list[str]:
         """Texts from all over the column, without gaps."""
-        cells = self.cells if self.filled.all() else self.cells.filter(self.filled)
-        if is_long := len(cells) > _SAMPLE:
-            cells = cells.take(np.arange(_SAMPLE) * (len(cells) - 1) // (_SAMPLE - 1))
-        texts = [text for text in cells.to_pylist() if text.lower() not in MISSING]
+        stored = self.stored if self.filled.all() else self.stored.filter(self.filled)
+        if is_long := len(stored) > _SAMPLE:
+            stored = stored.take(_spaced_rows(len(stored)))
+        texts = [t for t in _as_texts(stored).to_pylist() if t.lower() not in MISSING]
         if is_long and not texts:
             texts = [t for t in self.distinct[:99].to_pylist() if t and t.lower() not in MISSING]
         return texts
@@ -97,8 +112,8 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[Integers, Any]:
-        encoded = self.cells.dictionary_encode()
-        codes, texts = encoded.indices.to_numpy(), encoded.dictionary
+        encoded = self.stored.dictionary_encode(null_encoding="encode")
+        codes, texts = encoded.indices.to_numpy(), _as_texts(encoded.dictionary)
         if _is_plain(texts) or not matching(texts, r"[^\x01-\x7f]").any():
             return codes, texts
         merged = pa.array(map(as_label, texts.to_pylist()), pa.string()).dictionary_encode()
@@ -117,13 +132,13 @@ class Column:
     @property
     def is_written_once(self) -> bool:
         """Whether its labels, often absent and never repeated at once, may hold for those below."""
-        if np.count_nonzero(self.filled) > 0.67 * len(self.cells) or not self.filled[0]:
+        if np.count_nonzero(self.filled) > 0.67 * len(self.filled) or not self.filled[0]:
             return False
         return not (self.filled[1:] & (np.diff(self.codes) == 0)).any()
 
     def filled_down(self) -> "Column":
         """Merged cells and pivot tables give a label once, and leave the cells below it empty."""
-        return self.take(np.maximum.accumulate(np.arange(len(self.cells)) * self.filled))
+        return self.take(np.maximum.accumulate(np.arange(len(self.filled)) * self.filled))
 
 
 @dataclass

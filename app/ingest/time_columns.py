@@ -130,7 +130,7 @@ def _finest(sources: list[Joined], columns: list[Column], task: Task) -> TimeCol
     """Of a month and a date, the date. Of two dates, the first that is regular."""
     times = []
     for days in sources:
-        repeats = len(days.column.distinct) < len(days.column.cells)
+        repeats = len(days.column.distinct) < len(days.column.stored)
         source = with_time_of_day(days, columns) if repeats else days
         try:
             time = read_time(*source, task)
@@ -186,7 +186,7 @@ def _resembles_dates(column: Column, is_first: bool) -> bool:
 
 def _cycles(column: Column) -> bool:
     """Whether it runs through the months or quarters in order, without years."""
-    parts = [date_parts(folded(text))[1] for text in column.cells[:50].to_pylist()]
+    parts = [date_parts(folded(text))[1] for text in column.take(slice(50)).cells.to_pylist()]
     numbers = [part[0] for part in parts if len(part) == 1]
     return 2 * len(numbers) > len(parts) and all(b in (a + 1, 1) for a, b in pairwise(numbers))
 

@@ -62,6 +62,9 @@ _TIME_WORDS = _lookup(
     "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy cycle"
 )
 _BESIDE_TIME = {"ms", "s", "utc", "id", "idx", "index", "step", "in", "cycles"}
+_BESIDE_PART = _lookup(
+    plain="fiscal calendar iso of the number num no nr name id code ending order arrival date"
+)
 _OTHER_FORMS_OF_DATE = {"weekday", "dayofweek", "dayofyear", "unix", "unixtime"}
 _PARTS_OF_PARTS = {("day", "month"), ("week", "year"), ("month", "year"), ("hour", "day")}
 _COUNTER_WORDS = _lookup(counter="index idx step rownames row no nr n obs unnamed instant")
@@ -98,8 +101,7 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def calendar_part(name: str) -> str | None:
     """`year` for names such as Year and fiscal_year, but not for sales_last_year."""
-    plain = "fiscal calendar iso of the number num no nr name id code ending order arrival date"
-    words = [word for word in words_of(name) if word not in plain.split()]
+    words = [word for word in words_of(name) if word not in _BESIDE_PART]
     if len(words) == 2 and (words[0], words[1]) in _PARTS_OF_PARTS:
         words.pop()
     return CALENDAR_PARTS.get(words[0]) if len(words) == 1 else None
