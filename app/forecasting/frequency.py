@@ -88,7 +88,8 @@ def parse_frequency(alias: str) -> Frequency:
 def timeline_from_start(start: str, alias: str, zone: str | None) -> Timeline:
     """As in pandas, a start that is off the alias's grid moves forward to it.
 
-    Unlike there, W, MS, QS and YS take their weekday, day and month from the start.
+    Unlike there, W, MS, QS and YS take their weekday, day and month from the start, and so do BQS
+    and BYS from one that is the first business day of its month.
     """
     times, frequency = parse_times([start], zone), parse_frequency(alias)
     unit, anchor, phase = frequency.unit, frequency.anchor, frequency.phase
@@ -113,7 +114,7 @@ def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
     unit, anchor = frequency.unit, frequency.anchor
     if unit == "month":
         days = times.clock // DAY
-        anchor = _month_anchor(days, anchor) or int(np.median(_days_of_month(days)))
+        anchor = _month_anchor(days, anchor) or _usual_day(days)
     elif unit == "elapsed" and _follows_the_clock(times, frequency.step):
         unit = "clock"
     origin = int(count_units(unit, anchor, times).min())
@@ -154,6 +155,10 @@ def _follows_the_clock(times: Times, step: int) -> bool:
 
 def _days_of_month(days: Integers) -> Integers:
     return days - day_in_month(months_of(days), 1) + 1
+
+
+def _usual_day(days: Integers) -> int:
+    return int(np.median(np.where(_days_of_month(days + 1) == 1, MONTH_END, _days_of_month(days))))
 
 
 def _month_anchor(days: Integers, preferred: int = 0) -> int:
@@ -201,6 +206,9 @@ def _infer_from_days(days: Integers) -> Frequency:
         is_anchored = anchor and (not 1 < anchor < MONTH_END or not is_even or gaps[0] % 7)
         if is_anchored or (np.ptp(_days_of_month(days)) <= 6 and not is_even):
             return Frequency("month", _commonest(np.diff(months)))
+    # A stray day, such as that of the export, must not hide the months.
+    if any((days == day_in_month(months, anchor)).mean() >= 0.9 for anchor in (1, MONTH_END)):
+        return Frequency("month", _commonest(np.diff(distinct(months))))
     if gaps.min() >= 13 and len(days) > 3:
         for anchor in (15, 16, MONTH_END):
             early = day_in_month(months, 15 if anchor == MONTH_END else 1)

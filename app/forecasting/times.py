@@ -42,6 +42,7 @@ class Times:
         """The same moments on the clock of `zone`. Those without an offset are already on it."""
         if zone is None or zone == self.zone:
             return self
+        find_zone(zone)  # An unknown one is refused even where nothing has to be converted.
         return Times(self.clock if self.utc is None else to_clock(self.utc, zone), self.utc, zone)
 
     def elapsed(self) -> Integers:
@@ -81,10 +82,14 @@ def to_clock(utc: Integers, zone: str) -> Integers:
 
 
 def to_utc(clock: Integers, zone: str, *, is_first: bool = True) -> Integers:
-    """A skipped clock time moves forward. `is_first` picks between a repeated one's moments."""
+    """A skipped clock time keeps the day before's offset. `is_first` picks among repeated ones."""
     index = pd.DatetimeIndex(clock.view("M8[us]"))
-    first = np.full(len(clock), is_first)
-    return np.asarray(index.tz_localize(find_zone(zone), first, "shift_forward").asi8)
+    # pandas' `shift_forward` goes wrong where the clocks do not skip exactly one whole hour.
+    placed = index.tz_localize(find_zone(zone), np.full(len(clock), is_first), "NaT")
+    utc, is_skipped = np.array(placed.asi8), placed.isna()
+    if is_skipped.any():
+        utc[is_skipped] = to_utc(clock[is_skipped] - DAY, zone) + DAY
+    return utc
 
 
 def distinct(numbers: Integers) -> Integers:
@@ -101,11 +106,9 @@ def offset_label(microseconds: int) -> str:
 
 def parse_times(texts: Sequence[str], zone: str | None = None) -> Times:
     """Read ISO 8601 dates or date-times. A bare year or month means its first day."""
-    if zone is not None:
-        find_zone(zone)
     try:
         if _WITHOUT_OFFSET.fullmatch("\n".join(texts) + "\n"):
-            return Times(np.array(texts, "M8[us]").view(np.int64), None, zone)
+            return Times(np.array(texts, "M8[us]").view(np.int64)).in_zone(zone)
         moments = [datetime.fromisoformat(text) for text in texts]
     except ValueError as error:
         raise InvalidInput(
@@ -115,7 +118,7 @@ def parse_times(texts: Sequence[str], zone: str | None = None) -> Times:
     clock = np.array([(moment.replace(tzinfo=None) - _EPOCH) // _MICROSECOND for moment in moments])
     offsets = [offset // _MICROSECOND for m in moments if (offset := m.utcoffset()) is not None]
     if not offsets:
-        return Times(clock, None, zone)
+        return Times(clock).in_zone(zone)
     if len(offsets) < len(moments):
         raise InvalidInput(
             "Some timestamps have a UTC offset and some have none. Give all or none an offset.",

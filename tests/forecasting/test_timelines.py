@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidInput
 from app.forecasting.frequency import parse_frequency, period_labels
-from app.forecasting.times import Times, parse_times
+from app.forecasting.times import Times, parse_times, to_clock, to_utc
 from app.schemas.series import SeriesInput, stored_series
 from app.settings import Limits
 
@@ -165,6 +165,25 @@ def test_readings_that_kept_to_the_clock_go_on_doing_so():
         "2024-03-30T18:00 2024-03-31T00:00 2024-03-31T06:00", timezone="Europe/Berlin"
     )
     assert found == "2024-03-31T12:00:00+02:00 2024-03-31T18:00:00+02:00"
+
+
+@pytest.mark.parametrize(
+    ("zone", "skipped", "expected"),
+    [
+        ("Europe/Berlin", "2024-03-31T02:30", "2024-03-31T03:30"),
+        ("Australia/Lord_Howe", "2024-10-06T02:00", "2024-10-06T02:30"),
+        ("Pacific/Chatham", "2024-09-29T02:45", "2024-09-29T03:45"),
+        ("Antarctica/Troll", "2024-03-31T01:00", "2024-03-31T03:00"),
+    ],
+)
+def test_a_skipped_time_moves_forward_as_far_as_the_clocks_did(zone, skipped, expected):
+    utc = to_utc(parse_times([skipped]).clock, zone)
+    assert Times(to_clock(utc, zone)).label(0) == expected
+
+
+def test_one_stray_day_does_not_hide_the_ends_of_quarters():
+    days = [*pd.date_range("2020", periods=11, freq="QE").strftime("%Y-%m-%d"), "2022-12-09"]
+    assert following(" ".join(days)) == "2023-03-31 2023-06-30"
 
 
 def test_a_repeated_hour_without_offsets_is_placed_by_its_order():
