@@ -19,9 +19,9 @@ from app.ingest.numbers import (
 )
 from app.ingest.points import Records
 from app.ingest.rows import is_summary
-from app.ingest.table import Column, Table, names_of, shown, unreadable
+from app.ingest.table import Column, Table, names_of, unreadable
 from app.ingest.task import Task
-from app.ingest.time_columns import read_time, refuse_fiscal_years
+from app.ingest.time_columns import misdated, read_time, refuse_fiscal_years
 from app.ingest.time_parts import holds_dates, holds_years, joined, part_of_year
 from app.ingest.words import calendar_part, names_time
 
@@ -82,7 +82,7 @@ def _parts_of_a_year(columns: list[Column], *, is_numbered: bool) -> list[Column
         parts = [column for column in kinds if kinds[column] == kind]
         # M1 and T2 are also names of series, so they count only as a whole year.
         is_plain = all(column.name.isalpha() for column in parts)
-        if len(parts) >= (3 if is_plain else whole):
+        if len(parts) >= 3 if is_plain else len(parts) in (whole, whole + 1):
             return parts
     numbers = [column for column in columns if column.name.isdecimal()]
     is_a_year = is_numbered and [int(column.name) for column in numbers] == list(range(1, 13))
@@ -149,18 +149,11 @@ def _axis(
     labels = Column("header", pa.array(names_of(periods.columns)))
     if side:
         parts = {"head": labels.take(heads), "side": side}
-        labels = joined(side.name, *(parts.get(piece, piece) for piece in periods.pieces))
-    time = read_time([], labels, task)
+        labels = joined(*(parts.get(piece, piece) for piece in periods.pieces), name=side.name)
+    time = read_time(labels, task)
     if time is None or not time.is_dated.all():
         cell = int(time.is_dated.argmin()) if time else 0
-        place = f"row {rows[cell]}" if side else "the header"
-        wanted = f"the format {time.dates.format}" if time else "one format"
-        raise unreadable(
-            f"Expected periods in {wanted}, but {place} gives {shown(labels.text(cell))}. Correct "
-            "or remove it, or give `date_format`.",
-            "date_format",
-            "unreadable_date",
-        )
+        raise misdated(f"row {rows[cell]}" if side else "the header", labels.text(cell), time)
     if side:
         refuse_fiscal_years(time, task)
     return axis_of(time.dates, labels.codes if side else labels.codes[heads], task)

@@ -8,7 +8,7 @@ import pandas as pd
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
 from app.forecasting.frequency import parse_frequency, period_labels, timeline_from_times
-from app.forecasting.times import DAY, HOUR, Times, distinct, find_zone, to_utc, with_offsets
+from app.forecasting.times import DAY, HOUR, Times, distinct, to_utc, with_offsets
 from app.ingest.dates import POSITION, Dates
 from app.ingest.task import Task
 
@@ -51,8 +51,6 @@ def axis_of(dates: Dates, codes: Integers, task: Task) -> Axis:
         axis = Axis.of(Times(clock), codes)
         steps = axis.moments.clock - axis.moments.clock[0]
         return Axis(Times(steps // max(np.gcd.reduce(steps), 1)), axis.index, has_time=False)
-    if task.options.timezone:
-        find_zone(task.options.timezone)
     times = Times(clock) if offsets is None else with_offsets(clock, offsets)
     axis = Axis.of(times.in_zone(task.options.timezone), codes)
     if alias is None or _is_left_alone(axis.moments, alias, task):

@@ -119,7 +119,8 @@ def regularity(clock: Integers, frequency: str | None = None) -> float:
     except InvalidInput:
         return 0.0
     if timeline.unit == "month":
-        is_usual = 12 % timeline.step == 0 and not 1 < timeline.anchor < MONTH_END
+        is_round = 12 % timeline.step == 0 or timeline.step in (48, 60, 120)
+        is_usual = is_round and not 1 < timeline.anchor < MONTH_END
     else:
         is_usual = timeline.unit != "day" or timeline.step in (1, 7, 14, 28)
     return share if is_usual else share / 5
@@ -252,7 +253,7 @@ def _weight(order: str, kinds: str, example: str, name: str, fields: dict[str, I
             # A bare number beside the year is a month, unless it runs just as these do.
             seen, is_one_year = set(fields[letter].tolist()) - {0}, np.ptp(fields["y"]) == 0
             if letter == "q":  # In Dutch, KW marks a quarter.
-                is_typical = seen == {1, 2, 3, 4} and not ("w" in kinds and is_one_year)
+                is_typical = seen == {1, 2, 3, 4} and not (is_one_year and "n" not in kinds)
             else:  # A thirteenth month, year after year, is the year's own figure and no week.
                 is_typical = len(seen) > 13 - is_one_year
             return 0.9 if is_typical and "Y" in kinds and "month" not in named else 0

@@ -53,7 +53,7 @@ def with_day_periods(
             "unreadable_date",
         )
     task.reading.day_periods = DayPeriods(minutes=step // MINUTE, first=lowest)
-    column = joined(days.name, days, " ", periods)
+    column = joined(days, " ", periods, name=days.name)
     rows = np.unique(column.codes, return_index=True)[1]
     midnight, since = dates.clock[days.codes[rows]], (numbers[rows] - lowest) * step
     is_read = dates.is_read[days.codes[rows]] & (since >= 0) & (since < DAY + HOUR)

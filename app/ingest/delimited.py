@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow import csv
 
 from app.ingest.numbers import looks_like_number
 from app.ingest.table import shown, unreadable
@@ -31,8 +31,8 @@ def read_delimited(data: bytes, head: str, task: Task) -> list[Any]:
         data = comments[0].replace(b'"', b"'") + data[comments.end() :]
     if separator == " ":
         data = re.sub(_SPACES.encode(), b"\x1f", data)
-    elif separator and any(f'{separator} "' in line for line in lines):
-        data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    elif separator and any(re.search(f'{re.escape(separator)} +"', line) for line in lines):
+        data = re.sub(f'(?<={re.escape(separator)}) +"'.encode(), b'"', data)
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
     width = max(_widths(lines, separator), default=1) if separator else 1
@@ -62,7 +62,7 @@ def _separator(lines: list[str], decimal: Decimal | None) -> str | None:
 def _is_one_column(lines: list[str], decimal: Decimal | None) -> bool:
     """Lines such as 12,5 and 1 200 are one number or two."""
     is_number = [looks_like_number(line.strip()) for line in lines]
-    if sum(is_number) < max(len(lines) / 2, 1):
+    if sum(is_number) < max(len(lines) / 2, 1) or lines[0] == ",0":  # pandas' header of a Series.
         return False
     if first := is_number.index(True):
         return not re.search(r"(?i)[,;|\t]|^(year|t|time) ", lines[first - 1])
@@ -86,21 +86,18 @@ def _parse(data: bytes, delimiter: str, width: int, task: Task) -> list[Any]:
     line_count = max(data.count(end) for end in b"\r\n" if end in data)
     task.check_shape(line_count, width)
     names = [str(number) for number in range(width)]
+    block_size = max(1 << 21, 2_000 * width)
     try:
-        table = pyarrow.csv.read_csv(
+        table = csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, block_size=max(1 << 21, 2_000 * width), use_threads=False
-            ),
-            pyarrow.csv.ParseOptions(
+            csv.ReadOptions(column_names=names, block_size=block_size, use_threads=False),
+            csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=b'"' in data,
                 ignore_empty_lines=False,
                 pad_short_rows=True,
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
         if len(table) != line_count or data.rfind(b'"') > data.rfind(b"\n", 0, -1):
             _check_quotes(table, delimiter, is_unbalanced=data.count(b'"') % 2 == 1)

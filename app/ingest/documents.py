@@ -12,11 +12,7 @@ from app.ingest.task import Task
 
 # Space, comment lines, and the fence of text that was copied from a page.
 _BETWEEN = re.compile(r"(?:[\s\ufeff]++|(?://|```)[^\r\n]*+)*+")
-_START = re.compile(_BETWEEN.pattern + r'(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
-
-
-def is_json(text: str) -> bool:
-    return bool(_START.match(text))
+JSON_START = re.compile(_BETWEEN.pattern + r'(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
 
 
 def read_json(text: str, task: Task) -> list[Column]:
@@ -30,9 +26,7 @@ def read_json(text: str, task: Task) -> list[Column]:
             task.check_shape(len(records), len(names))
             content = {name: [record.get(name) for record in records] for name in names}
         if isinstance(content, list):
-            return columns_of_rows(
-                [row if isinstance(row, list) else [row] for row in content], task
-            )
+            return columns_of_rows([r if isinstance(r, list) else [r] for r in content], task)
         if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):
             raise unreadable(
                 "Expected a record for each row, but the file holds whole series. Send it as the "
@@ -58,11 +52,14 @@ def _documents(text: str) -> Iterator[Any]:
 
 def _table_in(document: Any) -> Any:
     """A list of rows, or equally long lists by name, from whatever object wraps them."""
-    if not isinstance(document, dict):
-        return document
+    if not isinstance(document, dict):  # Records may follow an object that describes them.
+        return document[1] if list(map(type, document[:3])) == [dict, list] else document
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    if nested := [value for value in lists.values() if isinstance(value[0], dict | list)]:
-        rows = max(nested, key=len)
+    if nested := {name: rows for name, rows in lists.items() if isinstance(rows[0], dict | list)}:
+        rows = max(nested.values(), key=len)
+        alike = [name for name in nested if set(_fields(nested[name][0])) == set(_fields(rows[0]))]
+        if len(alike) > 1 and "columns" not in lists:  # A table for each series, under its name.
+            return [{"series": name} | _fields(row) for name in alike for row in nested[name]]
         if "columns" not in lists or not all(isinstance(row, list) for row in rows):
             return rows
         # pandas keeps the names and the index apart from the rows.
@@ -74,13 +71,18 @@ def _table_in(document: Any) -> Any:
     if lists or not inner:
         return lists or [document]
     first = next(iter(inner.values()))
-    is_flat = not any(isinstance(cell, dict | list) for cell in first.values())
+    is_flat = not any(isinstance(c, dict | list) for part in inner.values() for c in part.values())
     if not (is_flat and all(value.keys() == first.keys() for value in inner.values())):
         return _table_in(max(inner.values(), key=lambda value: len(str(value))))
     # Cells by column and then by row, or the other way round. Rows have numbers or dates as keys.
     if all(key[:1].isdigit() for key in first):
         return {"index": list(first)} | {name: [c[k] for k in first] for name, c in inner.items()}
     return [{"index": key} | record for key, record in inner.items()]
+
+
+def _fields(row: Any) -> dict[str, Any]:
+    cells = enumerate(row if isinstance(row, list) else [row], 1)
+    return row if isinstance(row, dict) else {f"column {number}": cell for number, cell in cells}
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

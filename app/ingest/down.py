@@ -26,10 +26,10 @@ def read_down(table: Table, task: Task) -> Records:
     time = time_of(table, task)
     if time and time.column.is_written_once:
         time = _filled_down(table, time, task)
-    if time and len(time.names) > 1:
+    if time and len(time.column.names) > 1:
         refuse_fiscal_years(time, task)
     is_kept = dated_rows(table, time, task) if time else undated_rows(table, task)
-    table, time_names = table.keep(is_kept), time.names if time else []
+    table, time_names = table.keep(is_kept), time.column.names if time else []
     values = table.find(options.value_columns, "value_columns")
     regressors = table.find(options.regressor_columns, "regressor_columns")
     regressors = regressors or table.find(task.first.regressor_columns if task.first else [])
@@ -75,7 +75,7 @@ def _filled_down(table: Table, time: TimeColumn, task: Task) -> TimeColumn:
     message = f"Empty cells in column {column.name!r} were given the date above them."
     task.repair("filled_down", message, table.rows[is_open.argmax()], column.name)
     column = column.take(np.where(is_open, np.maximum.accumulate(own * column.filled), own))
-    return read_time(time.names, column, task) or time
+    return read_time(column, task) or time
 
 
 def _quantities(table: Table, free: list[Column], task: Task, *, needs_one: bool) -> list[Column]:

@@ -7,11 +7,12 @@ import subprocess
 import sys
 import zipfile
 import zlib
-from typing import IO
+from typing import IO, Any
 
 import chardet
 import numpy as np
 import orjson
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from chardet.registry import lookup_encoding
@@ -20,7 +21,7 @@ from app.errors import LimitExceeded
 from app.forecasting.series import quoted
 from app.ingest import sheets
 from app.ingest.delimited import read_delimited
-from app.ingest.documents import columns_of_rows, is_json, read_json
+from app.ingest.documents import JSON_START, columns_of_rows, read_json
 from app.ingest.table import Column, shown, unreadable
 from app.ingest.task import Task
 from app.schemas.reading import Format
@@ -53,12 +54,12 @@ def read_columns(data: bytes, task: Task) -> list[Column]:
             return _workbook(data, "xls", task)
         if data.startswith(b"PAR1"):
             return _parquet(data, task)
-    except (*_DAMAGED, pa.ArrowException) as error:
+    except (*_DAMAGED, TypeError, AttributeError, pa.ArrowException) as error:
         message = f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
         raise unreadable(message) from error
     data = _as_utf8(data, task)
     head = data[:_HEAD].decode(errors="ignore")
-    if is_json(head):
+    if JSON_START.match(head):
         return read_json(data.decode(), task)
     pieces = read_delimited(data, head, task)
     del data  # Joining a column's pieces copies them, so the file and each column make room.
@@ -150,18 +151,22 @@ def _parquet(data: bytes, task: Task) -> list[Column]:
     # Texts stay in their dictionaries until it is known what they come to when spelt out.
     table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names).read(names)
     table.validate(full=True)
-    texts = [
-        c for cells in table.columns if pa.types.is_dictionary(cells.type) for c in cells.chunks
-    ]
+    texts = (c for cells in table.columns for c in cells.chunks if pa.types.is_dictionary(c.type))
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in texts)
     task.check_bytes(sum(pc.sum(each, min_count=0).as_py() for each in lengths))
-    columns = []
-    for name, cells in zip(table.column_names, table.columns, strict=True):
-        kind = str(cells.type)
-        typed = np.ones(len(cells), bool) if re.match("u?int|double|float|half|dec", kind) else None
-        # Short floats and decimals go by their text, so that 1.1 does not become 1.10000002.
-        if re.match("u?int|double|date|timestamp", kind):
-            columns.append(Column(name, cells.combine_chunks(), typed))
-        else:
-            columns.append(Column.of_texts(name, cells.cast(pa.string()), typed))
-    return columns
+    notes = (table.schema.pandas_metadata or {}).get("columns", [])
+    dtypes = {note.get("field_name"): str(note.get("numpy_type")) for note in notes}
+    columns = zip(table.column_names, table.columns, strict=True)
+    return [_typed(name, cells, dtypes.get(name, "")) for name, cells in columns]
+
+
+def _typed(name: str, cells: Any, pandas_type: str) -> Column:
+    if pandas_type.startswith("period["):  # Stored as counts, which would pass for serial dates.
+        return Column(name, pa.array(pd.PeriodDtype(pandas_type).__from_arrow__(cells).start_time))
+    kind = str(cells.type)
+    typed = np.ones(len(cells), bool) if re.match("u?int|double|float|half|dec", kind) else None
+    # Short floats and decimals go by their text, so that 1.1 does not become 1.10000002.
+    if re.match("u?int|double|date|timestamp", kind):
+        cells[:1].cast(pa.string())  # An unknown zone fails here, and not when text is asked for.
+        return Column(name, cells.combine_chunks(), typed)
+    return Column.of_texts(name, cells.cast(pa.string()), typed)

@@ -48,7 +48,13 @@ def find_table(columns: list[Column], task: Task) -> Table:
     table, separator = Table(body, whole.rows[start:]), task.reading.separator
     if not len(table.rows):
         raise unreadable("Expected rows of data below the header, but there are none.")
-    if block and separator in (",", " ") and not names[-1] and body[-1].name not in names:
+    if (
+        block
+        and separator in (",", " ")
+        and body[1:]
+        and not names[-1]
+        and body[-1].name not in names
+    ):
         _check_overflow(table, usual, separator)
     return table
 
@@ -122,7 +128,7 @@ def _header_rows(
 
 
 def _counts_periods(texts: list[str]) -> bool:
-    """Whether these numbers are evenly spaced years or months, or count from one."""
+    """Whether these numbers are evenly spaced years or months, or count the columns."""
     texts = [re.sub(r"^(\d{4})\.(\d\d)$", r"\1\2", text) for text in texts]
     if len(texts) < 2 or not all(text.isdecimal() and len(text) < 9 for text in texts):
         return False
@@ -136,7 +142,8 @@ def _counts_periods(texts: list[str]) -> bool:
         return True
     is_serial = min(numbers) > 20_000 and max(numbers) < 60_000 and len(numbers) > 3
     is_even = steps in ({1}, {7}) or steps <= {28, 29, 30, 31}
-    return (is_serial and is_even) or (numbers[0] == 1 and steps == {1} and len(numbers) > 11)
+    is_count = steps == {1} and len(numbers) > {0: 2, 1: 11}.get(numbers[0], len(numbers))
+    return (is_serial and is_even) or is_count
 
 
 def _merit(row: Sequence[str], usual: list[int]) -> tuple[int, ...]:
@@ -165,9 +172,7 @@ def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[s
             if (above or i >= numeric[0]) and not names_time(names[i]):
                 names[i] = f"{group} {names[i]}".strip()
     below = [line for row, line in lines.items() if row > chosen]
-    return [
-        name or next((line[i] for line in below if line[i]), "") for i, name in enumerate(names)
-    ]
+    return [next(filter(None, texts), "") for texts in zip(names, *below, strict=True)]
 
 
 def _named(columns: list[Column], names: list[str], task: Task) -> list[Column]:
@@ -190,8 +195,6 @@ def _named(columns: list[Column], names: list[str], task: Task) -> list[Column]:
 
 def _check_overflow(table: Table, usual: list[int], separator: str) -> None:
     """A separator within a cell, as in 1,234, pushes the row's last cell past the header's end."""
-    if len(table.columns) < 2:
-        return
     for index in np.flatnonzero(table.columns[-1].filled & table.columns[-2].filled)[:100]:
         cells = [column.text(index) for column in table.columns]
         is_data = usual[0] == TEXT or _kind(cells[0]) != TEXT

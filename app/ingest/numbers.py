@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.series import LARGEST_VALUE
-from app.ingest.table import Column, as_flags, matching, shown, unreadable
+from app.ingest.table import Column, matching, shown, unreadable
 from app.ingest.task import Task
 from app.ingest.words import MISSING
 from app.schemas.reading import Decimal
@@ -79,7 +79,6 @@ class _Parsed(NamedTuple):
 
     values: dict[Decimal, Floats]
     shows: Decimal | None = None  # The mark that its own cells speak for.
-    doubtful: int | None = None  # A cell that each mark reads as another number.
 
 
 def read_numbers(columns: Sequence[Column], rows: Integers, task: Task) -> list[Floats]:
@@ -90,8 +89,8 @@ def read_numbers(columns: Sequence[Column], rows: Integers, task: Task) -> list[
     mark = given or (marks.pop() if len(marks) == 1 else usual)
     numbers = []
     for column, item in zip(columns, parsed, strict=True):
-        if not (item.shows or mark) and item.doubtful is not None:
-            mark = _settle(column, item.values, item.doubtful, rows, task)
+        if not (item.shows or mark) and item.values["."] is not item.values[","]:
+            mark = _settle(column, item, rows, task)
         numbers.append(item.values[given or item.shows or mark or "."])
         _report_gaps(column, numbers[-1], rows, task)
     task.reading.decimal = mark
@@ -109,8 +108,7 @@ def _plain(column: Column, given: Decimal | None) -> _Parsed | None:
         if shows != "." and pc.match_substring(cells, ".").true_count:
             return None
         cells = pc.replace_substring(cells, ",", ".") if shows == "," else cells
-    values = _cast(cells)
-    if values is None:
+    if (values := _cast(cells)) is None:
         values = _cast(pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells))
     return None if values is None else _Parsed({".": values, ",": values}, shows)
 
@@ -140,9 +138,9 @@ def _formatted(column: Column) -> _Parsed:
     parts = pc.extract_regex(_normalised(texts), _NUMBER.pattern)
     before, digits, exponent, after = (part.fill_null("") for part in parts.flatten())
     is_bracketed = matching(before, r"\(")
-    is_valid = as_flags(parts.is_valid()) & (is_bracketed == matching(after, r"\)"))
+    is_valid = np.asarray(parts.is_valid()) & (is_bracketed == matching(after, r"\)"))
     is_negative = is_bracketed | matching(before, "-") | matching(after, "(^|[^.,])-$")
-    is_gap = as_flags(pc.is_in(pc.utf8_lower(texts), _GAPS)) | matching(texts, "^: [a-z]+$")
+    is_gap = np.asarray(pc.is_in(pc.utf8_lower(texts), _GAPS)) | matching(texts, "^: [a-z]+$")
     values: dict[Decimal, Floats] = {}
     for mark, pattern in _DIGITS.items():
         bare = pc.replace_substring_regex(digits, f"[^0-9{mark}]", "")
@@ -153,23 +151,20 @@ def _formatted(column: Column) -> _Parsed:
         values[mark] = np.where(is_gap, np.nan, signed)[column.codes]
         if column.typed is not None:
             values[mark][column.typed] = column.cells.filter(column.typed).cast(pa.float64())
-    point, comma = np.isfinite(values["."]), np.isfinite(values[","])
-    lead = int(point.sum() - comma.sum())
-    doubtful = np.flatnonzero(point & comma & (values["."] != values[","]))
-    shows: Decimal | None = "." if lead > 0 else "," if lead < 0 else None
-    return _Parsed(values, shows, int(doubtful[0]) if len(doubtful) else None)
+    lead = int(np.isfinite(values["."]).sum() - np.isfinite(values[","]).sum())
+    return _Parsed(values, "." if lead > 0 else "," if lead < 0 else None)
 
 
-def _settle(
-    column: Column, values: dict[Decimal, Floats], cell: int, rows: Integers, task: Task
-) -> Decimal:
-    """The mark of a column in which every separator is followed by three digits."""
-    text, separator = column.text(cell), task.reading.separator
-    point, comma = values["."], values[","]
-    as_thousands: Decimal = "," if "." in text else "."
+def _settle(column: Column, item: _Parsed, rows: Integers, task: Task) -> Decimal | None:
+    """The mark of a column in which any separator is followed by three digits."""
+    point, comma = item.values["."], item.values[","]
     is_read = np.isfinite(point) & np.isfinite(comma)
+    if not (is_doubtful := is_read & (point != comma))[cell := int(is_doubtful.argmax())]:
+        return None
+    text, separator = column.text(cell), task.reading.separator
+    as_thousands: Decimal = "," if "." in text else "."
     whole = np.abs(point[is_read & (point == comma) & (point != 0)])
-    large = np.abs(values[as_thousands][is_read & (point != comma)])
+    large = np.abs(item.values[as_thousands][is_doubtful])
     mark: Decimal | None = None
     # Among numbers such as 950, a 1.020 is far more likely a thousand than one.
     if len(whole) and np.median(large) < 30 * np.median(whole):
@@ -184,7 +179,7 @@ def _settle(
             "decimal",
             "ambiguous_number",
         )
-    message = f"{shown(text)} was read as {values[mark][cell]:g}. If not, give `decimal`."
+    message = f"{shown(text)} was read as {item.values[mark][cell]:g}. If not, give `decimal`."
     task.repair("decimal_assumed", message, rows[cell], column.name)
     return mark
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import InvalidInput, LimitExceeded
+from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.frequency import timeline_from_times
 from app.forecasting.merging import Observations
@@ -20,6 +20,7 @@ Placement = tuple[Timeline | None, Integers]
 """A timeline, and the position on it of each moment, or -1."""
 
 _SPARSEST = 0.1
+_ADVICE = " For transactions, give `frequency` with `duplicates=sum` and `gaps=zero`."
 _SIZE = "The size in bytes of the series, counting their gaps,"
 
 
@@ -76,7 +77,9 @@ def _layouts(points: Points, task: Task) -> list[tuple[str, str, slice, _Layout]
             try:
                 layout = layout_of(axis.index[span].tobytes(), known[name][span].tobytes())
             except InvalidInput as error:
-                raise _with_advice(error, ids[group]) from error
+                is_uneven = error.code in ("irregular_timestamps", "limit_exceeded")
+                message = f"Series {ids[group]!r}: {error.message}{_ADVICE * is_uneven}"
+                raise unreadable(message, "frequency", error.code) from error
             if layout:
                 layouts.append((ids[group], name, span, layout))
             else:
@@ -126,13 +129,6 @@ def _inferred(moments: Integers, points: Points, task: Task) -> Placement:
             code="irregular_timestamps",
         )
     return timeline, positions
-
-
-def _with_advice(error: InvalidInput, series_id: str) -> InvalidInput:
-    advice = ""
-    if error.code == "irregular_timestamps" or isinstance(error, LimitExceeded):
-        advice = " For transactions, give `frequency` with `duplicates=sum` and `gaps=zero`."
-    return unreadable(f"Series {series_id!r}: {error.message}{advice}", "frequency", error.code)
 
 
 def _check_sizes(lengths: list[int], points: Points, task: Task) -> None:

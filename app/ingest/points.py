@@ -53,8 +53,7 @@ def collect(records: Records, task: Task) -> Points:
     if (keys[1:] == keys[:-1]).any():
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         if rule == "error":
-            columns = [*values.values(), *regressors.values()]
-            _check_repeats(records, axis, np.arange(len(keys))[order], starts, columns, task)
+            _check_repeats(records._replace(axis=axis), np.arange(len(keys))[order], starts, task)
         else:
             message = f"{len(keys):,} values came to {len(starts):,} by `duplicates={rule}`."
             task.repair("duplicates_combined", message)
@@ -95,26 +94,17 @@ def _combined(columns: dict[str, Floats], keys: Integers, rule: Duplicates) -> d
     return dict(zip(columns, table.to_numpy().T.copy(), strict=True))
 
 
-def _check_repeats(
-    records: Records,
-    axis: Axis,
-    order: Integers,
-    starts: Integers,
-    columns: list[Floats],
-    task: Task,
-) -> None:
+def _check_repeats(records: Records, order: Integers, starts: Integers, task: Task) -> None:
     """Repeats that agree count once, a clock change is averaged, and the rest are refused.
 
-    `columns` are sorted by `order`, and each run for one series and moment has one of `starts`.
+    Sorted by `order`, each run of records for one series and moment begins at one of `starts`.
     """
     sizes, differs = np.diff(starts, append=len(order)), np.zeros(len(starts), bool)
-    for cells in (np.where(cells == UNREADABLE, np.nan, cells) for cells in columns):
+    for column in (*records.values.values(), *records.regressors.values()):
+        cells = np.where(column == UNREADABLE, np.nan, column)[order]
         differs |= np.fmin.reduceat(cells, starts) < np.fmax.reduceat(cells, starts)
-    groups, moments, rows = (
-        records.groups[order[starts]],
-        axis.index[order[starts]],
-        records.rows[order],
-    )
+    axis, rows = records.axis, records.rows[order]
+    groups, moments = records.groups[order[starts]], axis.index[order[starts]]
 
     def subject(run: int) -> str:
         one, two = rows[starts[run] :][:2]

@@ -55,9 +55,7 @@ def _as_before(options: ReadingOptions, first: Reading) -> ReadingOptions:
         "duplicates": first.duplicates,
         "gaps": first.gaps,
     }
-    return options.model_copy(
-        update={name: getattr(options, name) or usual[name] for name in usual}
-    )
+    return options.model_copy(update={k: v for k, v in usual.items() if not getattr(options, k)})
 
 
 def _points(file: IO[bytes], task: Task) -> Points:
@@ -104,10 +102,8 @@ def _check_subjects(first: Reading, later: Reading) -> None:
     """Such a column is in no id, so another store's file would overwrite the first store."""
     subjects = {column.name: column.only_text for column in first.columns}
     for column in later.columns:
-        if column.only_text and (before := subjects.get(column.name)) not in (
-            None,
-            column.only_text,
-        ):
+        before = subjects.get(column.name)
+        if before and column.only_text and before != column.only_text:
             raise unreadable(
                 f"The dataset's first file had only {before!r} in column {column.name!r}, so that "
                 f"is in no id, but this one has {column.only_text!r}. Give `id_columns`: that "

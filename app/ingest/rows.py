@@ -10,9 +10,9 @@ from app.forecasting.arrays import Flags
 from app.ingest.date_texts import looks_like_date
 from app.ingest.dates import regularity
 from app.ingest.numbers import has_numbers, is_numeric
-from app.ingest.table import Column, Table, matching, shown, unreadable
+from app.ingest.table import Column, Table, matching
 from app.ingest.task import Task
-from app.ingest.time_columns import TimeColumn
+from app.ingest.time_columns import TimeColumn, misdated
 from app.ingest.words import TOTALS
 
 _MOST_NOTES = 12  # Rows with numbers but no date, above or below the data.
@@ -31,7 +31,7 @@ def dated_rows(table: Table, time: TimeColumn, task: Task) -> Flags:
     """Rows without a date are skipped, unless they seem to be data."""
     if (is_dated := time.is_dated).all():
         return is_dated
-    is_figures = has_numbers(list(filter(is_numeric, table.without(time.names))), ~is_dated)
+    is_figures = has_numbers(list(filter(is_numeric, table.without(time.column.names))), ~is_dated)
     is_total = is_summary(table.columns, is_figures)
     is_total |= _longer_periods(time, is_figures & ~is_total)
     dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_figures & ~is_total)
@@ -40,13 +40,7 @@ def dated_rows(table: Table, time: TimeColumn, task: Task) -> Flags:
         text = time.column.text(index)
         is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES
         if not is_margin or looks_like_date(text) or re.match(r"\d.{4}", text):
-            raise unreadable(
-                f"Expected a date in the format {time.dates.format} in row {table.rows[index]}, "
-                f"column {time.column.name!r}, but got {shown(text) if text else 'nothing'}. "
-                "Correct or remove the row, or give `date_format`.",
-                "date_format",
-                "unreadable_date",
-            )
+            raise misdated(f"row {table.rows[index]}, column {time.column.name!r}", text, time)
     task.skip(table, is_total, "It is a total.")
     task.skip(table, ~is_dated & ~is_total, "It has no date.")
     return is_dated

@@ -54,9 +54,8 @@ def main(memory: int, wanted: str | None) -> None:
         known = {str(number): name for number, name in enumerate(names, 1)}
         name = (known | {name.casefold(): name for name in names}).get(wanted.casefold())
     rows = [] if name is None else _rows(workbook, name)
-    sys.stdout.buffer.write(
-        orjson.dumps([names, name, rows], _as_text, orjson.OPT_PASSTHROUGH_DATETIME)
-    )
+    reply = orjson.dumps([names, name, rows], _as_text, orjson.OPT_PASSTHROUGH_DATETIME)
+    sys.stdout.buffer.write(reply)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from app.forecasting.series import quoted
 from app.ingest.words import MISSING
 
 _PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"
+_PLAIN = str.maketrans("\xa0\u202f", "  ", "\x00")
 _SAMPLE, _EMPTY = 40, pa.scalar("")
 
 
@@ -29,16 +30,12 @@ def shown(text: str) -> str:
 
 
 def as_label(text: str) -> str:
-    """With one spelling of each accent, and nothing that a database refuses."""
-    return unicodedata.normalize("NFC", text.replace("\x00", "").encode(errors="replace").decode())
-
-
-def as_flags(array: Any) -> Flags:
-    return np.asarray(array.to_numpy(zero_copy_only=False))
+    """With one spelling of each accent and of a space, and nothing that a database refuses."""
+    return unicodedata.normalize("NFC", text.translate(_PLAIN).encode(errors="replace").decode())
 
 
 def matching(texts: Any, pattern: str) -> Flags:
-    return as_flags(pc.match_substring_regex(texts, pattern))
+    return np.asarray(pc.match_substring_regex(texts, pattern))
 
 
 def _is_plain(texts: Any) -> bool:
@@ -60,6 +57,7 @@ class Column:
     name: str
     stored: Any  # An Arrow array: `cells`, or else numbers or times with null for an empty cell.
     typed: Flags | None = None  # The cells that the file holds as numbers rather than as text.
+    parts: Sequence[str] = ()  # The names of the file's columns, if it was joined from several.
 
     @classmethod
     def of_texts(cls, name: str, texts: Any, typed: Flags | None = None) -> "Column":
@@ -71,8 +69,6 @@ class Column:
     def of_values(cls, name: str, values: Sequence[object]) -> "Column":
         typed = np.array([type(value) in (int, float) for value in values], bool)
         texts = pa.array([None if value is None else str(value) for value in values], pa.string())
-        if not typed.any():
-            return cls.of_texts(name, texts)
         # A spreadsheet holds the id 7 as 7.0.
         bare = pc.replace_substring_regex(texts, r"\.0$", "")
         return cls.of_texts(name, pc.if_else(typed, bare, texts), typed)
@@ -82,17 +78,22 @@ class Column:
         """Text without padding. An empty cell is "". Take the rows that are needed first."""
         return _as_texts(self.stored)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self.parts or [self.name])
+
     def text(self, index: int) -> str:
         return str(_as_texts(self.stored[index : index + 1])[0].as_py())
 
     def take(self, rows: Integers | slice) -> "Column":
         stored = self.stored[rows] if isinstance(rows, slice) else self.stored.take(rows)
-        return Column(self.name, stored, None if self.typed is None else self.typed[rows])
+        typed = None if self.typed is None else self.typed[rows]
+        return Column(self.name, stored, typed, self.parts)
 
     @cached_property
     def filled(self) -> Flags:
         is_text = isinstance(self.stored, pa.StringArray)
-        return as_flags(pc.not_equal(self.stored, _EMPTY) if is_text else self.stored.is_valid())
+        return np.asarray(pc.not_equal(self.stored, _EMPTY) if is_text else self.stored.is_valid())
 
     @cached_property
     def sample(self) -> list[str]:
@@ -114,7 +115,7 @@ class Column:
     def _encoded(self) -> tuple[Integers, Any]:
         encoded = self.stored.dictionary_encode(null_encoding="encode")
         codes, texts = encoded.indices.to_numpy(), _as_texts(encoded.dictionary)
-        if _is_plain(texts) or not matching(texts, r"[^\x01-\x7f]").any():
+        if not matching(texts, r"[^\x01-\x7f]").any():
             return codes, texts
         merged = pa.array(map(as_label, texts.to_pylist()), pa.string()).dictionary_encode()
         return merged.indices.to_numpy()[codes], merged.dictionary

@@ -1,7 +1,7 @@
 """Which columns tell the time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from app.ingest.day_periods import counts_day_periods, with_day_periods
 from app.ingest.numbers import has_fractions, is_numeric
 from app.ingest.table import Column, Table, matching, names_of, shown, unreadable
 from app.ingest.task import Task
-from app.ingest.time_parts import Joined, from_calendar, holds_dates, joined, with_time_of_day
+from app.ingest.time_parts import from_calendar, holds_dates, joined, with_time_of_day
 from app.ingest.words import (
     calendar_part,
     folded,
@@ -31,11 +31,12 @@ from app.ingest.words import (
 )
 
 _YEAR_1955 = -5479 * DAY
+_DIGITS = re.compile(r"\d{5,}")
+_PACKED_DATE = re.compile(r"(19|20)\d\d[0-5]\d{1,2}|(19|20)?\d\d(0[1-9]|1[0-2])[0-3]\d")
 
 
 class TimeColumn(NamedTuple):
-    names: list[str]
-    column: Column  # The texts of the named columns, joined.
+    column: Column
     dates: Dates  # For the column's distinct texts.
 
     @property
@@ -68,31 +69,31 @@ def time_of(table: Table, task: Task) -> TimeColumn | None:
     return _found(columns[:30] + columns[30:][-30:], task, keeps_a_value=not taken)
 
 
-def read_time(names: list[str], column: Column, task: Task) -> TimeColumn | None:
+def read_time(column: Column, task: Task) -> TimeColumn | None:
     if (dates := read_dates(column, task)) is None or not dates.read_count:
         return None
-    time = TimeColumn(names, column, dates)
+    time = TimeColumn(column, dates)
     dated, filled = np.count_nonzero(time.is_dated), np.count_nonzero(column.filled)
     return time if 2 * (dated + 2) > filled else None
 
 
 def _named(columns: list[Column], task: Task) -> TimeColumn:
     """The time that the caller's columns hold."""
-    days = from_calendar(columns) or Joined.of(columns[0])
+    days = from_calendar(columns) or columns[0]
     source = days if task.first and task.first.day_periods else with_time_of_day(days, columns)
     if rest := [column for column in columns if column.name not in source.names]:
-        time = read_time(*days, task) if source is days and len(rest) == 1 else None
+        time = read_time(days, task) if source is days and len(rest) == 1 else None
         if time and time.is_days:
-            return _with_periods(time, rest[0], task)
-        pieces = (piece for column in columns for piece in (column, " "))
-        source = Joined(names_of(columns), joined(days.column.name, *pieces))
-    time = read_time(*source, task)
-    if time and (task.options.date_format or time.is_dated.mean() > 0.5):
+            return TimeColumn(*with_day_periods(*time, rest[0], task))
+        source = joined(*(piece for column in columns for piece in (column, " ")), name=days.name)
+    if (time := read_time(source, task)) and (
+        task.options.date_format or time.is_dated.mean() > 0.5
+    ):
         return time
-    may_count = not (task.options.date_format or _resembles_dates(source.column, is_first=False))
-    if time := (_steps(source.column) if may_count else None) or time:
+    may_count = not (task.options.date_format or _resembles_dates(source, is_first=False))
+    if time := (_steps(source) if may_count else None) or time:
         return time
-    raise _not_dates(source.column, task)
+    raise _not_dates(source, task)
 
 
 def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeColumn | None:
@@ -103,9 +104,9 @@ def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeCol
     spare = numeric if len(numeric) > keeps_a_value else []
     free = [column for column in columns if spare or column not in numeric]
     tiers = (
-        [*(Joined.of(c) for c in named if c in written), *filter(None, [from_calendar(columns)])],
-        [Joined.of(c) for c in named if c not in written and c in free],
-        [Joined.of(c) for c in written if c not in named],
+        [*(c for c in named if c in written), *filter(None, [from_calendar(columns)])],
+        [c for c in named if c not in written and c in free],
+        [c for c in written if c not in named],
     )
     constant = None
     for tier in tiers:
@@ -120,41 +121,44 @@ def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeCol
         return _named((named or written or suspects or columns)[:1], task)
     if unread := [c for c in named + written if c not in numeric and not _cycles(c)]:
         raise _not_dates(unread[0], task)
-    time = next(_numeric_dates(spare, task), None)
-    if suspects and not time:
+    if not (time := _numeric_dates(spare, task)) and suspects:
         raise _not_dates(suspects[0], task)
     return time or _by_steps(columns, spare, task)
 
 
-def _finest(sources: list[Joined], columns: list[Column], task: Task) -> TimeColumn | None:
+def _finest(sources: list[Column], columns: list[Column], task: Task) -> TimeColumn | None:
     """Of a month and a date, the date. Of two dates, the first that is regular."""
     times = []
     for days in sources:
-        repeats = len(days.column.distinct) < len(days.column.stored)
+        repeats = len(days.distinct) < len(days.stored)
         source = with_time_of_day(days, columns) if repeats else days
         try:
-            time = read_time(*source, task)
+            time = read_time(source, task)
         except InvalidInput:
             if days is sources[0]:
                 raise
             continue
         # Some of a column of counts may pass for years or serials, but not nearly all of it.
-        if time and not (is_numeric(source.column) and time.share_of_numbers_read < 0.9):
+        if time and not (is_numeric(source) and time.share_of_numbers_read < 0.9):
             times.append(time)
+    # Times of a race, such as 10.25, pass for a month and a year, but not for regular ones.
+    times = [t for t in times if t.dates.format != "%m.%y" or regularity(t.moments) > 0.5]
     if len(times) > 1:
         times = [t for t in times if len(t.moments) > 1 and regularity(t.moments) > 0.5] or times
         most = max(len(time.moments) for time in times)
         times = [time for time in times if 2 * len(time.moments) > most]
-    if not times:
-        return None
+    time = times[0] if times else None
     periods = next((c for c in columns if names_day_period(c.name) and counts_day_periods(c)), None)
-    is_cut = periods and times[0].is_days and len(times[0].moments) < times[0].is_dated.sum()
-    return _with_periods(times[0], periods, task) if periods and is_cut else times[0]
+    if time and periods and time.is_days and len(time.moments) < time.is_dated.sum():
+        return TimeColumn(*with_day_periods(*time, periods, task))
+    return time
 
 
-def _with_periods(days: TimeColumn, periods: Column, task: Task) -> TimeColumn:
-    column, dates = with_day_periods(days.column, days.dates, periods, task)
-    return TimeColumn([*days.names, periods.name], column, dates)
+def misdated(place: str, text: str, time: TimeColumn | None) -> InvalidInput:
+    wanted = f"a date in the format {time.dates.format}" if time else "a date"
+    problem = f"Expected {wanted} in {place}, but got {shown(text) if text else 'nothing'}."
+    advice = "Correct or remove it, or give `date_format`."
+    return unreadable(f"{problem} {advice}", "date_format", "unreadable_date")
 
 
 def _not_dates(column: Column, task: Task) -> InvalidInput:
@@ -178,7 +182,7 @@ def _resembles_dates(column: Column, is_first: bool) -> bool:
     if not is_numeric(column):
         has_digits = column.mostly(lambda text: 2 * sum(map(str.isdigit, text)) >= len(text) > 3)
         return has_digits and (is_first or column.mostly(re.compile(r"(19|20)\d\d").search))
-    if not column.mostly(re.compile(r"(19|20)\d\d[0-5]\d{1,2}").fullmatch):
+    if not column.mostly(_PACKED_DATE.fullmatch):
         return False
     steps = np.diff(distinct(as_positions(column.distinct).clock))
     return len(steps) > 1 and bool(np.median(steps) <= 16)
@@ -191,25 +195,31 @@ def _cycles(column: Column) -> bool:
     return 2 * len(numbers) > len(parts) and all(b in (a + 1, 1) for a, b in pairwise(numbers))
 
 
-def _numeric_dates(numeric: list[Column], task: Task) -> Iterator[TimeColumn]:
+def _numeric_dates(numeric: list[Column], task: Task) -> TimeColumn | None:
     """Unnamed numbers are time only in the first or last column, and if they are regular."""
     for column in numeric[:1] + numeric[-1:]:
         with suppress(InvalidInput):
-            time = None if names_code(column.name) else read_time([column.name], column, task)
+            time = None if names_code(column.name) else read_time(column, task)
             if time and time.share_of_numbers_read > 0.8 and len(time.moments) > 2:
                 # Early serials are far more often running numbers, such as 10001 and 10002.
                 is_early = time.dates.format == "serial" and time.moments[0] < _YEAR_1955
                 if regularity(time.moments) > 0.7 and not is_early:
-                    yield time
+                    return time
+    return None
 
 
 def _by_steps(columns: Sequence[Column], numeric: list[Column], task: Task) -> TimeColumn | None:
     """Without dates, a column of step numbers may give the order, or show where a series ends."""
-    named = [column for column in numeric if names_time(column.name)]
+    # `data` means a date in several languages, but not where it holds measurements.
+    plain = [c for c in numeric if c.name.lower() == "data" and not c.mostly(_DIGITS.fullmatch)]
+    named = [column for column in numeric if names_time(column.name) and column not in plain]
+    is_split = sum(bool(calendar_part(column.name)) for column in named) > 1
     for column in named:
         # Months 1 to 12, again and again, leave the rows in their order.
         repeats = len(columns) == len(numeric) and calendar_part(column.name) and _cycles(column)
-        if not repeats and (time := _steps(column)):
+        # Nor does a month or a day count the steps, where it takes both to tell the rows apart.
+        is_part = is_split and len(column.distinct) < len(column.stored)
+        if not (repeats or is_part) and (time := _steps(column)):
             return time
     if unread := next((column for column in named if not _cycles(column)), None):
         raise _not_dates(unread, task)
@@ -227,7 +237,7 @@ def _by_steps(columns: Sequence[Column], numeric: list[Column], task: Task) -> T
 
 def _steps(column: Column) -> TimeColumn | None:
     """Whole numbers that count the steps."""
-    time = TimeColumn([column.name], column, as_positions(column.distinct))
+    time = TimeColumn(column, as_positions(column.distinct))
     if time.share_of_numbers_read < 1 or 2 * time.is_dated.sum() <= column.filled.sum():
         return None
     steps = np.diff(time.moments)

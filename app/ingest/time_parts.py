@@ -2,28 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.ingest.date_texts import TIME_OF_DAY, looks_like_date, period_of_year, split_time
 from app.ingest.numbers import looks_like_number
-from app.ingest.table import Column, names_of
+from app.ingest.table import Column
 from app.ingest.words import calendar_part, names_entity, names_time, words_of
 
 _DOTTED_TIME = r"^([012]?\d)\.([0-5]\d)\.(00)$"
 _COMPACT_TIME = r"^([012]\d)([0-5]\d)([0-5]\d)?$"
 _SMALL = re.compile(r"(\d\d?)(\.0)?", re.ASCII)
 _HOUR = re.compile(r"(HE ?)?([01]?\d|2[0-5])(\.0)?")  # Not a heart rate, which is also `hr`.
-
-
-class Joined(NamedTuple):
-    names: list[str]
-    column: Column  # The named columns' texts as one.
-
-    @classmethod
-    def of(cls, column: Column) -> "Joined":
-        return cls([column.name], column)
 
 
 def holds_dates(column: Column) -> bool:
@@ -47,18 +39,20 @@ def part_of_year(column: Column) -> str | None:
     return mark if mark is not None and column.mostly(_SMALL.fullmatch) else None
 
 
-def joined(name: str, *pieces: Column | str) -> Column:
+def joined(*pieces: Column | str, name: str = "") -> Column:
     """Without the decimals of 2020.0, the mark of HE01, and the end of 09:00-09:30."""
     extras = r"\.0$|^HE ?| ?[-–] ?\d\d?:\d\d$"
     texts = [
         pc.replace_substring_regex(piece.cells, extras, "") if isinstance(piece, Column) else piece
         for piece in pieces
     ]
-    return Column.of_texts(name, pc.binary_join_element_wise(*texts, ""))
+    cells = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*texts, ""))
+    parts = [part for piece in pieces if isinstance(piece, Column) for part in piece.names]
+    return Column(name or ",".join(parts), cells, None, parts)
 
 
-def from_calendar(columns: Sequence[Column]) -> Joined | None:
-    """A year with a month and perhaps a day, or with a week or a quarter."""
+def from_calendar(columns: Sequence[Column]) -> Column | None:
+    """A year with a month and perhaps a day, or with a week, a quarter or a day of the year."""
     parts = {calendar_part(column.name): column for column in reversed(columns)}
     marks = {column: mark for column in columns if (mark := part_of_year(column)) is not None}
     year, month, day = parts.get("year"), parts.get("month"), parts.get("day")
@@ -67,17 +61,16 @@ def from_calendar(columns: Sequence[Column]) -> Joined | None:
         year, month, marks = columns[0], columns[1], {columns[1]: ""}
         day = columns[2] if _counts_to(columns[2], 31) else day
     year = year or next((c for c in columns[:3] if c not in marks and holds_years(c)), None)
+    if year and day and month and month in marks and day.mostly(_SMALL.fullmatch):
+        return joined(year.filled_down(), "-", month, "-", day)
+    if year and "day_of_year" in parts:
+        both = joined(year.filled_down(), "-", parts["day_of_year"])
+        days = pd.to_datetime(both.distinct.to_pylist(), format="%Y-%j", errors="coerce")
+        return Column(both.name, pa.array(days, pa.date32()).take(both.codes), None, both.parts)
     if year is None or not (periods := [column for column in marks if column is not year]):
         return None
-    pieces: tuple[Column | str, ...]
-    if day and month and month in marks and day.mostly(_SMALL.fullmatch):
-        used, pieces = [year, month, day], (month, "-", day)
-    else:
-        period = max(periods, key=lambda column: len(column.distinct))
-        used, pieces = [year, period], (marks[period], period)
-    return Joined(
-        names_of(used), joined(",".join(names_of(used)), year.filled_down(), "-", *pieces)
-    )
+    period = max(periods, key=lambda column: len(column.distinct))
+    return joined(year.filled_down(), "-", marks[period], period)
 
 
 def _counts_to(column: Column, last: int) -> bool:
@@ -87,9 +80,9 @@ def _counts_to(column: Column, last: int) -> bool:
     return is_small and numbers == set(range(1, last + 1))
 
 
-def with_time_of_day(days: Joined, columns: Sequence[Column]) -> Joined:
+def with_time_of_day(days: Column, columns: Sequence[Column]) -> Column:
     """A column of clock times, or of hours and perhaps one of minutes, is added to the days."""
-    if days.column.mostly(lambda text: split_time(text)[1].strip("0:.")):
+    if days.mostly(lambda text: split_time(text)[1].strip("0:.")):
         return days
     others = [column for column in columns if column.name not in days.names]
     parts = {calendar_part(column.name): column for column in others}
@@ -102,14 +95,14 @@ def with_time_of_day(days: Joined, columns: Sequence[Column]) -> Joined:
     elif hour and hour.mostly(_HOUR.fullmatch) and len(hour.distinct) < 46:  # HH may be half hours.
         used = [hour, minute] if minute and minute.mostly(_SMALL.fullmatch) else [hour]
         minutes = Column("", pc.utf8_lpad(used[1].cells, 2, "0")) if used[1:] else "00"
-        time = joined("", hour, ":", minutes)
+        time = joined(hour, ":", minutes)
     else:
         return days
-    bare = Column("", pc.replace_substring_regex(days.column.cells, r"[T ]00:00[:.0]*$", ""))
-    both = joined("", bare.filled_down(), " ", time)
+    bare = Column("", pc.replace_substring_regex(days.cells, r"[T ]00:00[:.0]*$", ""))
+    both = joined(bare.filled_down(), " ", time)
     # A row without a time must not pass for midnight.
-    column = Column(days.column.name, pc.if_else(used[0].filled, both.cells, ""))
-    return Joined(days.names + names_of(used), column)
+    cells = pc.if_else(used[0].filled, both.cells, "")
+    return Column(days.name, cells, None, days.names + [column.name for column in used])
 
 
 def _holds_clock_times(column: Column) -> bool:

@@ -52,9 +52,10 @@ CALENDAR_PARTS = _lookup(
     quarter="quarter qtr quartal trimestre kwartaal kvartal квартал 季度 분기",
     month="month mon mo mnth mm monat mois mes mese maand manad miesiac bulan месяц 月 月份 월",
     week="week wk kw woche kalenderwoche semaine semana settimana неделя 周 주",
+    day_of_year="doy yday dayofyear",
     day="day dy dd tag jour dia giorno dag день 日 일",
     hour="hour hr hh he stunde heure hora ora uur час 时 時 시",
-    minute="minute min minuto 分",
+    minute="minute min mn minuto 分",
 )
 _TIME_WORDS = _lookup(
     time="date dates datetime time timestamp ts ds dt t period epoch unix datum zeit zeitraum "
@@ -62,16 +63,14 @@ _TIME_WORDS = _lookup(
     "날짜 일자 시점 yyyymm yyyymmdd yearmonth yearweek fy cycle"
 )
 _BESIDE_TIME = {"ms", "s", "utc", "id", "idx", "index", "step", "in", "cycles"}
-_BESIDE_PART = _lookup(
-    plain="fiscal calendar iso of the number num no nr name id code ending order arrival date"
-)
-_OTHER_FORMS_OF_DATE = {"weekday", "dayofweek", "dayofyear", "unix", "unixtime"}
+_BESIDE_PART = "fiscal calendar iso of the number num no nr name id code ending order arrival date"
+_OTHER_FORMS_OF_DATE = {"weekday", "dayofweek", "unix", "unixtime"}
 _PARTS_OF_PARTS = {("day", "month"), ("week", "year"), ("month", "year"), ("hour", "day")}
 _COUNTER_WORDS = _lookup(counter="index idx step rownames row no nr n obs unnamed instant")
 _CODE_WORDS = _lookup(code="id code key no nr nbr sku ean upc zip fips")
 _ENTITY_WORDS = _lookup(
     entity="store shop item product article series dept department branch site station region "
-    "customer account sensor meter location warehouse filiale artikel"
+    "customer account sensor meter location warehouse firm subject patient filiale artikel"
 )
 _DAY_PERIOD_WORDS = _lookup(period="period periode periodo interval slot sp isp ptu hh halfhour")
 _GAP_MARKS = (
@@ -101,7 +100,8 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def calendar_part(name: str) -> str | None:
     """`year` for names such as Year and fiscal_year, but not for sales_last_year."""
-    words = [word for word in words_of(name) if word not in _BESIDE_PART]
+    words = [word for word in words_of(name) if word not in _BESIDE_PART.split()]
+    words = ["doy"] if words == ["day", "year"] else words
     if len(words) == 2 and (words[0], words[1]) in _PARTS_OF_PARTS:
         words.pop()
     return CALENDAR_PARTS.get(words[0]) if len(words) == 1 else None
@@ -113,15 +113,15 @@ def names_time(name: str) -> bool:
         return True
     is_time = [word in _TIME_WORDS or word in CALENDAR_PARTS for word in words]
     rest = {word for word, flag in zip(words, is_time, strict=True) if not flag}
-    return calendar_part(name) is not None or (any(is_time) and rest <= _BESIDE_TIME)
+    is_named = calendar_part(name) is not None or (any(is_time) and rest <= _BESIDE_TIME)
+    return is_named and not _is_numbered(name)
 
 
 def repeats_the_date(name: str) -> bool:
     """For Year or day_of_month, but not for min, mm and the like, which also name measures."""
     is_clear = len(name) > 2 or not name.isascii() or name.lower() == "yr"
-    is_part = calendar_part(name) not in (None, "minute") or "timestamp" in words_of(name)
-    is_part = is_part or "".join(words_of(name)) in _OTHER_FORMS_OF_DATE
-    return is_clear and is_part
+    is_form = "timestamp" in words_of(name) or "".join(words_of(name)) in _OTHER_FORMS_OF_DATE
+    return is_clear and (is_form or calendar_part(name) not in (None, "minute"))
 
 
 def names_day_period(name: str) -> bool:
@@ -136,7 +136,7 @@ def names_counter(name: str) -> bool:
 
 
 def _is_numbered(name: str) -> bool:
-    """A column `sku` holds ids, whereas `sku-1` holds the figures of one."""
+    """A column `sku` holds ids, whereas `sku-1` holds the figures of one. Nor is `t1` time."""
     return bool(re.search(r"^\d|\d$", name))
 
 

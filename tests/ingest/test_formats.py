@@ -71,6 +71,8 @@ FILES = {
     "xls": Path(__file__).with_name("three-days.xls").read_bytes(),  # ROWS, written by xlwt.
     "ods": ods(),
     "parquet": FRAME.to_parquet(),
+    "parquet with short floats": FRAME.astype({"v": "float32"}).to_parquet(),
+    "parquet with periods": FRAME.set_index("date").to_period().to_parquet(),
     "parquet with an index": FRAME.set_axis([5, 3, 9]).to_parquet(),
     "json": TEXTS.to_json(orient="records").encode(),
     "json lines": TEXTS.to_json(orient="records", lines=True).encode(),
@@ -81,6 +83,10 @@ FILES = {
         f"json by {orient}": TEXTS.set_index("date").to_json(orient=orient).encode()
         for orient in ("columns", "index", "split")
     },
+    "json after a description": json.dumps([{"page": 1}, TEXTS.to_dict("records")]).encode(),
+    "json beside its units": json.dumps(
+        {"units": {"date": "iso8601", "v": "kg"}, "daily": TEXTS.to_dict("list")}
+    ).encode(),
     "json by row number": TEXTS.to_json().encode(),
 }
 
@@ -154,6 +160,38 @@ def test_parquet_keeps_its_zone():
     (series,), _ = read(pd.DataFrame({"t": times, "v": range(5)}).to_parquet())
     assert series.timestamps(0, 5) == tuple(time.isoformat() for time in times)
     assert series.timeline.zone == "Europe/Berlin"
+
+
+@pytest.mark.parametrize("first", [0, None])
+def test_parquet_with_an_unknown_zone_is_refused(first):
+    buffer, times = io.BytesIO(), pa.array([first, 1], pa.timestamp("ms", "Mars/Base"))
+    pq.write_table(pa.table({"date": times, "v": [1, 2]}), buffer)
+    assert "Mars/Base" in refusal(buffer.getvalue()).message
+
+
+def test_parquet_with_empty_cells_is_read_as_its_csv_is():
+    frame = pd.DataFrame(
+        {
+            "date": [*pd.date_range("2020-01-01", periods=3).repeat(2), None],
+            "store": pd.array([7, 2**60 + 1] * 3 + [None], "Int64"),
+            "v": [1.234, 2, None, 4, 5, 6, None],
+        }
+    )
+    expected = {
+        "7": ("2020-01-01", "D", [1.234, None, 5]),
+        str(2**60 + 1): ("2020-01-01", "D", [2, 4, 6]),
+    }
+    assert summary(frame.to_parquet()) == summary(frame.to_csv(index=False)) == expected
+
+
+@pytest.mark.parametrize("row", [list, lambda cells: dict(zip("tv", cells, strict=True))])
+def test_json_with_a_table_for_each_series_loses_none(row):
+    tables = {"a": [("2020-01", 1), ("2020-02", 2)], "b": [("2020-01", 3), ("2020-02", 4)]}
+    content = json.dumps({name: list(map(row, rows)) for name, rows in tables.items()})
+    assert summary(content) == {
+        "a": ("2020-01-01", "MS", [1, 2]),
+        "b": ("2020-01-01", "MS", [3, 4]),
+    }
 
 
 def repeated_text():

@@ -124,6 +124,12 @@ def rows(count, line):
             "year,M1,M2 | 2020,1,3 | 2021,2,4",
             {"M1": (JAN, "YS", [1, 2]), "M2": (JAN, "YS", [3, 4])},
         ),
+        ("a,v | 2020,1 | 2025,5 | 2030,2", {"v": (JAN, "5YS", [1, 5, 2])}),
+        (",0 | 2020,5 | 2021,7 | 2022,6", {"column 2": (JAN, "YS", [5, 7, 6])}),
+        ("0,1,2 | 1.5,2,3 | 4.5,5,6", {"0": [1.5, 4.5], "1": [2, 5], "2": [3, 6]}),
+        ("data,t1 | 4.5,7 | 1.25,3", {"data": [4.5, 1.25], "t1": [7, 3]}),
+        ("sku,2020-01,2020-02,2020-03,2020-04 | a,1,2,3,4", {"a": (JAN, "MS", [1, 2, 3, 4])}),
+        ('year,  who,  v | 2020,  "a, b",  1 | 2021,  "a, b",  2', {"v": (JAN, "YS", [1, 2])}),
         ("Nth day,v | 0000,1 | 0001,2 | 0002,3", {"v": [1, 2, 3]}),
         (
             rows(14, lambda n: f"{2020 + n // 12};{n % 12 + 1};7"),
@@ -266,6 +272,10 @@ def test_rows_after_the_last_value_give_the_regressors_future():
         ("", {}, "empty"),
         ("date,v", {}, "no row of data"),
         ("date,v | 2020-01-01,a | 2020-01-02,b", {}, "column of numbers"),
+        ("v,month,day | 4,5,30 | 2,5,31 | 7,6,1 | 3,6,2 | 5,7,1", {}, "dates with a year"),
+        ("sample,v | 580329,1.5 | 580405,2.5 | 580412,2 | 580426,3", {}, "`date_format`"),
+        ("time,v | 9.63,1 | 9.69,2 | 9.75,1 | 9.71,5 | 10.80,3", {}, "time_column=none"),
+        (rows(12, lambda n: f"2020-{n + 1:02}-01,1") + " | 2020-12-28,1", {}, "2020-12-28"),
         ("12,5 | 17,3 | 11,9", {}, "decimal"),
         ('date,v | 2020-01-01,1 | 2020-01-02,"2 | 2020-01-03,3', {}, "Row 3 opens a quote"),
         (f"date,v | {BODY}", {"value_columns": ["w"]}, "'date', 'v'"),
@@ -495,3 +505,23 @@ def test_a_day_of_more_or_fewer_periods_needs_its_zone(first, count, offset):
     assert "`timezone`" in refusal(content).message
     expected = (f"{first}T00:00:00{offset}", "30min", list(range(96 + count)))
     assert summary(content, timezone="Europe/London") == {"v": expected}
+
+
+@pytest.mark.parametrize("stem", ["t", "m", "Week ", "day_"])
+def test_numbered_steps_across_are_all_read_although_they_are_named_for_time(stem):
+    header = ",".join(f"{stem}{n}" for n in range(1, 21))
+    assert summary(f"id,{header} | a,{','.join(map(str, range(20)))}") == {"a": list(range(20))}
+
+
+@pytest.mark.parametrize("name", ["DOY", "yday", "day_of_year"])
+def test_a_year_and_a_day_of_the_year_make_a_date(name):
+    content = f"year,{name},v | 2020,365,1 | 2020,366,2 | 2021,1,3"
+    expected = {"v": ("2020-12-30", "D", [1, 2, 3])}
+    reading = read(content)[1]
+    again = {"time_column": reading.time_column, "date_format": reading.date_format}
+    assert summary(content) == summary(content, **again) == expected
+
+
+def test_a_no_break_space_in_an_id_does_not_part_its_series():
+    content = "month,who,v | 2020-01,a\xa0b,1 | 2020-01,c,3 | 2020-02,a b,2 | 2020-02,c,4"
+    assert summary(content) == {"a b": TWO["a"], "c": TWO["b"]}
