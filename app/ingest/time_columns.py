@@ -130,8 +130,7 @@ def _finest(sources: list[Column], columns: list[Column], task: Task) -> TimeCol
     """Of a month and a date, the date. Of two dates, the first that is regular."""
     times = []
     for days in sources:
-        repeats = len(days.distinct) < len(days.stored)
-        source = with_time_of_day(days, columns) if repeats else days
+        source = with_time_of_day(days, columns) if len(days.distinct) < len(days.stored) else days
         try:
             time = read_time(source, task)
         except InvalidInput:

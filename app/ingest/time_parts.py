@@ -99,9 +99,8 @@ def with_time_of_day(days: Column, columns: Sequence[Column]) -> Column:
     else:
         return days
     bare = Column("", pc.replace_substring_regex(days.cells, r"[T ]00:00[:.0]*$", ""))
-    both = joined(bare.filled_down(), " ", time)
     # A row without a time must not pass for midnight.
-    cells = pc.if_else(used[0].filled, both.cells, "")
+    cells = pc.if_else(used[0].filled, joined(bare.filled_down(), " ", time).cells, "")
     return Column(days.name, cells, None, days.names + [column.name for column in used])
 
 
