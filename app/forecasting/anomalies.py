@@ -107,7 +107,7 @@ def _measure_shift(values: Floats, position: int, seasons: tuple[float, ...]) ->
 def _usual(values: Floats, seasons: tuple[float, ...]) -> Floats:
     """The seasonal profiles and the typical slope."""
     n = len(values)
-    seasonal = total_profile(estimate_profiles(values, usable_seasons(seasons, n)), n)
+    seasonal = total_profile(estimate_profiles(values, usable_seasons(seasons, values)), n)
     rest, span = bridge_gaps(values - seasonal), min(n // 4, 6)
     slopes = np.sort(rest[span:] - rest[:-span])
     return np.asarray(seasonal + np.arange(n) * (slopes[len(slopes) // 2] / span))
@@ -196,7 +196,7 @@ def _shifts(adjusted: Floats, seasons: tuple[float, ...]) -> list[int]:
         return []
     spans = (
         window,
-        max(4 * window, 2 * round(max(usable_seasons(seasons, len(steps)), default=0))),
+        max(4 * window, 2 * round(max(usable_seasons(seasons, adjusted), default=0))),
     )
     return [
         position

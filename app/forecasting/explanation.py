@@ -18,7 +18,7 @@ def components(fitted: FittedModel, series: Series, point: Floats, budget: Budge
     each part is what it alone adds to the trend, and the adjustment holds how they interact.
     """
     n, horizon, preparation = len(series.values), len(point), fitted.preparation
-    seasons = [round(season) for season in usable_seasons(preparation.seasons, n)]
+    seasons = [round(season) for season in usable_seasons(preparation.seasons, series.values)]
     # The averages are centred, so they look further ahead than the horizon.
     length = n + horizon + sum(seasons) // 2 + 1
     extended = {

@@ -20,6 +20,7 @@ from app.forecasting.models.base import (
     RegressionSpec,
     Spec,
 )
+from app.forecasting.models.late_start import fit_from_first_value
 from app.forecasting.results import Candidate, Notice
 from app.forecasting.seasons import season_lengths
 from app.forecasting.series import Series, padded, quoted
@@ -150,7 +151,7 @@ def fit(
         holidays=_holidays_seen(series, place),
     )
     history = preparation.history(series, budget, horizon)
-    outcome = spec.fit(history)
+    outcome = fit_from_first_value(history, spec.fit)
     budget.check()
     fitted = FittedModel(
         type=spec.type,

@@ -24,8 +24,13 @@ class Profile:
         return np.interp(phases, np.arange(size + 1), np.append(self.shape, self.shape[0]))
 
 
-def usable_seasons(seasons: tuple[float, ...], length: int) -> tuple[float, ...]:
-    return tuple(season for season in seasons if length >= FEWEST_CYCLES * season)
+def usable_seasons(seasons: tuple[float, ...], values: Floats) -> tuple[float, ...]:
+    """Those that were seen often enough. Gaps count as seen, short of a twelfth of the season."""
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) == len(values):
+        return tuple(season for season in seasons if len(values) >= FEWEST_CYCLES * season)
+    strides = np.diff(known, prepend=-1)
+    return tuple(s for s in seasons if np.minimum(strides, 1 + s / 12).sum() >= FEWEST_CYCLES * s)
 
 
 def estimate_profile(values: Floats, period: float, memory: float, grain: int = 1) -> Profile:
@@ -34,7 +39,15 @@ def estimate_profile(values: Floats, period: float, memory: float, grain: int = 
     A cycle's weight falls by e for every `memory` cycles of its age. Details finer than `grain`
     steps are averaged away.
     """
-    size, detrended = round(period / grain), detrend(values, round(period))
+    level = values
+    if np.isnan(values).any():  # A straight line through a season would bend the trend.
+        level = values - _fitted(values, values, period, np.inf, grain).over(len(values))
+    return _fitted(values, level, period, memory, grain)
+
+
+def _fitted(values: Floats, level: Floats, period: float, memory: float, grain: int) -> Profile:
+    """The profile of `values` about the trend of `level`."""
+    size, detrended = round(period / grain), detrend(values, level, round(period))
     if grain > 1:
         detrended = bridge_gaps(centred_average(bridge_gaps(detrended), grain))
     rows, unit, first = fold(detrended, float(period), size, memory)

@@ -18,8 +18,9 @@ def warm_up() -> None:
     steps = np.arange(POINTS + 1.0)
     values = 20 + 5 * np.sin(steps[:-1] * np.pi / 2) + np.random.default_rng(0).normal(size=POINTS)
     budget = Budget(Limits(), seconds=np.inf)
-    for name, family in FAMILIES.items():
-        spec = family(type=name)
+    specs = [family(type=name) for name, family in FAMILIES.items()]
+    # With a season that is not whole, `auto` has other members.
+    for spec in (*specs, FAMILIES["auto"](type="auto", season_length=14.5)):
         regressors = {"x": np.cos(steps)} if isinstance(spec, RegressionSpec) else {}
         series = Series("warm-up", values, None, regressors)
         fitted, _ = fit(spec, series, budget)

@@ -34,7 +34,7 @@ from app.forecasting.kernels.optimiser import (
     standard_errors,
 )
 
-MAX_PARTIAL = 0.9999
+MAX_PARTIAL, INSIDE = 0.9999, 0.9
 START_TOLERANCE, POLISH_TOLERANCE = 1e-4, 1e-7
 
 
@@ -100,16 +100,39 @@ def gaps_of(values: Floats, known: int, integration: Floats, deadline: Floats) -
 
 
 @inner
-def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floats) -> Sample:
-    gaps, bridged = gaps_of(values, len(values), integration, deadline), bridge_gaps(values)
-    target = difference(bridged, integration)
-    differenced, scales = np.zeros((len(columns), len(target))), np.zeros(len(columns))
+def _unit_differences(columns: Floats, integration: Floats) -> tuple[Floats, Floats]:
+    """Each column differenced and of unit size, or zero if that leaves nothing; and the sizes."""
+    differenced = np.zeros((len(columns), max(columns.shape[1] - len(integration) + 1, 0)))
+    scales = np.zeros(len(columns))
     for i in range(len(columns)):
         column = difference(columns[i], integration)
         scales[i] = root_mean_square(column)
         if scales[i] > 1e-14 * root_mean_square(columns[i]):
             add_scaled(differenced[i], 1 / scales[i], column)
+    return differenced, scales
+
+
+@inner
+def _bridged_like(values: Floats, columns: Floats, kept: Flags) -> Floats:
+    """The `kept` columns with the bridges of `values`, so that what lies in gaps says nothing."""
+    bridged = np.zeros(columns.shape)
+    for i in range(len(columns)):
+        if kept[i]:
+            for t in range(len(values)):
+                bridged[i, t] = np.nan if np.isnan(values[t]) else columns[i, t]
+            copy_into(bridged[i], bridge_gaps(bridged[i]))
+    return bridged
+
+
+@inner
+def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floats) -> Sample:
+    gaps, bridged = gaps_of(values, len(values), integration, deadline), bridge_gaps(values)
+    target = difference(bridged, integration)
+    differenced, scales = _unit_differences(columns, integration)
     least_squares, rest, kept = regress(target, differenced)
+    if len(gaps.steps):
+        differenced, scales = _unit_differences(_bridged_like(values, columns, kept), integration)
+        least_squares, rest, kept = regress(target, differenced)
     count = len(target)
     scale = root_mean_square(rest)
     if len(gaps.steps):
@@ -254,9 +277,9 @@ def estimate(
 ) -> Estimate:
     """Maximum likelihood for order = (p, d, q, P, D, Q, season) and trend = (constant, slope).
 
-    ARMA likelihoods have several peaks, so this keeps the best of `starts` climbs, the first of
-    them from the partial autocorrelations in `warm_start`. A later climb that ends on the edge of
-    stationarity has found no peak, and does not displace one.
+    ARMA likelihoods have several peaks, so this keeps the best of `starts` climbs. Given partial
+    autocorrelations in `warm_start`, the first begins there and a second further inside. A later
+    climb that ends on the edge of stationarity has found no peak, and does not displace one.
     """
     p, d, q, P, D, Q, season = order
     orders, integration = Orders(p, q, P, Q, season), integration_weights(d, D, season)
@@ -267,7 +290,8 @@ def estimate(
     tolerance = START_TOLERANCE if starts > 1 else POLISH_TOLERANCE
     for attempt in range(starts):
         point = _starting_point(orders, size, attempt)
-        copy_into(point, warm_start[: len(warm_start) if attempt == 0 else 0])
+        for i in range(len(warm_start)):
+            point[i] = min(max(warm_start[i], -INSIDE), INSIDE) if attempt else warm_start[i]
         reached = maximise(sample, orders, point, tolerance, deadline, -np.inf)
         is_admissible = attempt == 0 or not _is_on_edge(orders, point) or _is_on_edge(orders, best)
         if reached > height + 1e-3 and is_admissible:

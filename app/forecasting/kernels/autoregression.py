@@ -4,32 +4,63 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.differencing import bridge_gaps
-from app.forecasting.kernels.jit import brief, kernel, reordered
+from app.forecasting.kernels.jit import brief, in_place, kernel, reordered
 from app.forecasting.kernels.linear import add_scaled, copy_into, dot, root_mean_square
 
 LATEST_ERRORS = 30_000
+LONG_GAP = 3  # Times the mean distance between values.
 BLOCK = 1_000  # Points that stay in the processor's nearest cache.
 
 
 @kernel
-def autoregress(values: Floats, lags: Integers, weights: Floats, terms: Floats) -> Floats:
-    """The predictions terms[t] + Σ weights·yₜ₋ₗₐ, with predictions standing in for unknown y."""
+def autoregress(
+    values: Floats, lags: Integers, weights: Floats, terms: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The predictions terms[t] + Σ weights·yₜ₋ₗₐ, their variances over sigma², and ψ weights.
+
+    A prediction stands in for an unknown y, and is revised by the first value after the gap.
+    """
     start, length = lags.max() if len(lags) else 0, len(terms)
-    filled, expected = np.zeros(length), terms.copy()
+    filled, expected, variances = np.full(length, np.nan), terms.copy(), np.ones(length)
     copy_into(filled, bridge_gaps(values))
-    first = min(start, length)
+    impulse = impulse_response(lags, weights, _longest_gap(values) + length - len(values) + 1)
+    first, missed, variance = min(start, length), 0, 1.0
     for t in range(first):
         expected[t] = np.nan
-        filled[t] = filled[t] if t < len(values) else np.nan
     while first < length:
-        last = first  # The next unknown value. Predictions up to it need none of each other.
-        while last < min(len(values), length - 1, first + BLOCK) and not np.isnan(values[last]):
+        last, end = first, first if missed else min(len(values), length - 1, first + BLOCK)
+        while last < end and not np.isnan(values[last]):  # These need none of each other.
             last += 1
         _add_lags(filled, lags, weights, expected, first, last + 1)
+        variances[last], first = variance, last + 1
         if last >= len(values) or np.isnan(values[last]):
-            filled[last] = expected[last]
-        first = last + 1
-    return expected
+            filled[last], missed = expected[last], missed + 1
+            variance += impulse[missed] ** 2
+            continue
+        for back in range(1, 1 + (min(missed, start) if variance < 1e100 else 0)):
+            covariance = dot(impulse[back : missed + 1], impulse)
+            filled[last - back] += (values[last] - expected[last]) * covariance / variance
+        missed, variance = 0, 1.0
+    return expected, variances, impulse[: length - len(values)]
+
+
+@in_place
+def _longest_gap(values: Floats) -> int:
+    longest = run = 0
+    for value in values:
+        run = run + 1 if np.isnan(value) else 0
+        longest = max(longest, run)
+    return longest
+
+
+@kernel
+def impulse_response(lags: Integers, weights: Floats, length: int) -> Floats:
+    start = lags.max() if len(lags) else 0
+    response = np.zeros(start + length)
+    response[start] = 1.0
+    for t in range(start + 1, len(response)):
+        _add_lags(response, lags, weights, response, t, t + 1)
+    return response[start:]
 
 
 @reordered
@@ -58,6 +89,18 @@ def smooth_mean(values: Floats, rate: float) -> Floats:
             previous = means[t] if count > 1 else values[t]
             means[t + 1] = previous + max(rate, 1 / count) * (values[t] - previous)
     return means
+
+
+@brief
+def one_step_errors(values: Floats, fitted: Floats) -> Floats:
+    """NaN after an unusually long gap, where the error is one of many steps."""
+    errors, count, missed = np.empty(len(values)), 0, 0
+    for value in values:
+        count += not np.isnan(value)
+    for t in range(len(values)):
+        errors[t] = values[t] - fitted[t] if missed * count <= LONG_GAP * len(values) else np.nan
+        missed = missed + 1 if np.isnan(values[t]) else 0
+    return errors
 
 
 @brief

@@ -9,9 +9,10 @@ from app.forecasting.kernels import lanes
 from app.forecasting.kernels.decomposition import known_length, seasonal_indices
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
 from app.forecasting.kernels.jit import in_place, inner, kernel
-from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, splat
+from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
 from app.forecasting.kernels.linear import copy_into, dot, root_mean_square
 from app.forecasting.kernels.optimiser import concentrated_log_likelihood, errors_of, minimise
+from app.forecasting.kernels.smoothing import split_error, standardise
 
 NONE, ADDITIVE, MULTIPLICATIVE = 0, 1, 2
 # A model's numbers: the smoothing weights, the damping, then the states before the first point.
@@ -42,13 +43,16 @@ def _is_multiplicative(components: Components) -> bool:
 
 
 @in_place
-def _smooth(values: Floats, components: Components, numbers: LaneArray, out: LaneArray) -> None:
-    """Write each step's prediction, and leave the final seasonal states in `numbers`.
+def _smooth(
+    values: Floats, components: Components, numbers: LaneArray, out: LaneArray, variances: LaneArray
+) -> None:
+    """Write each step's prediction and relative variance, and leave the final seasonal states.
 
     Written in terms of the plain error, the updates are the same for both kinds of error.
     """
     alpha, beta, gamma, phi = numbers[ALPHA], numbers[BETA], numbers[GAMMA], numbers[PHI]
     level, slope, position = numbers[LEVEL], numbers[SLOPE], SEASONS
+    doubt = damped_steps = splat(0.0)
     for t in range(len(out)):
         if components.trend == MULTIPLICATIVE:
             slope = lanes.exp(phi * lanes.log(slope)) if components.damped else slope
@@ -56,16 +60,19 @@ def _smooth(values: Floats, components: Components, numbers: LaneArray, out: Lan
         else:
             slope *= phi
             base, per_slope = level + slope, beta
-        index = numbers[np.uint64(position)]
-        out[t] = base * index if components.seasonal == MULTIPLICATIVE else base + index
-        is_known = t < len(values) and not np.isnan(values[t])
-        error = values[t] - out[t] if is_known else splat(0.0)
-        if components.seasonal == MULTIPLICATIVE:
-            numbers[np.uint64(position)] = index + gamma * error / base
-            error *= 1.0 / index
+        index, is_ratio = numbers[np.uint64(position)], components.seasonal == MULTIPLICATIVE
+        out[t], variances[t] = base * index if is_ratio else base + index, 1.0 + doubt
+        if t >= len(values) or np.isnan(values[t]):
+            damped_steps = phi * (1.0 + damped_steps)
+            reach = alpha + beta * damped_steps
+            level, doubt = base, doubt + reach * reach
         else:
-            numbers[np.uint64(position)] = index + gamma * error
-        level, slope = base + alpha * error, slope + per_slope * error
+            error = values[t] - out[t]
+            moved, error, doubt = split_error(error, doubt, alpha)
+            numbers[np.uint64(position)] = index + gamma * (error / base if is_ratio else error)
+            per_index = 1.0 / index if is_ratio else splat(1.0)
+            level = base + (moved + alpha * error) * per_index
+            slope, damped_steps = slope + per_slope * error * per_index, splat(0.0)
         position = position + 1 if position + 1 < len(numbers) else SEASONS
 
 
@@ -87,18 +94,9 @@ def _unfold(problem: Smoothing, point: LaneArray) -> None:
 def _errors(problem: Smoothing, point: LaneArray, out: LaneArray) -> Lanes:
     values, expected = problem.values, problem.expected
     _unfold(problem, point)
-    _smooth(values, problem.components, problem.numbers, expected)
-    log_total, product = splat(0.0), splat(1.0)
-    for t in range(len(values)):
-        if np.isnan(values[t]):
-            out[t] = splat(0.0)
-        elif problem.components.error == MULTIPLICATIVE:
-            out[t] = values[t] / expected[t] - 1.0
-            log_total, product = add_log(log_total, product, lanes.maximum(expected[t], 0.0))
-        else:
-            out[t] = values[t] - expected[t]
-    factor = lanes.exp((log_total + lanes.log(product)) / problem.observations)
-    return factor if lane(factor, 0) > 0 else splat(np.nan)
+    _smooth(values, problem.components, problem.numbers, expected, out)
+    is_relative = problem.components.error == MULTIPLICATIVE
+    return standardise(values, expected, is_relative, problem.observations, out)
 
 
 @inner
@@ -222,12 +220,17 @@ def predict(
     """
     components, length = Components(*form), len(values) + horizon
     known = max(known_length(values), len(values) - LONGEST_COUNTED_GAP)
-    numbers, smoothed = lanes.from_floats(estimates), lanes.zeros(length)
-    _smooth(values, components, numbers, smoothed)
+    numbers, smoothed, spread = (
+        lanes.from_floats(estimates),
+        lanes.zeros(length),
+        lanes.zeros(length),
+    )
+    _smooth(values, components, numbers, smoothed, spread)
     season, is_relative = len(estimates) - SEASONS, components.error == MULTIPLICATIVE
     expected, variances = lanes.to_floats(smoothed), np.empty(length)
     for t in range(length):
-        variances[t] = expected[t] ** 2 if is_relative else 1.0
+        after_gap = lane(spread[t], 0) if t < known else 1.0
+        variances[t] = after_gap * (expected[t] ** 2 if is_relative else 1.0)
     count, damped_steps = length - known, 0.0
     impulse, squares = np.ones(count), np.empty(count)
     for j in range(1, count):

@@ -10,9 +10,9 @@ from app.forecasting.kernels.linear import copy_into, root_mean_square
 
 
 @brief
-def detrend(values: Floats, season: int) -> Floats:
-    """Less a moving average over one season, continued to the ends along its own slope."""
-    n, half, level = len(values), season // 2, bridge_gaps(values)
+def detrend(values: Floats, level: Floats, season: int) -> Floats:
+    """Less the moving average of `level` over a season, continued to the ends along its slope."""
+    n, half, level = len(values), season // 2, bridge_gaps(level)
     start, mean = level[0], 0.0
     for t in range(n):
         level[t] -= start
@@ -53,8 +53,9 @@ def fold(values: Floats, period: float, size: int, memory: float) -> tuple[Float
     sums, totals, seen = np.zeros(size), np.zeros(size), np.zeros(size)
     # Cycles are counted back from the end, so that the latest one is whole.
     spacing, latest = period / size, round((n - period) / period * size)
+    later = 0.0  # The cycles' worth of values seen so far. Over a gap, nothing is forgotten.
     for age in range(1, count + 1):
-        weights[age] = np.exp((1 - age) / memory)
+        weights[age] = np.exp(-later / memory)
         for i in range(size):
             rows[age, i] = value = (
                 _at_moment(values, (latest - (age - 1) * size + i) * spacing) / unit
@@ -63,6 +64,7 @@ def fold(values: Floats, period: float, size: int, memory: float) -> tuple[Float
                 sums[i] += weights[age] * value
                 totals[i] += weights[age]
                 seen[i] += 1
+                later += 1 / size
     repeated = 0
     for i in range(size):
         sums[i] /= totals[i]

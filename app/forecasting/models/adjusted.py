@@ -7,7 +7,7 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.distributions import Shifted
-from app.forecasting.models.base import AnyModel, History, LagPolynomials, Model, Prediction
+from app.forecasting.models.base import History, Model, Prediction, Wrapper
 from app.forecasting.profiles import Profile, estimate_profiles, total_profile
 from app.forecasting.results import ModelSummary
 
@@ -24,11 +24,10 @@ def with_effect(prediction: Prediction, effect: Floats) -> Prediction:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeasonallyAdjusted(Model):
+class SeasonallyAdjusted(Wrapper):
     kind: str = "seasonally_adjusted"
     profiles: tuple[Profile, ...]
     memory: float | None  # In cycles.
-    inner: AnyModel
 
     def predict(self, history: History, horizon: int) -> Prediction:
         effect = total_profile(self.profiles, len(history.values) + horizon)
@@ -44,12 +43,6 @@ class SeasonallyAdjusted(Model):
         periods = ", ".join(f"{profile.period:g}" for profile in self.profiles)
         summary["name"] += f" + Fourier[{periods}]"
         return summary
-
-    def regressor_effects(self) -> dict[str, float]:
-        return self.inner.regressor_effects()
-
-    def lag_polynomials(self) -> LagPolynomials:
-        return self.inner.lag_polynomials()
 
 
 def fit_adjusted(

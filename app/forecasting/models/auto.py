@@ -7,8 +7,6 @@ import numpy as np
 
 from app.forecasting.anomalies import Finding, Repairs, find_repairs
 from app.forecasting.kernels.criteria import gaussian_fit
-from app.forecasting.kernels.decomposition import known_length
-from app.forecasting.kernels.differencing import seasonal_strength
 from app.forecasting.models.adjusted import with_effect
 from app.forecasting.models.base import (
     AnyModel,
@@ -25,12 +23,12 @@ from app.forecasting.models.local_clock import fit_on_local_clock
 from app.forecasting.models.members import combine
 from app.forecasting.models.naive import RandomWalk, fit_random_walk
 from app.forecasting.models.regression import Regression, fit_regression
+from app.forecasting.models.zeros import is_sparse, launch
 from app.forecasting.profiles import usable_seasons
-from app.forecasting.results import ModelSummary, notice
+from app.forecasting.results import ModelSummary, Notice, notice
 
 FEWEST_POINTS = 5
 MODELLED_POINTS, MODELLED_CYCLES = 4_000, 8  # Older points would add time, and nothing else.
-SETTLED_POINTS = 6  # After this many, a first sale is a launch, and a run of zeros is an end.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +44,7 @@ class Auto(Model):
         effect = self.regression.effect(history, n + horizon)
         repaired = self.repairs.apply(history.values - effect[:n])
         prediction = self.inner.predict(history.of(repaired).after(skipped), horizon)
-        if skipped:
-            fitted, deviations = np.full((2, n), np.nan)
-            fitted[skipped:], deviations[skipped:] = prediction.fitted, prediction.deviations
-            prediction = prediction._replace(fitted=fitted, deviations=deviations)
+        prediction = prediction.preceded_by(skipped)
         if self.repairs.shifts:
             fitted = self.repairs.at_own_levels(prediction.fitted)
             upper = self.repairs.at_own_levels(prediction.fitted + prediction.deviations)
@@ -60,10 +55,12 @@ class Auto(Model):
         return prediction._replace(likelihood=Likelihood(np.nan, sigma, count))
 
     def refit(self, history: History) -> Model:
-        regression = fit_regression(history)
+        if not isinstance(self.inner, Combination):
+            return _select(history)
+        regression = _regression(history, self.skipped)
         rest = regression.taken_from(history)
-        if not isinstance(self.inner, Combination) or not self.inner.scale.takes(rest.values):
-            return _select(rest, regression)
+        if not self.inner.scale.takes(rest.values[self.skipped :]):
+            return _select(history)
         repairs = find_repairs(rest.values, rest.seasons)
         inner = self.inner.refit(rest.of(repairs.apply(rest.values)).after(self.skipped))
         return replace(self, regression=regression, repairs=repairs, inner=inner)
@@ -98,39 +95,26 @@ def _exact_pattern(history: History) -> RandomWalk | None:
     return None
 
 
-def _is_sparse(history: History) -> bool:
-    """Mostly zero, and not because of a season, as sunshine is. Or zero for good."""
-    values = history.values
-    if not history.has_zero or np.fmin.reduce(values) != 0:
-        return False
-    *earlier, latest = (
-        np.diff(np.flatnonzero(np.r_[True, values[~np.isnan(values)] != 0, True])) - 1
-    )
-    if latest >= max(SETTLED_POINTS, 2 * max(earlier, default=0)):
-        return True
-    seasons = usable_seasons(history.seasons, len(values))
-    is_seasonal = any(seasonal_strength(values, round(season)) > 0.3 for season in seasons)
-    return bool(2 * np.count_nonzero(values == 0) >= history.observations) and not is_seasonal
-
-
 def _first_relevant(history: History) -> int:
-    values, end = history.values, known_length(history.values)
-    window = max(
-        MODELLED_POINTS, MODELLED_CYCLES * max(usable_seasons(history.seasons, end), default=0)
-    )
-    launch = int(np.argmax(np.abs(values) > 0))
-    since = values[launch:end]
-    is_launch = len(since) >= SETTLED_POINTS and launch * np.mean(np.abs(since) > 0) > 4
-    start = max(end - int(window), launch if is_launch else 0)
-    return start + int(np.argmax(~np.isnan(values[start:])))
+    longest = max(usable_seasons(history.seasons, history.values), default=0)
+    count = max(MODELLED_POINTS, round(MODELLED_CYCLES * longest))
+    return max(history.start_of_latest(count), launch(history))
 
 
-def _select(rest: History, regression: Regression) -> Auto:
-    """`rest` is the series without its regressors' effects."""
-    skipped, repairs = _first_relevant(rest), Repairs()
+def _regression(history: History, skipped: int) -> Regression:
+    """None for sparse demand, whose zeros would be lost in taking effects out."""
+    if not history.names or is_sparse(history.after(skipped)):
+        return Regression()
+    return fit_regression(history.after(launch(history)))
+
+
+def _select(history: History) -> Auto:
+    skipped, repairs = _first_relevant(history), Repairs()
+    regression = _regression(history, skipped)
+    rest = regression.taken_from(history)
     recent = rest.after(skipped)
     inner: Model | None = _exact_pattern(recent)
-    if inner is None and _is_sparse(recent):
+    if inner is None and is_sparse(recent):
         inner = fit_intermittent(recent)
     elif inner is None and recent.observations < FEWEST_POINTS:
         inner = fit_random_walk(recent.values)
@@ -139,6 +123,15 @@ def _select(rest: History, regression: Regression) -> Auto:
         recent = rest.of(repairs.apply(rest.values)).after(skipped)
         inner = _exact_pattern(recent) or combine(recent)
     return Auto(regression=regression, repairs=repairs, skipped=skipped, inner=inner)
+
+
+def _regressor_warnings(model: Auto, history: History) -> list[Notice]:
+    if not history.names:
+        return []
+    if not model.regression.effects and is_sparse(history.after(model.skipped)):
+        message = "The series is mostly zero or has ended, which its regressors do not explain."
+        return [notice("regressor_dropped", f"{message} They were left out.")]
+    return model.regression.warnings(history.after(launch(history)))
 
 
 class AutoSpec(RegressionSpec):
@@ -151,9 +144,8 @@ class AutoSpec(RegressionSpec):
         return fit_on_local_clock(history, self._fit)
 
     def _fit(self, history: History) -> Fit:
-        regression = fit_regression(history)
-        rest = regression.taken_from(history)
-        model, warnings = _select(rest, regression), regression.warnings(history)
+        model = _select(history)
+        warnings = _regressor_warnings(model, history)
         is_fallback = isinstance(model.inner, RandomWalk) and history.observations < FEWEST_POINTS
         if is_fallback:
             message = (

@@ -29,7 +29,7 @@ from app.forecasting.models.sarimax import (
     from_library,
     usable_columns,
 )
-from app.forecasting.models.stand_in import latest, stand_in
+from app.forecasting.models.stand_in import bridged, latest
 from app.forecasting.profiles import usable_seasons
 from app.forecasting.results import Candidate, notice
 from app.forecasting.side_process import run_aside
@@ -78,7 +78,7 @@ class AutoArimaSpec(RegressionSpec):
         return fit_on_local_clock(history, self._fit)
 
     def _fit(self, history: History) -> Fit:
-        season, longer = history.season, usable_seasons(history.seasons, len(history.values))
+        season, longer = history.season, usable_seasons(history.seasons, history.values)
         is_short = season <= LONGEST_ARIMA_SEASON and history.seasons[:1] == (season,)
         season = season if is_short or self.D else 1
         if longer in ((), (season,)) or (self.D and len(longer) == 1):
@@ -114,7 +114,7 @@ class AutoArimaSpec(RegressionSpec):
         if self.d or self.D:
             check_form(history, Form((0, d, 0, 0, D, 0, season), "n"))
         constants = (int(d + D == 0 and not history.has_zero), int(d + D <= 1))
-        searched = stand_in(recent, season)
+        searched = bridged(recent, season)
         table, best, estimates = search.search_orders(
             searched.values,
             searched.regressors,

@@ -1,6 +1,7 @@
 """Autoregression by conditional least squares, with a trend, seasonal dummies and regressors."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -11,7 +12,6 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.diagnostics import roots_of
 from app.forecasting.kernels.autoregression import autoregress
-from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.linear import regress, root_mean_square
 from app.forecasting.least_squares import CHUNK_NUMBERS, triangulate
 from app.forecasting.models.base import (
@@ -22,7 +22,6 @@ from app.forecasting.models.base import (
     Model,
     Prediction,
     RegressionSpec,
-    carried_variances,
     coefficient_table,
     dropped_warnings,
     normal_prediction,
@@ -63,20 +62,6 @@ class Terms(NamedTuple):
         return np.concatenate([self.rows(history, *span) @ weights for span in spans])
 
 
-def run_autoregression(
-    values: Floats, lags: Sequence[int], weights: Floats, effect: Floats, horizon: int
-) -> tuple[Floats, Floats, Floats]:
-    """One-step predictions followed by forecasts, their relative variances, and ψ weights."""
-    spans = np.array(lags, np.int64)
-    expected = autoregress(values, spans, weights, effect)
-    quiet, ahead = max(lags, default=0) + 1, len(effect) - known_length(values)
-    shock = np.zeros(quiet + ahead)
-    shock[quiet : quiet + 1] = 1
-    impulse = autoregress(np.zeros(quiet), spans, weights, shock)[quiet:]
-    with np.errstate(over="ignore"):
-        return expected, carried_variances(values, impulse), impulse[:horizon]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Autoregression(Model):
     kind: str = "autoreg"
@@ -96,7 +81,7 @@ class Autoregression(Model):
     def predict(self, history: History, horizon: int) -> Prediction:
         of_terms, of_lags = np.split(self.coefficients, [len(self.terms.names)])
         effect = self.terms.effect(history, of_terms, len(history.values) + horizon)
-        paths = run_autoregression(history.values, self.lags, of_lags, effect, horizon)
+        paths = autoregress(history.values, np.array(self.lags, np.int64), of_lags, effect)
         parameters = len(self.coefficients) - len(self.dropped) + 1
         return normal_prediction(history.values, *paths, self.sigma, parameters)
 
@@ -184,6 +169,35 @@ def _compare_orders(history: History, terms: Terms, most: int) -> list[Candidate
     return sorted(candidates, key=lambda candidate: candidate["bic"])
 
 
+def _checked_across_gaps(
+    history: History, model: Autoregression, *, is_selected: bool
+) -> Autoregression:
+    """Gaps that recur, such as closed Sundays, leave complete rows for only part of the season.
+
+    An equation from those rows can be far off in the rest, where the season's own lag is sound.
+    """
+
+    def error(of: Autoregression) -> float:
+        errors = history.values - of.predict(history, 0).fitted
+        return root_mean_square(errors[~np.isnan(errors)])
+
+    lagless = _estimate(history, model.terms, [])
+    if is_selected:
+        rivals = [model, lagless]
+        for lag in sorted({1, history.season}):
+            with suppress(InvalidInput):
+                if lag <= min(history.observations // 4, MOST_LAGS_SEARCHED):
+                    rivals.append(_estimate(history, model.terms, [lag]))
+        return min(rivals, key=error)
+    if not error(model) <= 1.5 * error(lagless) + 1e-9 * root_mean_square(history.values):
+        raise InvalidInput(
+            f"{_name(model.lags)} is estimated from the points whose lags are all known, and does "
+            "not hold after the gaps. Use lags that are whole seasons, or sarimax or auto.",
+            code="fit_failed",
+        )
+    return model
+
+
 Lag = Annotated[int, Field(ge=1)]
 
 
@@ -216,6 +230,8 @@ class AutoregSpec(RegressionSpec):
         limits.enforce("max_arma_lag", longest, "The longest lag")
         chosen = range(1, lags + 1) if isinstance(lags, int) else sorted(set(lags))
         model = _estimate(history, terms, chosen)
+        if history.observations < len(history.values):
+            model = _checked_across_gaps(history, model, is_selected=self.lags is None)
         first = len(terms.names) - len(history.names)
         return Fit(
             model, dropped_warnings(history, model.dropped, first), False, lambda: candidates

@@ -38,6 +38,7 @@ from app.forecasting.transforms import TransformName
 from app.settings import Limits
 
 NO_REGRESSORS = np.empty((0, 0))
+STEPS_FOR_A_VALUE = 5  # Filters take as long over a gap as over a value.
 
 
 class History(NamedTuple):
@@ -59,6 +60,16 @@ class History(NamedTuple):
     @property
     def observations(self) -> int:
         return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
+
+    @property
+    def first_known(self) -> int:
+        return int(np.isnan(self.values).argmin())
+
+    def start_of_latest(self, count: int) -> int:
+        """Where the last `count` values begin. Gaps do not count, as far as time allows."""
+        end = known_length(self.values)
+        earliest = max(end - STEPS_FOR_A_VALUE * count, 0)
+        return earliest + int(np.flatnonzero(~np.isnan(self.values[earliest:end]))[-count:][0])
 
     def after(self, skipped: int) -> "History":
         """Without the first `skipped` points."""
@@ -111,6 +122,14 @@ class Prediction(NamedTuple):
     # sum over the sum of their deviations. A function, since few callers ask for totals.
     cohesion: Callable[[], float] | None = None
 
+    def preceded_by(self, skipped: int) -> "Prediction":
+        """For a history with `skipped` earlier points, of which nothing is predicted."""
+        if not skipped:
+            return self
+        fitted, deviations = np.full((2, skipped + len(self.fitted)), np.nan)
+        fitted[skipped:], deviations[skipped:] = self.fitted, self.deviations
+        return self._replace(fitted=fitted, deviations=deviations)
+
 
 def normal_prediction(
     values: Floats,
@@ -132,11 +151,6 @@ def normal_prediction(
     return Prediction(expected[:n], deviations[:n], future, impulse, Likelihood(*likelihood))
 
 
-def carried_variances(values: Floats, impulse: Floats) -> Floats:
-    """1 up to the last known value, and from there on the running sum of the squared `impulse`."""
-    return np.concatenate([np.ones(known_length(values)), np.cumsum(impulse * impulse)])
-
-
 class LagPolynomials(NamedTuple):
     """A linear model's parts, each as 1 + c₁B + c₂B² + …, and how many numbers were estimated."""
 
@@ -154,7 +168,8 @@ class Model(ABC):
     _classes: ClassVar[dict[str, type["Model"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Model._classes[vars(cls)["kind"]] = cls
+        if "kind" in vars(cls):
+            Model._classes[vars(cls)["kind"]] = cls
 
     @abstractmethod
     def predict(self, history: History, horizon: int) -> Prediction: ...
@@ -212,6 +227,22 @@ AnyModel = Annotated[
     ),
 ]
 """A model of whichever kind its stored record names."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wrapper(Model):
+    """A model that shows `inner` another view of the series, and is described as `inner` is."""
+
+    inner: AnyModel
+
+    def describe(self) -> ModelSummary:
+        return self.inner.describe()
+
+    def regressor_effects(self) -> dict[str, float]:
+        return self.inner.regressor_effects()
+
+    def lag_polynomials(self) -> LagPolynomials:
+        return self.inner.lag_polynomials()
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,8 +307,10 @@ def dropped_warnings(history: History, dropped: Sequence[int], first: int = 0) -
     """For the regressors among the `dropped` coefficients. The first regressor's is at `first`."""
     warnings = []
     for index in (i - first for i in dropped if 0 <= i - first < len(history.names)):
-        is_constant = np.ptp(history.regressors[index, : len(history.values)]) == 0
-        reason = "is constant" if is_constant else "repeats what the model's other terms say"
+        column = history.regressors[index, : len(history.values)]
+        reason = "repeats what the model's other terms say"
+        if not np.ptp(column[~np.isnan(history.values)]):
+            reason = "is constant" + " wherever the series has a value" * bool(np.ptp(column))
         message = f"{history.names[index]!r} {reason}, so it was left out."
         warnings.append(notice("regressor_dropped", message))
     return warnings

@@ -8,7 +8,11 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.distributions import HeavyTailed, Restored
-from app.forecasting.kernels.autoregression import autocorrelations, correlated_variances
+from app.forecasting.kernels.autoregression import (
+    autocorrelations,
+    correlated_variances,
+    one_step_errors,
+)
 from app.forecasting.kernels.linear import root_mean_square, weighted_mean
 from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
 from app.forecasting.models.base import AnyModel, History, Model, Prediction
@@ -52,6 +56,7 @@ class Opinion(NamedTuple):
     """One member's prediction, on the combination's scale."""
 
     fitted: Floats
+    errors: Floats
     centre: Floats
     variance: Floats
     impulse: Floats
@@ -98,8 +103,9 @@ class Member:
         low, high = prediction.future.at(_ONE_DEVIATION)
         if not self.is_scaled:
             fitted, low, centre, high = map(scale.apply, (fitted, low, centre, high))
-        correlations = autocorrelations(scale.apply(history.values) - fitted, horizon)
-        return Opinion(fitted, centre, ((high - low) / 2) ** 2, prediction.impulse, correlations)
+        errors = one_step_errors(scale.apply(history.values), fitted)
+        variance, correlations = ((high - low) / 2) ** 2, autocorrelations(errors, horizon)
+        return Opinion(fitted, errors, centre, variance, prediction.impulse, correlations)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,10 +171,7 @@ class Combination(Model):
 
     def calibrated(self, history: History, opinions: Sequence[Opinion] = ()) -> "Combination":
         opinions = opinions or [member.opinion(history, self.scale, 0) for member in self.members]
-        fitted = weighted_mean(
-            np.array([opinion.fitted for opinion in opinions]), self.early_weights
-        )
-        errors = self.scale.apply(history.values) - fitted
+        errors = weighted_mean(np.array([o.errors for o in opinions]), self.early_weights)
         errors = errors[~np.isnan(errors)]
         recent = np.abs(errors[-max(RECENT_POINTS, 4 * self.late_steps) :])
         sigma = root_mean_square(errors)

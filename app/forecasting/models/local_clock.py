@@ -9,8 +9,7 @@ from app.forecasting.anomalies import Finding
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.distributions import Distribution
 from app.forecasting.kernels.differencing import bridge_gaps
-from app.forecasting.models.base import AnyModel, Fit, History, LagPolynomials, Model, Prediction
-from app.forecasting.results import ModelSummary
+from app.forecasting.models.base import Fit, History, Model, Prediction, Wrapper
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +51,8 @@ def _by_clock(history: History, horizon: int) -> tuple[History, Integers]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnLocalClock(Model):
+class OnLocalClock(Wrapper):
     kind: str = "local_clock"
-    inner: AnyModel
 
     def predict(self, history: History, horizon: int) -> Prediction:
         local, slots = _by_clock(history, horizon)
@@ -69,15 +67,6 @@ class OnLocalClock(Model):
 
     def refit(self, history: History) -> Model:
         return OnLocalClock(inner=self.inner.refit(_by_clock(history, 0)[0]))
-
-    def describe(self) -> ModelSummary:
-        return self.inner.describe()
-
-    def regressor_effects(self) -> dict[str, float]:
-        return self.inner.regressor_effects()
-
-    def lag_polynomials(self) -> LagPolynomials:
-        return self.inner.lag_polynomials()
 
     def anomalies(self, history: History) -> list[Finding]:
         local, slots = _by_clock(history, 0)

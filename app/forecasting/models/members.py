@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
 from app.forecasting.models.adjusted import fit_adjusted
 from app.forecasting.models.auto_arima import AutoArimaSpec
@@ -49,7 +48,7 @@ def _scale(history: History, prefers_logs: bool) -> Scale:
 
 
 def combine(history: History) -> Combination:
-    seasons = usable_seasons(history.seasons, len(history.values))
+    seasons = usable_seasons(history.seasons, history.values)
     if seasons and seasons != (short_season(history),):
         return _combine_for_long_seasons(history._replace(seasons=seasons))
     history = history._replace(seasons=history.seasons[: short_season(history) > 1])
@@ -62,15 +61,15 @@ def combine(history: History) -> Combination:
         Member(model=fit_adjusted(scaled, seasons, _theta, PROFILE_MEMORY)),
     ]
     opinions = [member.opinion(history, scale, max(history.season, 4)) for member in members]
-    weights = _near_equal_weights(scaled.values, opinions).tolist()
+    weights = _near_equal_weights(opinions).tolist()
     weighted = (replace(m, weight=w, late_weight=w) for m, w in zip(members, weights, strict=True))
     combination = Combination(scale=scale, members=tuple(weighted), points=history.observations)
     return combination.calibrated(history, opinions)
 
 
-def _near_equal_weights(values: Floats, opinions: list[Opinion]) -> Floats:
+def _near_equal_weights(opinions: list[Opinion]) -> Floats:
     """Equal weights are hard to beat, so only a member that is plainly worse loses some."""
-    errors = values - np.array([opinion.fitted for opinion in opinions])
+    errors = np.array([opinion.errors for opinion in opinions])
     errors, weights = errors[:, ~np.isnan(errors.sum(axis=0))], np.ones(len(opinions))
     if (count := errors.shape[1]) >= FEWEST_JUDGED_POINTS:
         carried = [
@@ -81,16 +80,21 @@ def _near_equal_weights(values: Floats, opinions: list[Opinion]) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _long_season_members(history: History) -> list[Model]:
+def _long_season_members(history: History, has_last_season: bool) -> list[Model]:
     seasons, short = history.seasons, short_season(history)
 
     def arima(rest: History) -> Model:
         return _SMALL_ARIMA.search(rest, short).model
 
-    return [
+    adjusted = [
         fit_adjusted(history, seasons, arima),
         fit_adjusted(history, seasons, lambda rest: fit_ridge(rest, 0)),
         fit_adjusted(history, seasons, _theta, PROFILE_MEMORY),
+    ]
+    if not has_last_season:  # The others copy it.
+        return adjusted
+    return [
+        *adjusted,
         fit_ridge(history, 1),
         fit_ridge(history, history.season) if len(seasons) > 1 else _theta(history),
     ]
@@ -98,13 +102,17 @@ def _long_season_members(history: History) -> list[Model]:
 
 def _combine_for_long_seasons(history: History) -> Combination:
     """Such a series is long enough for its own backtest to set the weights and the spread."""
-    seasons, n, scale = history.seasons, known_length(history.values), _scale(history, True)
+    seasons, n, scale = history.seasons, history.observations, _scale(history, True)
     early = 2 * history.season if len(seasons) > 1 else history.season // 4
     steps = max(min(max(early, round(seasons[-1] / 4)), n // 8, LONGEST_BACKTEST), 1)
     early = max(min(early, steps), 1)
-    origins = [n - steps - i * steps // 2 for i in range(MOST_ORIGINS)]
+    # Each origin follows a value, since a forecast from deep in a gap says little about the next.
+    after_values = np.flatnonzero(~np.isnan(history.values)) + 1
+    origins = [
+        int(after_values[max(n - 1 - steps - i * steps // 2, 0)]) for i in range(MOST_ORIGINS)
+    ]
     # Where the earlier part is too short for the seasons, the final estimates have to stand in.
-    held_out = [at for at in origins if usable_seasons(seasons, at) == seasons]
+    held_out = [at for at in origins if usable_seasons(seasons, history.values[:at]) == seasons]
     can_hold_out = len(held_out) >= FEWEST_ORIGINS
     origins = held_out if can_hold_out else origins
     scaled = scale.history(history)
@@ -112,10 +120,12 @@ def _combine_for_long_seasons(history: History) -> Combination:
     def head(of: History, length: int) -> History:
         return of._replace(values=of.values[:length])
 
-    models = _long_season_members(scaled)
+    has_last_season = np.isnan(history.values[-round(seasons[-1]) :]).mean() < 0.5
+    models = _long_season_members(scaled, has_last_season)
     trial = head(scaled, origins[-1])
     judged = [
-        Member(model=model) for model in (_long_season_members(trial) if can_hold_out else models)
+        Member(model=model)
+        for model in (_long_season_members(trial, has_last_season) if can_hold_out else models)
     ]
     opinions = [
         [member.opinion(head(history, at), scale, steps) for member in judged] for at in origins

@@ -40,11 +40,9 @@ class Regression:
 
 
 def fit_regression(history: History) -> Regression:
-    if not history.names:
-        return Regression()
     # Within a day, ARIMA errors would judge a holiday by its first and last hour alone.
     is_within_days = history.timeline is not None and history.timeline.step_days < 1
-    seasons = usable_seasons(history.seasons[:2], len(history.values))
+    seasons = usable_seasons(history.seasons[:2], history.values)
     table = _by_seasonal_changes(history, round(seasons[-1])) if is_within_days and seasons else []
     if len(table) < len(history.names) and not (table and len(history.values) > 4_000):
         table = _with_arima_errors(history)

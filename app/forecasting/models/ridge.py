@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.forecasting.arrays import Floats, Number
-from app.forecasting.kernels.autoregression import autoregress
+from app.forecasting.kernels.autoregression import autoregress, impulse_response
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.kernels.linear import root_mean_square
-from app.forecasting.models.autoreg import run_autoregression
 from app.forecasting.models.base import (
     History,
     Model,
@@ -37,9 +36,8 @@ class RidgeAutoregression(Model):
 
     def predict(self, history: History, horizon: int) -> Prediction:
         values, effect = history.values, np.full(len(history.values) + horizon, self.intercept)
-        expected, variances, impulse = run_autoregression(
-            values - self.level, self.lags, self.weights, effect, horizon
-        )
+        lags = np.array(self.lags, np.int64)
+        expected, variances, impulse = autoregress(values - self.level, lags, self.weights, effect)
         return normal_prediction(values, expected + self.level, variances, impulse, self.sigma, 1)
 
     def refit(self, history: History) -> Model:
@@ -77,11 +75,9 @@ def _solve(rows: Floats, targets: Floats, weights: Floats) -> Floats:
 def _stabilised(lags: np.ndarray, weights: Floats) -> Floats:
     """Damped until a shock no longer grows, so that no horizon makes the forecast explode."""
     reach = int(lags.max())
-    shock = np.zeros(reach + 1 + (span := max(4 * reach, 1_000)))
-    shock[reach + 1] = 1
-    damping = 1e-4 / reach
+    span, damping = max(4 * reach, 1_000), 1e-4 / reach
     while damping < 10:
-        response = np.abs(autoregress(np.zeros(reach + 1), lags, weights, shock)[-span:])
+        response = np.abs(impulse_response(lags, weights, span))
         if response[span // 2 :].max() <= response[: span // 2].max() < np.inf:
             break
         weights, damping = weights * np.exp(-damping * lags), 3 * damping
@@ -89,7 +85,7 @@ def _stabilised(lags: np.ndarray, weights: Floats) -> Floats:
 
 
 def fit_ridge(history: History, difference: int) -> RidgeAutoregression:
-    seasons = usable_seasons(history.seasons, len(history.values)) or history.seasons[:1]
+    seasons = usable_seasons(history.seasons, history.values) or history.seasons[:1]
     level, cycle = float(np.nanmean(history.values)), round(seasons[-1])
     values, bridged, mean = history.values - level, bridge_gaps(history.values) - level, 0.0
     if difference == 1:  # The drift, between whole seasons so that no season counts as trend.

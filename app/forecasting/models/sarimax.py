@@ -24,7 +24,7 @@ from app.forecasting.models.base import (
     normal_prediction,
     require_values,
 )
-from app.forecasting.models.stand_in import MOST_BRIDGED, stand_in
+from app.forecasting.models.stand_in import MOST_BRIDGED, bridged, latest
 from app.forecasting.results import ModelSummary, Notice
 from app.forecasting.side_process import run_aside
 from app.settings import Limits
@@ -35,6 +35,7 @@ MAX_DIFFERENCES = 4
 LARGEST_JACOBIAN = 50_000_000  # The optimiser holds about 9 bytes for each entry.
 LONG_LAG = 100  # From here, even a series that is mostly gaps gets its start from a stand-in.
 MOST_STARTS = 7
+STARTS_BUDGET = 100_000  # Points, summed over the starts.
 
 
 class Form(NamedTuple):
@@ -108,6 +109,11 @@ class Arima(Model):
     def parameters(self) -> int:
         return len(self.coefficients) - len(self.dropped) + 1
 
+    @property
+    def start(self) -> Floats:
+        """For a climb that goes on from these estimates."""
+        return np.concatenate(self.partials())
+
     def filter(self, history: History, horizon: int) -> tuple[Floats, Floats, Floats]:
         """One-step predictions followed by forecasts, their relative variances, and ψ weights."""
         return arima_forecast.predict(
@@ -125,7 +131,9 @@ class Arima(Model):
         return normal_prediction(history.values, *paths, self.sigma, self.parameters)
 
     def refit(self, history: History) -> "Arima":
-        return estimate(history, self.form, start=np.concatenate(self.partials()), starts=1)
+        # The unit circle often holds a small peak, which new data would never move a climb from.
+        is_on_edge = np.abs(self.start).max(initial=0) > 0.99
+        return _climb(history, self.form, self.start, 2 if is_on_edge else 1)
 
     def warnings(self, history: History) -> list[Notice]:
         return dropped_warnings(
@@ -197,20 +205,29 @@ def check_form(history: History, form: Form) -> None:
     require_values(history, needed + (needed > form.reach), form.name)
 
 
-def estimate(
-    history: History, form: Form, *, start: Floats = COLD_START, starts: int = MOST_STARTS
-) -> Arima:
+def estimate(history: History, form: Form, starts: int = MOST_STARTS) -> Arima:
     """Exact maximum likelihood. The more coefficients, the more peaks, and so the more starts."""
-    p, _, q, P, _, Q, _ = form.order
+    p, _, q, P, _, Q, season = form.order
     starts = min(starts, MOST_STARTS if (p and q) or (P and Q) else 3 if q + Q else 1)
     share = 1.0 if form.longest_lag >= LONG_LAG else MOST_BRIDGED
-    if start is COLD_START and (pilot := stand_in(history, form.order[6], share)) is not history:
-        rough = _estimate(pilot, form, start, starts)
-        start, starts = np.concatenate(rough.partials()), 1
-    return _estimate(history, form, start, starts)
+    if (stand_in := bridged(history, season, share)) is not history:
+        return _climb(history, form, estimate(stand_in, form, starts).start, 1)
+    if (stand_in := latest(history, season)) is not history:
+        pilot = _climb(stand_in, form, COLD_START, starts)
+        if _are_alike(pilot, model := _climb(history, form, pilot.start, 1)):
+            return model
+    return _climb(history, form, COLD_START, min(starts, STARTS_BUDGET // len(history.values) + 1))
 
 
-def _estimate(history: History, form: Form, start: Floats, starts: int) -> Arima:
+def _are_alike(pilot: Arima, model: Arima) -> bool:
+    """If not, the latest points are unlike the rest, and may have led to a lesser peak."""
+    moves = np.abs(pilot.coefficients - model.coefficients)[: model.form.arma_size]
+    return bool(
+        moves.max(initial=0) < 0.2 and 0.8 * model.sigma <= pilot.sigma <= model.sigma / 0.8
+    )
+
+
+def _climb(history: History, form: Form, start: Floats, starts: int) -> Arima:
     estimates = arima.estimate(
         history.values,
         history.regressors,

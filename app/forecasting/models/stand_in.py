@@ -17,26 +17,26 @@ MOST_BRIDGED = 0.25  # Beyond this share, the bridges would decide the orders.
 
 
 def latest(history: History, season: int) -> History:
-    skipped = known_length(history.values) - max(LATEST_POINTS, LATEST_CYCLES * season)
-    return history.after(max(skipped, 0))
+    count = max(LATEST_POINTS, LATEST_CYCLES * season)
+    if len(history.values) <= count:
+        return history
+    return history.after(history.start_of_latest(count))
 
 
-def stand_in(history: History, season: int, share: float = MOST_BRIDGED) -> History:
-    """The history itself, if it needs none."""
-    history, season = latest(history, season), max(season, 1)
+def bridged(history: History, season: int, share: float = MOST_BRIDGED) -> History:
+    """Up to its last value. The history itself, if it has too few or too many gaps for that."""
     if (known := history.observations) == len(history.values):
         return history
-    inner = history.after(int(np.argmax(~np.isnan(history.values))))
-    n = known_length(inner.values)
+    n = known_length(history.values)
     if n < FEWEST_POINTS or n - known > share * n:
         return history
-    is_gap = np.isnan(inner.values[:n])
+    is_gap = np.isnan(history.values[:n])
 
-    def bridged(column: Floats) -> Floats:
+    def bridge(column: Floats) -> Floats:
         column = np.where(is_gap, np.nan, column[:n])
-        usual = np.resize(seasonal_indices(column, season, False), n)
+        usual = np.resize(seasonal_indices(column, max(season, 1), False), n)
         return np.where(is_gap, bridge_gaps(column - usual) + usual, column)
 
     # The regressors get the same bridges, so that their effects still match the values.
-    regressors = np.array([bridged(row) for row in inner.regressors]).reshape(-1, n)
-    return inner._replace(values=bridged(inner.values), regressors=regressors)
+    regressors = np.array([bridge(row) for row in history.regressors]).reshape(-1, n)
+    return history._replace(values=bridge(history.values), regressors=regressors)

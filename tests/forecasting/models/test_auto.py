@@ -184,3 +184,34 @@ def test_a_model_of_long_seasons_survives_storage_gaps_and_new_zeros():
 def test_auto_arima_without_a_seasonal_difference_leaves_a_long_season_to_fourier_terms():
     spec = {"type": "auto_arima", "D": 0, "season_length": 400}
     assert run(spec, seasonal_series(2_000, 400))["model"]["name"].endswith("Fourier[400]")
+
+
+def promoted(values, flags):
+    regressors = {"flag": flags[:-14].tolist()}, {"flag": flags[-14:].tolist()}
+    given = dict(zip(("regressors", "future_regressors"), regressors, strict=True))
+    return run({}, values[:-14], 14, start="2021-01-01", frequency="D", **given)
+
+
+def test_a_launch_and_an_end_are_recognised_beside_regressors():
+    days = np.arange(600)
+    flags = 1.0 * (days % 23 < 3)
+    sales = np.random.default_rng(0).normal(200 + 120 * flags, 10)
+    ended, launched = promoted(sales * (days < 450), flags), promoted(sales * (days > 450), flags)
+    assert not ended["forecast"]["mean"].any()
+    assert warning_codes(ended) == ["regressor_dropped"]
+    assert coefficients(launched)["flag"] == pytest.approx(120, abs=8)
+
+
+def test_zeros_that_a_regressor_explains_are_no_end():
+    days = np.arange(600)
+    in_stock = 1.0 * ((days < 500) | (days >= 586))
+    sales = in_stock * np.random.default_rng(0).normal(200, 10, 600)
+    assert promoted(sales, in_stock)["forecast"]["point"] == pytest.approx([200] * 14, abs=10)
+
+
+@pytest.mark.parametrize(("lift", "name"), [(0, "Intermittent demand"), (3, "Combination")])
+def test_sparse_demand_keeps_only_regressors_that_matter(lift, name):
+    flags = 1.0 * (np.arange(600) % 23 < 3)
+    result = promoted(np.random.default_rng(0).poisson(0.2 + lift * flags), flags)
+    assert result["model"]["name"].startswith(name)
+    assert coefficients(result).get("flag", 0) == pytest.approx(lift, abs=0.5)

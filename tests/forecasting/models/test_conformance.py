@@ -70,6 +70,30 @@ def test_a_stored_model_advances_by_filtering_with_its_estimates_fixed(spec, val
 
 
 @every_family
+def test_gaps_before_the_first_value_change_nothing(spec):
+    values, parts = seasonal_series(), ["fitted", "anomalies"]
+    values[30] += 50
+    plain, late = (
+        run(spec, np.r_[np.full(gaps, np.nan), values], 6, parts, **MONTHLY) for gaps in (0, 101)
+    )
+    assert np.array_equal(numbers(late), numbers(plain))
+    assert np.array_equal(late["fitted"]["values"][101:], plain["fitted"]["values"], equal_nan=True)
+    assert [found["position"] for found in late["anomalies"]] == [131]
+
+
+@every_family
+def test_a_regressor_that_only_marks_gaps_is_left_out(spec):
+    if not issubclass(FAMILIES[spec["type"]], RegressionSpec):
+        return
+    values, is_closed = seasonal_series(), np.isin(np.arange(72), [40, 41])
+    values[is_closed] = np.nan
+    given = {"regressors": {"closed": is_closed.tolist()}, "future_regressors": {"closed": [1]}}
+    result = run(spec, values, 1, ["components"], **given, **MONTHLY)
+    assert result["components"]["regressors"]["closed"].tolist() == [0]
+    assert "'closed' is constant wherever" in result["warnings"][0]["message"]
+
+
+@every_family
 def test_a_refit_on_the_same_data_changes_little(spec):
     series = series_of(seasonal_series(), **MONTHLY)
     fitted, _ = fit(spec_of(spec), series, budget())

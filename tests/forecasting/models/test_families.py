@@ -12,7 +12,6 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from statsmodels.tsa.stattools import kpss
 
 from app.forecasting.fitting import fit
-from app.forecasting.kernels.autoregression import autoregress
 from app.forecasting.kernels.differencing import kpss_differences
 from app.forecasting.models.arima_ann import Hybrid, Network
 from app.forecasting.models.base import History
@@ -57,18 +56,6 @@ def test_autoreg_equals_statsmodels(trend, lags, seasonal):
     assert result["metrics"]["log_likelihood"] == pytest.approx(reference.llf)
     errors = [row["std_error"] for row in result["model"]["coefficients"]]
     assert sorted(errors) == pytest.approx(sorted(reference.bse))
-
-
-@pytest.mark.parametrize("share", [0, 0.01, 0.3])
-def test_an_autoregression_puts_its_predictions_in_the_gaps(share):
-    rng, lags, weights = np.random.default_rng(0), np.array([1, 2, 7]), np.array([0.5, -0.2, 0.3])
-    values, terms = rng.normal(size=2_500), rng.normal(size=2_520)
-    values[7:][rng.random(2_493) < share] = np.nan
-    filled, expected = np.append(values, np.full(20, np.nan)), np.full(2_520, np.nan)
-    for t in range(7, 2_520):
-        expected[t] = terms[t] + weights @ filled[t - lags]
-        filled[t] = expected[t] if np.isnan(filled[t]) else filled[t]
-    assert autoregress(values, lags, weights, terms) == pytest.approx(expected, nan_ok=True)
 
 
 def test_autoreg_selects_the_lags_that_statsmodels_does():

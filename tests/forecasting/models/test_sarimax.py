@@ -199,3 +199,26 @@ def test_a_long_search_with_gaps_ends_in_the_exact_estimates_of_the_true_orders(
     assert result["metrics"]["log_likelihood"] == pytest.approx(exact.loglike(found))
     nearby = found + 1e-3 * np.vstack([np.eye(5), -np.eye(5)])
     assert max(map(exact.loglike, nearby)) < exact.loglike(found)
+
+
+def busy_then_idle():
+    steps = np.arange(9_000)
+    cycle = 10 * np.sin(steps * np.pi / 12) * (steps < 4_500)
+    return 20 + cycle + np.random.default_rng(0).normal(0, 0.3, 9_000)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 1), (1, 1, 1)])
+def test_latest_points_that_are_unlike_the_rest_do_not_decide_the_peak(order):
+    values = busy_then_idle()
+    reference = SARIMAX(values, order=order, simple_differencing=True).fit(disp=False)
+    result = run({"type": "sarimax", "order": order}, values)
+    assert result["metrics"]["log_likelihood"] > reference.llf - 0.05
+
+
+def test_a_refit_leaves_the_unit_circle_when_the_new_points_do():
+    series = series_of(busy_then_idle()[::-1])
+    spec = spec_of({"type": "sarimax", "order": [0, 1, 1]})
+    idle, fresh = (fit(spec, part, budget())[0] for part in (series.head(4_000), series))
+    assert idle.model.coefficients == pytest.approx([-1], abs=0.01)
+    refitted = idle.refit(series, budget()).model
+    assert refitted.coefficients == pytest.approx(fresh.model.coefficients, abs=1e-3)
