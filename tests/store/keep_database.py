@@ -10,9 +10,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from app.forecasting.models import ModelSpec
+from app.forecasting.models import FAMILIES
 from app.settings import Settings
 from app.store.backup import back_up
 from tests.databases import Postgres
@@ -20,8 +18,7 @@ from tests.fleets import monthly_series
 from tests.servers import Server
 
 KEPT = Path(__file__).parent / "kept"
-TYPES = list(TypeAdapter(ModelSpec).json_schema()["discriminator"]["mapping"])
-SPECS = {name: {"type": name} for name in TYPES} | {
+SPECS = {name: {"type": name} for name in FAMILIES} | {
     "sarimax": {"type": "sarimax", "order": [1, 1, 1], "transform": "log"},
 }
 
