@@ -89,10 +89,11 @@ def distinct_positions(timeline: Timeline, times: Times, limits: Limits) -> Inte
     if (np.diff(positions) <= 0).any():
         order = positions.argsort(kind="stable")
         if len(repeats := np.flatnonzero(np.diff(positions[order]) == 0)):
+            one, other = (times.label(int(at)) for at in order[repeats[0] :][:2])
+            clash = f"{one} comes a second time" if one == other else f"{one} and {other} share one"
             raise InvalidInput(
-                f"Expected one value for each step of {timeline.frequency}, but "
-                f"{times.label(int(order[repeats[0] + 1]))} comes a second time. Remove one of "
-                "the two, or add them up.",
+                f"Expected one value for each step of {timeline.frequency}, but {clash}. Remove "
+                "one of the two, or add them up.",
                 code="duplicate_timestamp",
             )
     return positions
