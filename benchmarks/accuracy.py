@@ -9,26 +9,31 @@ from benchmarks.harness import print_table, serving
 from benchmarks.peers import run_peer
 
 
-def _rows(label, collections, forecast):
+def rows_of(label, collections, forecast):
     measured = [forecast(collection) for collection in collections]
     for collection, (scores, seconds) in zip(collections, measured, strict=True):
         yield collection.name, label, *scores.mean(axis=0), 1000 * seconds
     if len(collections) > 2:
         everything = np.concatenate([scores for scores, _ in measured])
         seconds = sum(len(scores) * seconds for scores, seconds in measured) / len(everything)
-        yield "All of M3", label, *everything.mean(axis=0), 1000 * seconds
+        yield (
+            f"All of {collections[0].name.split()[0]}",
+            label,
+            *everything.mean(axis=0),
+            1000 * seconds,
+        )
 
 
 def main():
     rows, long_ones = [], [found for kind in ("hourly", "weekly") if (found := m4(kind))]
     with serving() as server:
-        rows += _rows("auto", all_of_m3(), lambda c: forecast_over_http(server, c))
-        rows += _rows("auto", long_ones, lambda c: forecast_over_http(server, c))
+        rows += rows_of("auto", all_of_m3(), lambda c: forecast_over_http(server, c))
+        rows += rows_of("auto", long_ones, lambda c: forecast_over_http(server, c))
         for kind in ("auto_arima", "ets", "theta", "seasonal_naive"):
             model = {"type": kind}
-            rows += _rows(kind, all_of_m3(), lambda c, m=model: forecast_over_http(server, c, m))
+            rows += rows_of(kind, all_of_m3(), lambda c, m=model: forecast_over_http(server, c, m))
     # StatsForecast's AutoARIMA needs a quarter of an hour for M3.
     slow = ["AutoARIMA"] if os.environ.get("SLOW_PEERS") else []
     for peer in (f"StatsForecast {name}" for name in ("DynamicOptimizedTheta", "AutoETS", *slow)):
-        rows += _rows(peer, all_of_m3(), lambda c, p=peer: run_peer(p, c))
+        rows += rows_of(peer, all_of_m3(), lambda c, p=peer: run_peer(p, c))
     print_table(("Data", "Model", *MEASURES, "CPU ms a series"), rows)

@@ -50,8 +50,8 @@ def _against_peers(server):
             )
 
 
-def _throughput(threads):
-    body = json.dumps(m3("monthly").request({"type": "auto_arima"}))
+def _throughput(kind, threads):
+    body = json.dumps(m3("monthly").request({"type": kind}))
     with serving(threads=threads) as server:
         walls = []
         for _ in range(5):
@@ -97,5 +97,9 @@ def main():
 
             with threadpool_limits(1):
                 print_table(("Grid", "Ours, s", "statsmodels, s", "Times faster"), [_grid(server)])
-    one, two = _throughput(1), _throughput(2)
-    print_table(("Series a second, 1 thread", "2 threads", "Ratio"), [(one, two, two / one)])
+    rates = {
+        kind: (_throughput(kind, 1), _throughput(kind, 2))
+        for kind in ("auto_arima", "auto", "autoreg")
+    }
+    rows = [(kind, one, two, two / one) for kind, (one, two) in rates.items()]
+    print_table(("Series a second", "1 thread", "2 threads", "Ratio"), rows)
