@@ -27,10 +27,8 @@ def cpu_seconds(process):
 
 
 def peak_megabytes(pid):
-    with open(f"/proc/{pid}/status") as status:
-        return (
-            next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
-        )
+    with open(f"/proc/{pid}/status") as status:  # That of an ended process has no such line.
+        return sum(int(line.split()[1]) for line in status if "VmHWM" in line) * 1024 / 1e6
 
 
 @contextmanager

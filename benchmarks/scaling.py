@@ -145,7 +145,7 @@ def memory_gauge(server):
 
     def watch_children():
         while not done.wait(0.005):
-            with suppress(OSError, psutil.Error, StopIteration):
+            with suppress(OSError, psutil.Error):
                 children.extend(peak_megabytes(child.pid) for child in process.children())
 
     Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # Resets the peak.
