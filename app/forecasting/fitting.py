@@ -16,9 +16,11 @@ from app.forecasting.models.base import (
     NO_REGRESSORS,
     AnyModel,
     History,
+    Model,
     Prediction,
     RegressionSpec,
     Spec,
+    dropped_warnings,
 )
 from app.forecasting.models.late_start import fit_from_first_value
 from app.forecasting.results import Candidate, Notice
@@ -111,9 +113,13 @@ class FittedModel:
         return Restored(prediction.future, self.preparation.transform, floor, self.ceiling)
 
     def refit(self, series: Series, budget: Budget) -> "FittedModel":
-        model = self.model.refit(self.preparation.history(series, budget))
+        history, warnings = self.preparation.history(series, budget), self.warnings
+        model = self.model.refit(history)
         budget.check()
-        return replace(self, model=model, estimated_at=len(series.values))
+        if (unused := _unused(model, history)) != _unused(self.model, history):
+            warnings = [warning for warning in warnings if warning["code"] != "regressor_dropped"]
+            warnings += dropped_warnings(history, unused)
+        return replace(self, model=model, warnings=warnings, estimated_at=len(series.values))
 
     def to_record(self) -> bytes:
         return orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -124,6 +130,11 @@ class FittedModel:
 
 
 _RECORD = TypeAdapter(FittedModel)
+
+
+def _unused(model: Model, history: History) -> list[int]:
+    effects = model.regressor_effects()
+    return [i for i, name in enumerate(history.names) if not effects.get(name)]
 
 
 def fit(

@@ -10,15 +10,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.errors import ForecastdError, InvalidInput
+from app.forecasting.anomalies import SETTLING_POINTS
 from app.forecasting.budget import Budget
 from app.forecasting.fitting import FittedModel, fit
 from app.forecasting.models.base import History, Prediction, Spec
+from app.forecasting.models.zeros import is_sparse, launch
 from app.forecasting.pipeline import Outlook, report
+from app.forecasting.profiles import usable_seasons
 from app.forecasting.results import Action, Interval, Result, Surprise, failed, notice
 from app.forecasting.series import Series
 
 # How much a series may grow before its estimates, and then its form, are out of date.
 REFIT_GROWTH, RESELECT_GROWTH = 0.15, 0.5
+REWRITTEN = 0.2  # The share of corrected points that makes it another series.
 SPIKE = 4.0  # In standard deviations of the one-step error.
 BEYOND_ROUNDING = 1e6  # Only a model whose deviation is mere rounding misses by so many.
 DRIFT = 3.0  # The normal score at which recent errors are too one-sided or too large.
@@ -33,6 +37,15 @@ class Previous(NamedTuple):
     intervals: list[Interval]  # As issued.
     is_corrected: bool = False  # Its past has changed since the model was estimated.
     has_moved: bool = False  # Points were put before its start, so positions no longer match.
+    rewritten: float = 0.0  # The share of its points that have changed since.
+
+
+def rewritten_share(before: Series, now: Series, length: int) -> float:
+    """Of the first `length` points."""
+    if before is now or not length:
+        return 0.0
+    old, new = before.values[:length], now.values[:length]
+    return float(np.mean((old != new) & ~(np.isnan(old) & np.isnan(new))))
 
 
 class Decision(NamedTuple):
@@ -63,11 +76,9 @@ def refresh(
                 # Without future regressors, the model can still be brought up to date.
                 horizon = outlook.horizon if _covers(series, outlook.horizon) else 0
                 advanced = fitted.predict(series, horizon, budget)
-                first, errors = _recent_errors(*advanced, previous.length)
-                new = enumerate(errors[previous.length - first :], previous.length)
-                spikes = [position for position, error in new if abs(error) > SPIKE]
-                since = errors[max(fitted.selected_at - first, 0) :]
-                decision = decision or decide(previous, fitted, len(series.values), since, spikes)
+                errors = _recent_errors(*advanced, previous.length)
+                spikes = _spikes(errors, previous.length, len(series.values))
+                decision = decision or decide(previous, fitted, advanced[0], errors)
                 if decision.action == "refit":
                     fitted = fitted.refit(series, budget)
                 elif decision.action == "advance" and horizon:
@@ -108,32 +119,56 @@ def _forced(previous: Previous | None, mode: Action | Literal["auto"]) -> Decisi
 
 
 def decide(
-    previous: Previous, fitted: FittedModel, length: int, errors: list[float], spikes: list[int]
+    previous: Previous, fitted: FittedModel, history: History, errors: dict[int, float]
 ) -> Decision:
-    """What `auto` does. `errors` are the recent standardised ones since the form was chosen."""
-    if length == previous.length and not previous.is_corrected and not _is_stale(fitted, length):
+    """What `auto` does. `errors` are the recent standardised ones, by position."""
+    # A series' age counts from its first value, or from its launch.
+    length, start = len(history.values), max(history.first_known, launch(history))
+    age, selected, estimated = (
+        n - start for n in (length, fitted.selected_at, fitted.estimated_at)
+    )
+    is_stale = age - estimated >= estimated * REFIT_GROWTH
+    if length == previous.length and not previous.is_corrected and not is_stale:
         return Decision("advance", "There are no new points.")
     if fitted.is_fallback:
         return Decision("reselect", "The model was a fallback, and the series has changed.")
-    if any(abs(error) > BEYOND_ROUNDING for error in errors):
+    first = max(min(previous.length, length - USUAL_RECENT), fitted.selected_at)
+    since = [error for position, error in errors.items() if position >= first]
+    if any(abs(error) > BEYOND_ROUNDING for error in since):
         return Decision("reselect", "The model fitted exactly, and the new points depart from it.")
-    if symptom := drift(errors):
+    if symptom := drift(since):
         return Decision("reselect", symptom)
-    if length >= fitted.selected_at * (1 + RESELECT_GROWTH):
-        growth = f"from {fitted.selected_at} to {length} points"
+    if age >= selected * (1 + RESELECT_GROWTH):
+        growth = f"from {max(selected, 0)} to {age} points"
         return Decision("reselect", f"The series has grown {growth} since the model was chosen.")
+    if previous.rewritten > REWRITTEN:
+        return Decision("reselect", f"{previous.rewritten:.0%} of the past was corrected.")
+    if change := _change_of_kind(history.after(start), selected):
+        return Decision("reselect", change)
     if previous.is_corrected:
         return Decision("refit", "The past was corrected.")
-    if spikes:
+    if _spikes(errors, previous.length, length):
         return Decision("refit", "A new point is a spike.")
-    if _is_stale(fitted, length):
-        growth = f"from {fitted.estimated_at} to {length} points"
+    if _spikes(errors, fitted.estimated_at - SETTLING_POINTS, fitted.estimated_at):
+        return Decision("refit", "The last estimate ended on a spike, which later points explain.")
+    if is_stale:
+        growth = f"from {estimated} to {age} points"
         return Decision("refit", f"The series has grown {growth} since the last estimate.")
     return Decision("advance", "The new points agree with the model.")
 
 
-def _is_stale(fitted: FittedModel, length: int) -> bool:
-    return length - fitted.estimated_at >= fitted.estimated_at * REFIT_GROWTH
+def _change_of_kind(now: History, selected_at: int) -> str | None:
+    """What the search went by, and no longer holds."""
+    then = now._replace(values=now.values[:selected_at])
+    if usable_seasons(now.seasons, now.values) != usable_seasons(then.seasons, then.values):
+        return "The series has become long enough for a season."
+    if is_sparse(now) != is_sparse(then):
+        return "The series has ended or become sparse, or has stopped being so."
+    return None
+
+
+def _spikes(errors: dict[int, float], first: int, end: int) -> list[int]:
+    return [at for at, error in errors.items() if first <= at < end and abs(error) > SPIKE]
 
 
 def drift(errors: list[float]) -> str | None:
@@ -162,19 +197,20 @@ def _covers(series: Series, horizon: int) -> bool:
     )
 
 
-def _recent_errors(history: History, prediction: Prediction, known: int) -> tuple[int, list[float]]:
-    """The first recent position, and the one-step errors from there, in standard deviations."""
-    first = max(min(known, len(history.values) - USUAL_RECENT), 0)
+def _recent_errors(history: History, prediction: Prediction, known: int) -> dict[int, float]:
+    """By position, the one-step errors in standard deviations, from a little before `known`."""
+    first = max(min(known - SETTLING_POINTS, len(history.values) - USUAL_RECENT), 0)
     columns = (history.values, prediction.fitted, prediction.deviations)
-    errors = []
-    for value, expected, deviation in zip(*(c[first:].tolist() for c in columns), strict=True):
+    rows = zip(*(column[first:].tolist() for column in columns), strict=True)
+    errors = {}
+    for at, (value, expected, deviation) in enumerate(rows, first):
         if math.isclose(value, expected):  # Rounding must not count against an exact fit.
-            errors.append(0.0)
+            errors[at] = 0.0
         else:
-            errors.append(
+            errors[at] = (
                 (value - expected) / deviation if deviation else (value - expected) * math.inf
             )
-    return first, errors
+    return errors
 
 
 def _surprises(series: Series, previous: Previous) -> list[Surprise]:

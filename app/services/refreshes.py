@@ -11,7 +11,7 @@ from app.forecasting.fitting import FittedModel
 from app.forecasting.pipeline import Outlook
 from app.forecasting.results import Result
 from app.forecasting.series import Series
-from app.forecasting.tiers import Previous, refresh
+from app.forecasting.tiers import Previous, refresh, rewritten_share
 from app.schemas.encoding import to_json
 from app.schemas.models import ModelRequest
 from app.services.calls import guarded
@@ -72,4 +72,5 @@ def _previous(result: Row[Any], row: SeriesRow, as_seen: Series) -> Previous:
         forecast["intervals"] if forecast else [],
         is_corrected=result.estimated_revision != row.revision,
         has_moved=as_seen.timeline != row.series.timeline,
+        rewritten=rewritten_share(as_seen, row.series, result.length),
     )

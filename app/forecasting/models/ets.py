@@ -66,6 +66,15 @@ class Ets(Model):
         return normal_prediction(values, *paths, self.sigma, _parameters(self.form, self.season))
 
     def refit(self, history: History) -> Model:
+        # After a correction of the past, the old first states can be far from any peak.
+        (cold,) = _try(history, [self.form], self.season, SEARCH_TOLERANCE)
+        warm = self.polished(history)
+        height = warm.predict(history, 0).likelihood.log_likelihood
+        if height >= cold.log_likelihood or not np.isfinite(cold.log_likelihood):
+            return warm
+        return replace(self, numbers=cold.numbers).polished(history)
+
+    def polished(self, history: History) -> Model:
         start, seasons = self.numbers, self.fits_seasons
         if self.form[3] and not seasons:
             indices = seasonal_indices(history.values, self.season, self.form[3] == MULTIPLICATIVE)
@@ -174,7 +183,7 @@ class EtsSpec(Spec):
                 for _, tried, _, height in trials
             ]
 
-        return Fit(rough.refit(history), candidates=candidates)
+        return Fit(rough.polished(history), candidates=candidates)
 
     def _forms(self, history: History) -> list[Form]:
         """The forms that the spec allows and that the series can bear, simplest first."""
