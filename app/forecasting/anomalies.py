@@ -14,6 +14,7 @@ from app.forecasting.profiles import estimate_profiles, total_profile, usable_se
 FEWEST_POINTS = 12
 SETTLING_POINTS = 3  # A shift needs this many on each side.
 SUSPECT, CERTAIN = 3.5, 4.75  # In robust standard deviations.
+WILD = 10.0  # Short of this, a last point is as often the start of a shift as it is a spike.
 MOST_SHIFTS = 2  # A series that jumps more often than this is a jumpy series.
 
 
@@ -119,15 +120,25 @@ def _bar(scores: Floats, least: float) -> float:
     return max(least, 1.5 * float(tail))
 
 
-def _spike_scores(adjusted: Floats, seasons: tuple[float, ...]) -> tuple[Floats, Floats]:
+def _spike_scores(
+    values: Floats, usual: Floats, seasons: tuple[float, ...]
+) -> tuple[Floats, Floats]:
     """How far each point stands out from both of its sides, with a sign; and their level."""
+    adjusted = values - usual
     before, after = neighbour_medians(adjusted, 3)
-    before = np.where(np.isnan(before), after, before)
+    before, after[-1] = np.where(np.isnan(before), after, before), adjusted[-2]
     level = (before + after) / 2
     beyond = adjusted - np.clip(adjusted, np.minimum(before, after), np.maximum(before, after))
     scores = beyond / local_scale(adjusted - level, _scale_window(seasons))
-    scores[-1] = 0  # It could as well be the start of a shift.
+    if not (abs(scores[-1]) > WILD and _ends_out_of_the_blue(values, adjusted)):
+        scores[-1] = 0
     return zero_gaps(scores), level
+
+
+def _ends_out_of_the_blue(values: Floats, adjusted: Floats) -> bool:
+    """Not as the latest step of a take-off, nor of a staircase such as a price."""
+    changes = zero_gaps(np.abs(np.diff(adjusted[-5:])))
+    return bool(changes[-1] > 4 * changes[:-1].max() and np.ptp(values[-5:-1]) != 0)
 
 
 def _scale_window(seasons: tuple[float, ...]) -> int:
@@ -136,7 +147,7 @@ def _scale_window(seasons: tuple[float, ...]) -> int:
 
 def _spikes(values: Floats, usual: Floats, seasons: tuple[float, ...]) -> tuple[Integers, Floats]:
     """Their positions, and what was expected there."""
-    scores, _ = _spike_scores(values - usual, seasons)
+    scores, _ = _spike_scores(values, usual, seasons)
     suspects = np.flatnonzero(np.abs(scores) > _bar(np.abs(scores), SUSPECT))
     if not len(suspects):
         return suspects, np.empty(0)
@@ -145,7 +156,7 @@ def _spikes(values: Floats, usual: Floats, seasons: tuple[float, ...]) -> tuple[
     trusted = values.copy()
     trusted[suspects] = np.nan
     usual = _usual(trusted, seasons)
-    scores, level = _spike_scores(values - usual, seasons)
+    scores, level = _spike_scores(values, usual, seasons)
     is_certain = np.abs(scores[suspects]) > _bar(np.abs(scores), CERTAIN)
     spikes = suspects[is_certain & ~_recurs(scores, suspects, seasons)]
     return spikes, (level + usual)[spikes]

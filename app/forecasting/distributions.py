@@ -107,6 +107,21 @@ class Shifted(Distribution):
 
 
 @dataclass(frozen=True, slots=True)
+class Hedged(Distribution):
+    """`inner`, but with about one chance in ten of being moved by `shift`."""
+
+    inner: Distribution
+    shift: float
+
+    def median(self) -> Floats:
+        return self.inner.median()
+
+    def at(self, scores: Floats) -> Floats:
+        share = ((scores * np.sign(self.shift) - 1) / 0.6).clip(0, 1)
+        return np.asarray(self.inner.at(scores) + share * self.shift)
+
+
+@dataclass(frozen=True, slots=True)
 class HeavyTailed(Distribution):
     """Student's t, by the first terms of its Cornish-Fisher expansion.
 

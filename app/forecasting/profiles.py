@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.differencing import bridge_gaps, centred_average
 from app.forecasting.kernels.profiles import detrend, fold, shrink
 
@@ -25,12 +25,19 @@ class Profile:
 
 
 def usable_seasons(seasons: tuple[float, ...], values: Floats) -> tuple[float, ...]:
-    """Those that were seen often enough. Gaps count as seen, short of a twelfth of the season."""
+    """Those that were seen often enough to tell them from the trend and the noise."""
     known = np.flatnonzero(~np.isnan(values))
-    if len(known) == len(values):
-        return tuple(season for season in seasons if len(values) >= FEWEST_CYCLES * season)
-    strides = np.diff(known, prepend=-1)
-    return tuple(s for s in seasons if np.minimum(strides, 1 + s / 12).sum() >= FEWEST_CYCLES * s)
+    span = known[-1] - known[0] + 1 if len(known) else 0
+    spanned = (season for season in seasons if span >= FEWEST_CYCLES * season)
+    return tuple(s for s in spanned if span == len(known) or _is_seen_twice(known, s))
+
+
+def _is_seen_twice(known: Integers, season: float) -> bool:
+    """Whether most of the parts of the season that were seen at all were seen again."""
+    parts = min(round(season), 12)
+    seen = np.flatnonzero(np.bincount(((known + 0.5) * (parts / season)).astype(np.int64)))
+    cycles = np.bincount(seen % parts)
+    return bool(2 * np.count_nonzero(cycles > 1) > np.count_nonzero(cycles))
 
 
 def estimate_profile(values: Floats, period: float, memory: float, grain: int = 1) -> Profile:

@@ -1,11 +1,12 @@
 """The default model: regressors' effects, repairs to the history, and a combination of models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from app.forecasting.anomalies import Finding, Repairs, find_repairs
+from app.forecasting.distributions import Hedged
 from app.forecasting.kernels.criteria import gaussian_fit
 from app.forecasting.models.adjusted import with_effect
 from app.forecasting.models.base import (
@@ -22,6 +23,7 @@ from app.forecasting.models.intermittent import fit_intermittent
 from app.forecasting.models.local_clock import fit_on_local_clock
 from app.forecasting.models.members import combine
 from app.forecasting.models.naive import RandomWalk, fit_random_walk
+from app.forecasting.models.patterns import exact_pattern, second_cycle
 from app.forecasting.models.regression import Regression, fit_regression
 from app.forecasting.models.zeros import is_sparse, launch
 from app.forecasting.profiles import usable_seasons
@@ -49,6 +51,9 @@ class Auto(Model):
             fitted = self.repairs.at_own_levels(prediction.fitted)
             upper = self.repairs.at_own_levels(prediction.fitted + prediction.deviations)
             prediction = prediction._replace(fitted=fitted, deviations=upper - fitted)
+        if n - 1 in self.repairs.spikes:  # It may yet prove to be the start of a shift.
+            size = float(history.values[-1] - effect[n - 1] - repaired[-1])
+            prediction = prediction._replace(future=Hedged(prediction.future, size))
         if history.names:
             prediction = with_effect(prediction, effect)
         _, sigma, count = gaussian_fit(history.values, prediction.fitted, np.ones(n), np.nan)
@@ -57,13 +62,14 @@ class Auto(Model):
     def refit(self, history: History) -> Model:
         if not isinstance(self.inner, Combination):
             return _select(history)
-        regression = _regression(history, self.skipped)
+        skipped = _first_relevant(history)
+        regression = _regression(history, skipped)
         rest = regression.taken_from(history)
-        if not self.inner.scale.takes(rest.values[self.skipped :]):
+        if not self.inner.scale.takes(rest.values[skipped:]):
             return _select(history)
         repairs = find_repairs(rest.values, rest.seasons)
-        inner = self.inner.refit(rest.of(repairs.apply(rest.values)).after(self.skipped))
-        return replace(self, regression=regression, repairs=repairs, inner=inner)
+        inner = self.inner.refit(rest.of(repairs.apply(rest.values)).after(skipped))
+        return Auto(regression=regression, repairs=repairs, skipped=skipped, inner=inner)
 
     def describe(self) -> ModelSummary:
         summary = self.inner.describe()
@@ -78,21 +84,6 @@ class Auto(Model):
 
     def anomalies(self, history: History) -> list[Finding]:
         return self.repairs.findings(self.regression.taken_from(history).values)
-
-
-def _exact_pattern(history: History) -> RandomWalk | None:
-    """A constant, a line or a repeating season is continued as it is, without a transform."""
-    values = history.values
-    size = np.fmax.reduce(np.abs(values))
-    for lag in (1, *(int(season) for season in history.seasons if season.is_integer())):
-        changes = values[lag:] - values[:-lag]
-        changes = changes[~np.isnan(changes)]
-        if len(changes) >= max(lag, 2) and np.ptp(changes) <= 1e-13 * size:
-            drift = float(changes.mean())
-            return RandomWalk(
-                lag=lag, drift=drift if abs(drift) > 1e-13 * size else None, sigma=0.0
-            )
-    return None
 
 
 def _first_relevant(history: History) -> int:
@@ -113,7 +104,7 @@ def _select(history: History) -> Auto:
     regression = _regression(history, skipped)
     rest = regression.taken_from(history)
     recent = rest.after(skipped)
-    inner: Model | None = _exact_pattern(recent)
+    inner: Model | None = exact_pattern(recent) or second_cycle(recent)
     if inner is None and is_sparse(recent):
         inner = fit_intermittent(recent)
     elif inner is None and recent.observations < FEWEST_POINTS:
@@ -121,7 +112,7 @@ def _select(history: History) -> Auto:
     elif inner is None:
         repairs = find_repairs(rest.values, rest.seasons)
         recent = rest.of(repairs.apply(rest.values)).after(skipped)
-        inner = _exact_pattern(recent) or combine(recent)
+        inner = exact_pattern(recent) or combine(recent)
     return Auto(regression=regression, repairs=repairs, skipped=skipped, inner=inner)
 
 

@@ -111,10 +111,9 @@ def _combine_for_long_seasons(history: History) -> Combination:
     origins = [
         int(after_values[max(n - 1 - steps - i * steps // 2, 0)]) for i in range(MOST_ORIGINS)
     ]
-    # Where the earlier part is too short for the seasons, the final estimates have to stand in.
-    held_out = [at for at in origins if usable_seasons(seasons, history.values[:at]) == seasons]
-    can_hold_out = len(held_out) >= FEWEST_ORIGINS
-    origins = held_out if can_hold_out else origins
+    # Estimates from too few cycles are poor, but judging them by their own points would be worse.
+    sound = sum(usable_seasons(seasons, history.values[:at]) == seasons for at in origins)
+    origins = origins[: max(sound, FEWEST_ORIGINS)]
     scaled = scale.history(history)
 
     def head(of: History, length: int) -> History:
@@ -123,10 +122,7 @@ def _combine_for_long_seasons(history: History) -> Combination:
     has_last_season = np.isnan(history.values[-round(seasons[-1]) :]).mean() < 0.5
     models = _long_season_members(scaled, has_last_season)
     trial = head(scaled, origins[-1])
-    judged = [
-        Member(model=model)
-        for model in (_long_season_members(trial, has_last_season) if can_hold_out else models)
-    ]
+    judged = [Member(model=model) for model in _long_season_members(trial, has_last_season)]
     opinions = [
         [member.opinion(head(history, at), scale, steps) for member in judged] for at in origins
     ]

@@ -25,7 +25,7 @@ from app.forecasting.results import ModelSummary
 class RandomWalk(Model):
     kind: str = "random_walk"
     lag: int
-    drift: float | None
+    drift: float | None  # For `lag` steps.
     sigma: Number
 
     def predict(self, history: History, horizon: int) -> Prediction:
@@ -41,12 +41,12 @@ class RandomWalk(Model):
         return fit_random_walk(history.values, self.lag, with_drift=self.drift is not None)
 
     def describe(self) -> ModelSummary:
-        if self.drift is not None:
-            table = coefficient_table(["drift"], [self.drift])
-            return {"type": "drift", "name": "Drift", "coefficients": table}
+        table = [] if self.drift is None else coefficient_table(["drift"], [self.drift / self.lag])
         if self.lag == 1:
-            return {"type": "naive", "name": "Naive", "coefficients": []}
-        return {"type": "seasonal_naive", "name": f"Seasonal naive[{self.lag}]", "coefficients": []}
+            name = "Drift" if table else "Naive"
+            return {"type": name.lower(), "name": name, "coefficients": table}
+        name = f"Seasonal naive[{self.lag}]" + " with drift" * bool(table)
+        return {"type": "seasonal_naive", "name": name, "coefficients": table}
 
 
 def _last_seen(values: Floats, lag: int, length: int) -> Integers:

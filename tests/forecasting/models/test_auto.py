@@ -215,3 +215,55 @@ def test_sparse_demand_keeps_only_regressors_that_matter(lift, name):
     result = promoted(np.random.default_rng(0).poisson(0.2 + lift * flags), flags)
     assert result["model"]["name"].startswith(name)
     assert coefficients(result).get("flag", 0) == pytest.approx(lift, abs=0.5)
+
+
+@pytest.mark.parametrize("last", [0, 1_200])
+def test_a_wild_last_point_is_left_out_of_the_forecast_but_not_of_its_interval(last):
+    values = seasonal_series(64)
+    result = run({}, np.append(values[:60], last), 3, ["anomalies"], **MONTHLY)
+    wide = result["forecast"]["intervals"][1]
+    assert [(found["kind"], found["position"]) for found in result["anomalies"]] == [("spike", 60)]
+    assert result["forecast"]["point"] == pytest.approx(values[61:], abs=6)
+    assert wide["lower"][0] - 10 <= last <= wide["upper"][0]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.exp(0.4 * np.arange(30)), np.r_[seasonal_series(60), 150, 220, 400, 900], [5] * 40 + [8]],
+)
+def test_a_take_off_or_a_step_does_not_end_on_a_spike(values):
+    assert not run({"season_length": 1}, values, 3, ["anomalies"])["anomalies"]
+
+
+def test_a_closure_that_a_regressor_explains_is_no_end_beside_closed_sundays():
+    days = np.arange(814)
+    is_open = 1.0 * ((days < 779) | (days >= 800))
+    sales = is_open * (days % 7 < 6) * np.random.default_rng(0).normal(100, 5, 814)
+    assert promoted(sales, is_open)["forecast"]["mean"].sum() == pytest.approx(1_200, rel=0.1)
+
+
+@pytest.mark.parametrize(("frequency", "season"), [("W-MON", 52.18), ("D", 365.25)])
+@pytest.mark.parametrize(("years", "phase"), [(2.1, np.pi), (1.6, 0)])
+def test_a_summer_product_comes_back_after_its_winter(frequency, season, years, phase):
+    n, horizon = round(years * season), round(season)
+    angles = 2 * np.pi * np.arange(n + horizon) / season + phase
+    sales = np.random.default_rng(0).poisson(100 * np.maximum(np.cos(angles) - 0.3, 0))
+    result = run({}, sales[:n], horizon, start="2018-01-01", frequency=frequency)
+    assert result["forecast"]["point"].sum() == pytest.approx(sales[n:].sum(), rel=0.15)
+
+
+def test_a_season_that_plainly_repeats_is_used_before_its_second_cycle_ends():
+    values = seasonal_series(32, noise=1)
+    result = run({}, values[:20], 12, **MONTHLY)
+    assert result["model"]["name"] == "Seasonal naive[12] with drift"
+    assert coefficients(result)["drift"] == pytest.approx(0.3, abs=0.1)
+    assert np.abs(result["forecast"]["point"] - values[20:]).mean() < 2.5
+
+
+def test_two_years_of_weeks_do_not_make_the_intervals_sure_of_their_noise():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(20):
+        values = 200 + np.resize(rng.normal(0, 20, 52), 130) + rng.normal(0, 4, 130)
+        wide = run({"season_length": 52}, values[:104], 26)["forecast"]["intervals"][1]
+        held.append((wide["lower"] < values[104:]) & (values[104:] < wide["upper"]))
+    assert np.mean(held) > 0.92

@@ -33,6 +33,16 @@ def test_a_year_that_was_not_seen_twice_is_no_season(kind):
     assert coverage > 0.8
 
 
+def test_a_season_counts_if_its_open_part_was_seen_again():
+    weeks = np.arange(182)
+    values = (
+        100 + 50 * np.sin(2 * np.pi * weeks / 52.18) + np.random.default_rng(0).normal(0, 4, 182)
+    )
+    values[:157][weeks[:157] % 52.18 > 26] = np.nan
+    result = run({}, values[:157], 25, start="2018-01-01", frequency="W-MON")
+    assert errors_and_coverage(result, values[157:])[0] < 6
+
+
 @pytest.mark.parametrize("since", [1, 12, 30])
 def test_auto_remembers_the_time_before_a_long_outage(since):
     steps = np.arange(7_248)
