@@ -23,6 +23,7 @@ from benchmarks.storage import AIRLINE, LENGTH, monthly_values, series_from, ser
 from tests.databases import postgres_programs
 
 ROUNDS = 3
+SMALLEST_MEGABYTES = 3  # Less than this cannot be told from what the allocator has at hand.
 # Freed memory goes straight back to the system, so that a request cannot hide in what others left.
 THRIFTY = {
     "MALLOC_MMAP_THRESHOLD_": "65536",
@@ -124,17 +125,19 @@ def more_rows(kind, values):
         yield "Forecast", "POST", "/v1/forecast/file", upload | {"data": fields}
 
 
+# The usual size for CPU, and for memory. The allocator has a few MB at hand that no gauge sees,
+# so the second is as large as the limits allow.
 SCENARIOS = [
-    ("Points", longer_series, 30_000, "SQLite"),
-    ("Points, stored", one_longer_stored_series, 80_000, "SQLite"),
-    ("Horizon", further_horizon, 1_000, "SQLite"),
-    ("Series", more_series, 400, "SQLite"),
-    ("Series on SQLite", more_stored_series, 3_000, "SQLite"),
-    ("Series on PostgreSQL", more_stored_series, 3_000, "PostgreSQL"),
-    ("Values in a long CSV", partial(more_rows, "long CSV"), 400_000, "SQLite"),
-    ("Values in a wide CSV", partial(more_rows, "wide CSV"), 50_000, "SQLite"),
-    ("Values in Parquet", partial(more_rows, "Parquet"), 400_000, "SQLite"),
-    ("Values in xlsx", partial(more_rows, "xlsx"), 20_000, "SQLite"),
+    ("Points", longer_series, 30_000, 90_000, "SQLite"),
+    ("Points, stored", one_longer_stored_series, 50_000, 100_000, "SQLite"),
+    ("Horizon", further_horizon, 1_000, 1_000, "SQLite"),
+    ("Series", more_series, 200, 500, "SQLite"),
+    ("Series on SQLite", more_stored_series, 2_000, 8_000, "SQLite"),
+    ("Series on PostgreSQL", more_stored_series, 2_000, 8_000, "PostgreSQL"),
+    ("Values in a long CSV", partial(more_rows, "long CSV"), 400_000, 500_000, "SQLite"),
+    ("Values in a wide CSV", partial(more_rows, "wide CSV"), 50_000, 500_000, "SQLite"),
+    ("Values in Parquet", partial(more_rows, "Parquet"), 400_000, 2_000_000, "SQLite"),
+    ("Values in xlsx", partial(more_rows, "xlsx"), 20_000, 20_000, "SQLite"),
 ]
 
 
@@ -166,23 +169,33 @@ def measure(server, requests, gauge, reading):
     return readings
 
 
-def costs(scenario, size, backend):
-    """For each request: CPU ms at both sizes and their ratio, then the same for megabytes."""
+def cpu_ms(scenario, size, backend):
     sizes = [list(scenario(size)), list(scenario(10 * size))]
     with serving_on(backend) as server:
         rounds = [[measure(server, r, stopwatch, "cpu") for r in sizes] for _ in range(ROUNDS)]
+    names = filter(None, rounds[0][1])
+    return {name: [1000 * min(both[i][name] for both in rounds) for i in (0, 1)] for name in names}
+
+
+def megabytes(scenario, size, backend):
     with ExitStack() as stack:
         with patch.dict(os.environ, THRIFTY):
             server = stack.enter_context(serving_on(backend))
-        _, *memory = (measure(server, r, memory_gauge, "megabytes") for r in (sizes[0], *sizes))
-    for name in (name for name in memory[1] if name):
-        usual, tenfold = (1000 * min(both[i][name] for both in rounds) for i in (0, 1))
-        less, more = memory[0][name], memory[1][name]
-        yield name, usual, tenfold, tenfold / usual, less, more, more / less if less > 1 else ""
+        # The first round loads what is loaded on use.
+        sizes = (size // 10, size, 10 * size)
+        _, less, more = (measure(server, scenario(n), memory_gauge, "megabytes") for n in sizes)
+    return {name: [less[name], more[name]] for name in more if name}
 
 
 def main():
-    for title, scenario, size, backend in SCENARIOS:
-        if backend == "SQLite" or postgres_programs():
-            header = [f"{title}: {size:,}", "CPU ms", "Tenfold", "Ratio", "MB", "Tenfold", "Ratio"]
-            print_table(header, costs(scenario, size, backend))
+    for title, scenario, cpu_size, memory_size, backend in SCENARIOS:
+        if backend != "SQLite" and not postgres_programs():
+            continue
+        cpu, memory = cpu_ms(scenario, cpu_size, backend), megabytes(scenario, memory_size, backend)
+        rows = []
+        for name, (usual, tenfold) in cpu.items():
+            less, more = memory.get(name, (0, 0))
+            ratio = more / less if less >= SMALLEST_MEGABYTES else ""
+            rows.append((name, usual, tenfold, tenfold / usual, less, more, ratio))
+        header = [title, f"CPU ms at {cpu_size:,}", "Tenfold", "Ratio"]
+        print_table([*header, f"MB at {memory_size:,}", "Tenfold", "Ratio"], rows)

@@ -162,17 +162,23 @@ class Timeline:
                 return day_in_month(units, self.anchor) * DAY
 
 
+def _date_times(clock: Integers, is_whole: bool) -> list[str]:
+    # `np.datetime_as_string` would take twice the room for each, which slows a long series.
+    moments = clock.view("M8[us]").astype("M8[s]" if is_whole else "M8[us]")
+    texts: list[str] = moments.astype("U19" if is_whole else "U26").tolist()
+    return texts
+
+
 def _labels(timeline: Timeline, count: int) -> tuple[str, ...]:
     clock, zone = timeline.clock(0, count), timeline.zone
     if not timeline.has_time_of_day:
         return tuple(np.datetime_as_string((clock // DAY).view("M8[D]")).tolist())
     is_whole = timeline.step % SECOND == 0 and timeline.origin % SECOND == 0
-    precision: Literal["s", "us"] = "s" if is_whole else "us"
     if zone is None:
-        return tuple(np.datetime_as_string(clock.view("M8[us]"), precision).tolist())
+        return tuple(_date_times(clock, is_whole))
     utc = timeline._units(0, count) if timeline.unit == "elapsed" else to_utc(clock, zone)
     clock = to_clock(utc, zone)
-    texts = np.datetime_as_string(clock.view("M8[us]"), precision).tolist()
+    texts = _date_times(clock, is_whole)
     offsets = (clock - utc).tolist()
     suffixes = {offset: offset_label(offset) for offset in set(offsets)}
     return tuple(text + suffixes[offset] for text, offset in zip(texts, offsets, strict=True))

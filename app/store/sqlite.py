@@ -10,6 +10,7 @@ _PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
     "foreign_keys=ON",
+    "secure_delete=FAST",  # Some builds would rewrite every freed page, through the log.
     "journal_size_limit=67108864",  # Or the log stays as large as the largest upload.
 )
 _committing = threading.Lock()

@@ -9,10 +9,10 @@ from app.forecasting.kernels import lanes
 from app.forecasting.kernels.decomposition import known_length, seasonal_indices
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
 from app.forecasting.kernels.jit import in_place, inner, kernel
-from app.forecasting.kernels.lanes import LaneArray, Lanes, lane, splat
+from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, splat
 from app.forecasting.kernels.linear import copy_into, dot, root_mean_square
 from app.forecasting.kernels.optimiser import concentrated_log_likelihood, errors_of, minimise
-from app.forecasting.kernels.smoothing import split_error, standardise
+from app.forecasting.kernels.smoothing import deviation_after, error_factor, split_error
 
 NONE, ADDITIVE, MULTIPLICATIVE = 0, 1, 2
 # A model's numbers: the smoothing weights, the damping, then the states before the first point.
@@ -33,8 +33,7 @@ class Smoothing(NamedTuple):
     start: Floats  # The numbers, of which the optimiser moves those in `free`.
     free: Integers
     numbers: LaneArray
-    expected: LaneArray
-    observations: int
+    paths: Floats
 
 
 @in_place
@@ -44,15 +43,17 @@ def _is_multiplicative(components: Components) -> bool:
 
 @in_place
 def _smooth(
-    values: Floats, components: Components, numbers: LaneArray, out: LaneArray, variances: LaneArray
-) -> None:
-    """Write each step's prediction and relative variance, and leave the final seasonal states.
+    values: Floats, components: Components, numbers: LaneArray, out: LaneArray, paths: Floats
+) -> Lanes:
+    """Write the standardised errors to `out` and return their factor, as the optimiser wants.
 
-    Written in terms of the plain error, the updates are the same for both kinds of error.
+    The rows of `paths` get lane 0's predictions and relative variances, and `numbers` the final
+    seasonal states. In terms of the plain error, the updates are the same for both kinds of error.
     """
     alpha, beta, gamma, phi = numbers[ALPHA], numbers[BETA], numbers[GAMMA], numbers[PHI]
     level, slope, position = numbers[LEVEL], numbers[SLOPE], SEASONS
-    doubt = damped_steps = splat(0.0)
+    doubt = damped_steps = log_total = splat(0.0)
+    product, count = splat(1.0), 0
     for t in range(len(out)):
         if components.trend == MULTIPLICATIVE:
             slope = lanes.exp(phi * lanes.log(slope)) if components.damped else slope
@@ -61,19 +62,25 @@ def _smooth(
             slope *= phi
             base, per_slope = level + slope, beta
         index, is_ratio = numbers[np.uint64(position)], components.seasonal == MULTIPLICATIVE
-        out[t], variances[t] = base * index if is_ratio else base + index, 1.0 + doubt
+        expected = base * index if is_ratio else base + index
+        paths[0, t], paths[1, t] = lane(expected, 0), 1 + lane(doubt, 0)
         if t >= len(values) or np.isnan(values[t]):
             damped_steps = phi * (1.0 + damped_steps)
             reach = alpha + beta * damped_steps
-            level, doubt = base, doubt + reach * reach
+            out[t], level, doubt = splat(0.0), base, doubt + reach * reach
         else:
-            error = values[t] - out[t]
+            error, deviation = values[t] - expected, deviation_after(doubt)
+            if components.error == MULTIPLICATIVE:
+                deviation *= lanes.maximum(expected, 0.0)
+            out[t], count = error / deviation, count + 1
+            log_total, product = add_log(log_total, product, deviation)
             moved, error, doubt = split_error(error, doubt, alpha)
             numbers[np.uint64(position)] = index + gamma * (error / base if is_ratio else error)
             per_index = 1.0 / index if is_ratio else splat(1.0)
             level = base + (moved + alpha * error) * per_index
             slope, damped_steps = slope + per_slope * error * per_index, splat(0.0)
         position = position + 1 if position + 1 < len(numbers) else SEASONS
+    return error_factor(log_total, product, count)
 
 
 @in_place
@@ -92,11 +99,8 @@ def _unfold(problem: Smoothing, point: LaneArray) -> None:
 
 @errors_of(Smoothing)
 def _errors(problem: Smoothing, point: LaneArray, out: LaneArray) -> Lanes:
-    values, expected = problem.values, problem.expected
     _unfold(problem, point)
-    _smooth(values, problem.components, problem.numbers, expected, out)
-    is_relative = problem.components.error == MULTIPLICATIVE
-    return standardise(values, expected, is_relative, problem.observations, out)
+    return _smooth(problem.values, problem.components, problem.numbers, out, problem.paths)
 
 
 @inner
@@ -171,8 +175,8 @@ def _climb(
         _rescale(start, components, 1 / scale, -offset / scale)
         start[BETA], start[GAMMA] = start[BETA] / start[ALPHA], start[GAMMA] / (1 - start[ALPHA])
     free, bounds = _free_numbers(components, (len(start) - SEASONS - 1) * fits_seasons)
-    numbers, expected = lanes.zeros(len(start)), lanes.zeros(len(values))
-    problem = Smoothing(scaled, components, start, free, numbers, expected, observations)
+    numbers, paths = lanes.zeros(len(start)), np.empty((2, len(values)))
+    problem = Smoothing(scaled, components, start, free, numbers, paths)
     point = np.empty(len(free))
     for i in range(len(free)):
         point[i] = min(max(start[free[i]], bounds[0, i]), bounds[1, i])
@@ -220,16 +224,12 @@ def predict(
     """
     components, length = Components(*form), len(values) + horizon
     known = max(known_length(values), len(values) - LONGEST_COUNTED_GAP)
-    numbers, smoothed, spread = (
-        lanes.from_floats(estimates),
-        lanes.zeros(length),
-        lanes.zeros(length),
-    )
-    _smooth(values, components, numbers, smoothed, spread)
+    numbers, paths = lanes.from_floats(estimates), np.empty((2, length))
+    _smooth(values, components, numbers, lanes.zeros(length), paths)
     season, is_relative = len(estimates) - SEASONS, components.error == MULTIPLICATIVE
-    expected, variances = lanes.to_floats(smoothed), np.empty(length)
+    expected, variances = paths[0], paths[1]
     for t in range(length):
-        after_gap = lane(spread[t], 0) if t < known else 1.0
+        after_gap = variances[t] if t < known else 1.0
         variances[t] = after_gap * (expected[t] ** 2 if is_relative else 1.0)
     count, damped_steps = length - known, 0.0
     impulse, squares = np.ones(count), np.empty(count)

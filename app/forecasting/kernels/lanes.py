@@ -6,6 +6,7 @@ lane, a likelihood and seven derivatives cost what the likelihood alone would, a
 still reads like the scalar formula. LLVM maps the type onto whatever registers the CPU has.
 """
 
+import mmap
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -133,12 +134,21 @@ def _view_as_lanes(_typing: Any, floats: Any) -> Any:
 
 
 _as_lanes = extending.intrinsic(_view_as_lanes)
+_advise = types.ExternalFunction("madvise", types.int32(types.uintp, types.uintp, types.int32))
+_HUGE_PAGES, _PAGE, _LARGE = (
+    getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
+    mmap.PAGESIZE,
+    1 << 22,
+)
 
 
 @inner
 def zeros(count: int) -> LaneArray:
     """`count` lanes of zeros, each on a cache line of its own."""
-    floats = np.zeros((count + 1) * WIDTH)
+    floats = np.empty((count + 1) * WIDTH)
+    if floats.nbytes >= _LARGE:  # As NumPy does. Mapping small pages would outweigh the filter.
+        _advise(np.int64(floats.ctypes.data) // _PAGE * _PAGE, floats.nbytes, _HUGE_PAGES)
+    floats.fill(0.0)
     offset = (WIDTH - np.int64(floats.ctypes.data) // 8 % WIDTH) % WIDTH
     return _as_lanes(floats[offset : offset + count * WIDTH])
 

@@ -21,6 +21,7 @@ PER_PASS = WIDTH - 1  # Lane 0 holds the point itself, and each other lane moves
 DIFFERENCE_STEP = 1e-7
 MAX_STEPS = 100
 HOPELESS_SHARE = 0.2
+TOLERANCE_POINTS = 10_000  # A tolerance holds for each so many, or longer would mean more steps.
 # A Hessian costs a Jacobian for each parameter, and in a long series JᵀJ is as good.
 LARGEST_HESSIAN, LONGEST_FOR_HESSIAN = 21, 1_000
 
@@ -162,10 +163,10 @@ def minimise(
     slopes = new_slopes(size, length, deadline)
     system, trial = np.empty((size, size)), np.empty(size)
     squares = linearise(problem, x, np.inf, slopes)
-    damping, growth = 0.01, 4.0
+    damping, growth, precision = 0.01, 4.0, 2 * tolerance / min(length, TOLERANCE_POINTS)
     for attempt in range(MAX_STEPS):
         expected = _damped_step(slopes, x, bounds, damping, system, trial)
-        worthwhile = max(2 * tolerance * squares / length, HOPELESS_SHARE * (squares - rival))
+        worthwhile = max(precision * squares, HOPELESS_SHARE * (squares - rival))
         if not expected > worthwhile or not squares > 1e-24:
             break
         if (attempt % 8 == 7 or length > 1000) and is_past(deadline):

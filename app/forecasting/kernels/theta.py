@@ -8,10 +8,10 @@ from app.forecasting.arrays import Floats
 from app.forecasting.kernels import lanes
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
 from app.forecasting.kernels.jit import brief, in_place, inner, kernel
-from app.forecasting.kernels.lanes import LaneArray, Lanes, splat
+from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, splat
 from app.forecasting.kernels.linear import dot, root_mean_square
 from app.forecasting.kernels.optimiser import errors_of, minimise
-from app.forecasting.kernels.smoothing import split_error, standardise
+from app.forecasting.kernels.smoothing import deviation_after, error_factor, split_error
 
 # A model's numbers. The trend's weight is 1 − 1/θ.
 LEVEL, ALPHA, WEIGHT = 0, 1, 2
@@ -20,26 +20,32 @@ SETTLING_POINTS = 2  # Until then there is no line through the past, so errors d
 
 class Theta(NamedTuple):
     values: Floats
-    counted: Floats  # The values whose errors count.
-    observations: int
-    expected: LaneArray
+    paths: Floats
 
 
 @in_place
-def _smooth(values: Floats, numbers: LaneArray, out: LaneArray, variances: LaneArray) -> None:
-    """Simple smoothing, plus a share of the least-squares line through the points so far."""
+def _smooth(values: Floats, numbers: LaneArray, out: LaneArray, paths: Floats) -> Lanes:
+    """Simple smoothing, plus a share of the least-squares line through the points so far.
+
+    Writes the standardised errors to `out`, and returns their factor. The rows of `paths` get
+    lane 0's predictions and relative variances.
+    """
     level, alpha, weight = numbers[LEVEL], numbers[ALPHA], numbers[WEIGHT]
-    decay, per_alpha = splat(1.0), 1.0 / alpha
-    mean = intercept = slope = doubt = splat(0.0)
+    decay, per_alpha, product, count = splat(1.0), 1.0 / alpha, splat(1.0), 0
+    mean = intercept = slope = doubt = log_total = splat(0.0)
     for t in range(len(out)):
         ramp = (1.0 - decay * (1.0 - alpha)) * per_alpha
-        out[t], variances[t] = level + weight * (decay * intercept + ramp * slope), 1.0 + doubt
+        expected, out[t] = level + weight * (decay * intercept + ramp * slope), splat(0.0)
+        paths[0, t], paths[1, t] = lane(expected, 0), 1 + lane(doubt, 0)
         if t < len(values) and not np.isnan(values[t]):
-            value = splat(values[t])
-            moved, _, doubt = split_error(value - out[t], doubt, alpha)
+            value, deviation = splat(values[t]), deviation_after(doubt)
+            if t >= SETTLING_POINTS:
+                out[t], count = (value - expected) / deviation, count + 1
+                log_total, product = add_log(log_total, product, deviation)
+            moved, _, doubt = split_error(value - expected, doubt, alpha)
             level += moved
         else:
-            value, doubt = out[t], doubt + alpha * alpha
+            value, doubt = expected, doubt + alpha * alpha
         level += alpha * (value - level)
         if t:
             slope = ((t - 1) * slope + (value - mean) * (6 / (t + 1))) * (1 / (t + 2))
@@ -47,12 +53,12 @@ def _smooth(values: Floats, numbers: LaneArray, out: LaneArray, variances: LaneA
         intercept = mean - slope * ((t + 2) / 2)
         # Left to dwindle, the decay would reach the subnormal numbers, which are slow.
         decay = lanes.maximum(decay * (1.0 - alpha), 1e-100)
+    return error_factor(log_total, product, count)
 
 
 @errors_of(Theta)
 def _errors(problem: Theta, point: LaneArray, out: LaneArray) -> Lanes:
-    _smooth(problem.values, point, problem.expected, out)
-    return standardise(problem.counted, problem.expected, False, problem.observations, out)
+    return _smooth(problem.values, point, out, problem.paths)
 
 
 @inner
@@ -72,12 +78,9 @@ def estimate(
     scaled = _adjust(values, indices, multiplicative, 0.0)
     bridged = bridge_gaps(scaled)
     scale = root_mean_square(difference(bridged, integration_weights(1, 0, 0))) or 1.0
-    counted, count = np.empty(len(values)), 0
     for t in range(len(values)):
         scaled[t] = (scaled[t] - bridged[0]) / scale
-        counted[t] = scaled[t] if t >= SETTLING_POINTS else np.nan
-        count += not np.isnan(counted[t])
-    problem = Theta(scaled, counted, count, lanes.zeros(len(values)))
+    problem = Theta(scaled, np.empty((2, len(values))))
     point = np.array([0.0, start[ALPHA], start[WEIGHT]])
     bounds = np.array([[-np.inf, 0.1, 0.0], [np.inf, 0.99, 1.0]])
     minimise(problem, point, bounds, len(values), 1e-3, deadline)
@@ -96,9 +99,9 @@ def predict(
 ) -> tuple[Floats, Floats, Floats]:
     """One-step predictions followed by forecasts, their variances over sigma², and ψ weights."""
     length, adjusted = len(values) + horizon, _adjust(values, indices, multiplicative, offset)
-    smoothed, spread = lanes.zeros(length), lanes.zeros(length)
-    _smooth(adjusted, lanes.from_floats(estimates), smoothed, spread)
-    expected, variances = lanes.to_floats(smoothed), lanes.to_floats(spread)
+    paths = np.empty((2, length))
+    _smooth(adjusted, lanes.from_floats(estimates), lanes.zeros(length), paths)
+    expected, variances = paths[0], paths[1]
     for t in range(length):
         index, level = indices[t % len(indices)], expected[t] + offset
         expected[t] = level * index if multiplicative else level + index
