@@ -156,7 +156,7 @@ def prepare(values: Floats, columns: Floats, integration: Floats, deadline: Floa
 
 @inner
 def new_likelihood(sample: Sample, arma: Arma, by_partials: bool, deadline: Floats) -> Likelihood:
-    adjusted, variances = lanes.zeros(len(sample.values)), np.empty(len(sample.values))
+    adjusted, variances = lanes.empty(len(sample.values)), np.empty(len(sample.values))
     return Likelihood(sample, arma, by_partials, adjusted, variances, np.empty((0, 0)), deadline)
 
 
@@ -217,7 +217,7 @@ def coefficients_at(orders: Orders, point: Floats) -> Floats:
 
 @inner
 def _error_deviation(problem: Likelihood, coefficients: Floats) -> float:
-    out, squares = lanes.zeros(len(problem.sample.values)), 0.0
+    out, squares = lanes.empty(len(problem.sample.values)), 0.0
     errors(problem, lanes.from_floats(coefficients), out)
     for t in range(len(out)):
         squares += lane(out[t], 0) ** 2

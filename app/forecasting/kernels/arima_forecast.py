@@ -79,7 +79,7 @@ def predict(
     level = bridge_gaps(rest)[0] if reach and len(gaps.steps) else 0.0
     skipped = 0 if len(gaps.steps) else reach
     source = rest if len(gaps.steps) else difference(rest, integration)
-    series, out = lanes.zeros(len(source)), lanes.zeros(length)
+    series, out = lanes.empty(len(source)), lanes.empty(length)
     for t in range(len(source)):
         series[t] = splat(source[t] - level)
     gains = np.empty((0 if len(gaps.steps) else horizon, longest_lag))

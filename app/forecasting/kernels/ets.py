@@ -225,7 +225,7 @@ def predict(
     components, length = Components(*form), len(values) + horizon
     known = max(known_length(values), len(values) - LONGEST_COUNTED_GAP)
     numbers, paths = lanes.from_floats(estimates), np.empty((2, length))
-    _smooth(values, components, numbers, lanes.zeros(length), paths)
+    _smooth(values, components, numbers, lanes.empty(length), paths)
     season, is_relative = len(estimates) - SEASONS, components.error == MULTIPLICATIVE
     expected, variances = paths[0], paths[1]
     for t in range(length):

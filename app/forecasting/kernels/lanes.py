@@ -143,20 +143,27 @@ _HUGE_PAGES, _PAGE, _LARGE = (
 
 
 @inner
-def zeros(count: int) -> LaneArray:
-    """`count` lanes of zeros, each on a cache line of its own."""
+def empty(count: int) -> LaneArray:
+    """Room for `count` lanes, each on a cache line of its own."""
     floats = np.empty((count + 1) * WIDTH)
     if floats.nbytes >= _LARGE:  # As NumPy does. Mapping small pages would outweigh the filter.
         _advise(np.int64(floats.ctypes.data) // _PAGE * _PAGE, floats.nbytes, _HUGE_PAGES)
-    floats.fill(0.0)
     offset = (WIDTH - np.int64(floats.ctypes.data) // 8 % WIDTH) % WIDTH
     return _as_lanes(floats[offset : offset + count * WIDTH])
 
 
 @inner
+def zeros(count: int) -> LaneArray:
+    result = empty(count)
+    for i in range(count):
+        result[i] = splat(0.0)
+    return result
+
+
+@inner
 def from_floats(numbers: Floats) -> LaneArray:
     """Each number in all lanes."""
-    result = zeros(len(numbers))
+    result = empty(len(numbers))
     for i in range(len(numbers)):
         result[i] = splat(numbers[i])
     return result

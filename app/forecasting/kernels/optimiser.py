@@ -60,7 +60,7 @@ def new_slopes(parameters: int, length: int, deadline: Floats) -> Slopes:
     passes = max(1, -(-parameters // PER_PASS))
     return Slopes(
         lanes.zeros(parameters),
-        lanes.zeros(passes * length),
+        lanes.empty(passes * length),
         lanes.zeros(WIDTH),
         np.zeros((parameters, parameters)),
         np.zeros(parameters),

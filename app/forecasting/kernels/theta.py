@@ -100,7 +100,7 @@ def predict(
     """One-step predictions followed by forecasts, their variances over sigma², and ψ weights."""
     length, adjusted = len(values) + horizon, _adjust(values, indices, multiplicative, offset)
     paths = np.empty((2, length))
-    _smooth(adjusted, lanes.from_floats(estimates), lanes.zeros(length), paths)
+    _smooth(adjusted, lanes.from_floats(estimates), lanes.empty(length), paths)
     expected, variances = paths[0], paths[1]
     for t in range(length):
         index, level = indices[t % len(indices)], expected[t] + offset
