@@ -98,14 +98,22 @@ def more_series(count):
 
 
 def more_stored_series(count):
-    values, dataset, model = monthly_values(count), "/v1/datasets/many", "/v1/models/many"
+    values, dataset = monthly_values(count), "/v1/datasets/many"
     yield "Store", "PUT", dataset, json(series_from(values, 0, LENGTH))
+    yield "Append", "POST", f"{dataset}/observations", json(series_from(values, LENGTH, LENGTH + 1))
+    yield "Correct", "POST", f"{dataset}/observations", json(series_from(values + 1, 10, 11))
+    yield None, "DELETE", dataset, {}
+
+
+def more_modelled_series(count):
+    values, dataset, model = monthly_values(count), "/v1/datasets/many", "/v1/models/many"
+    yield None, "PUT", dataset, json(series_from(values, 0, LENGTH))
     definition = {"dataset": "many", "model": AIRLINE, "horizon": 12}
     yield "Run", "PUT", f"{model}?wait=120", json(definition)
-    yield "Append", "POST", f"{dataset}/observations", json(series_from(values, LENGTH, LENGTH + 1))
+    yield None, "POST", f"{dataset}/observations", json(series_from(values, LENGTH, LENGTH + 1))
     yield "Refresh", "POST", f"{model}/runs?wait=120", json({})
     yield "Accuracy", "GET", f"{model}/accuracy", {}
-    yield "Correct", "POST", f"{dataset}/observations", json(series_from(values + 1, 10, 11))
+    yield None, "POST", f"{dataset}/observations", json(series_from(values + 1, 10, 11))
     yield "Stored backtest", "POST", f"{model}/backtests?wait=120", json({"windows": 2})
     for kind in ("csv", "parquet", "xlsx"):
         yield f"Export as {kind}", "GET", f"{model}/forecast?format={kind}", {}
@@ -132,10 +140,12 @@ SCENARIOS = [
     ("Points, stored", one_longer_stored_series, 50_000, 100_000, "SQLite"),
     ("Horizon", further_horizon, 1_000, 1_000, "SQLite"),
     ("Series", more_series, 200, 500, "SQLite"),
-    ("Series on SQLite", more_stored_series, 2_000, 8_000, "SQLite"),
-    ("Series on PostgreSQL", more_stored_series, 2_000, 8_000, "PostgreSQL"),
+    ("Series on SQLite", more_stored_series, 2_000, 20_000, "SQLite"),
+    ("Series on PostgreSQL", more_stored_series, 2_000, 20_000, "PostgreSQL"),
+    ("Series with a model on SQLite", more_modelled_series, 2_000, 8_000, "SQLite"),
+    ("Series with a model on PostgreSQL", more_modelled_series, 2_000, 8_000, "PostgreSQL"),
     ("Values in a long CSV", partial(more_rows, "long CSV"), 400_000, 500_000, "SQLite"),
-    ("Values in a wide CSV", partial(more_rows, "wide CSV"), 50_000, 500_000, "SQLite"),
+    ("Values in a wide CSV", partial(more_rows, "wide CSV"), 50_000, 400_000, "SQLite"),
     ("Values in Parquet", partial(more_rows, "Parquet"), 400_000, 2_000_000, "SQLite"),
     ("Values in xlsx", partial(more_rows, "xlsx"), 20_000, 20_000, "SQLite"),
 ]
