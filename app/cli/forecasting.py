@@ -159,7 +159,8 @@ def _forecast_all(
             bar.advance(task)
             return result
 
-        results = map_on_threads(work, series, settings.call_threads)
+        threads = spec.useful_threads([len(item.values) for item in series], settings.call_threads)
+        results = map_on_threads(work, series, threads)
     errors = [f"{r['id']!r} failed: {r['error']['message']}" for r in results if "error" in r]
     if len(errors) == len(results):
         raise InvalidInput(_printable(errors[0]))

@@ -81,10 +81,11 @@ def forecast_all(
     budget: Budget,
     threads: int,
 ) -> list[Result]:
-    check_outlook(outlook, budget.limits, len(inputs), sum(len(item.values) for item in inputs))
+    lengths = [len(item.values) for item in inputs]
+    check_outlook(outlook, budget.limits, len(inputs), sum(lengths))
     return for_each_series(
         lambda series, share: pipeline.forecast(spec, series, outlook, share),
         inputs,
         budget,
-        threads,
+        spec.useful_threads(lengths, threads),
     )

@@ -194,6 +194,7 @@ class ArimaAnnSpec(RegressionSpec):
     """Auto-ARIMA plus a neural network that predicts its residual, if that helps."""
 
     label = "ARIMA with a network"
+    threaded_from = 0
     type: Literal["arima_ann"]
     lags: int = Field(default=3, ge=1, le=48, description="Of the values and of the residuals.")
     hidden_units: int = Field(default=8, ge=1, le=64)

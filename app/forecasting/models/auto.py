@@ -129,6 +129,7 @@ class AutoSpec(RegressionSpec):
     """A combination of ARIMA, ETS and Theta with calibrated intervals. The best choice for most."""
 
     label = "Automatic"
+    threaded_from = 200
     type: Literal["auto"]
 
     def fit(self, history: History) -> Fit:

@@ -57,6 +57,7 @@ class AutoArimaSpec(RegressionSpec):
     """Chooses the differencing by tests, then searches the orders (Hyndman-Khandakar)."""
 
     label = "Auto-ARIMA"
+    threaded_from = 0
     type: Literal["auto_arima"]
     d: Differences | None = Field(default=None, description="Chosen by `test` if omitted.")
     D: Differences | None = Field(default=None, description="Chosen by `seasonal_test` if omitted.")

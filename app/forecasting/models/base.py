@@ -263,6 +263,8 @@ class Spec(BaseModel, ABC):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     label: ClassVar[str]  # The type, as the console offers it.
+    # Shorter series spend most of their time in Python, where threads only slow each other.
+    threaded_from: ClassVar[int] = 1_000
     type: Any
     season_length: SeasonLength | Annotated[list[SeasonLength], Field(max_length=4)] | None = Field(
         default=None,
@@ -278,6 +280,9 @@ class Spec(BaseModel, ABC):
         if self.floor is not None and self.ceiling is not None and self.floor > self.ceiling:
             raise ValueError(f"floor ({self.floor:g}) is above ceiling ({self.ceiling:g})")
         return self
+
+    def useful_threads(self, lengths: Sequence[int], available: int) -> int:
+        return available if sum(lengths) >= self.threaded_from * len(lengths) else 1
 
     def check_size(self, limits: Limits) -> None:
         """Refuse a spec that is over a limit whatever the series."""

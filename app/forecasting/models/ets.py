@@ -142,6 +142,7 @@ class EtsSpec(Spec):
     """Exponential smoothing. Whatever is omitted is selected by AICc."""
 
     label = "Exponential smoothing"
+    threaded_from = 0
     type: Literal["ets"]
     error: Literal["add", "mul"] | None = None
     trend: Literal["add", "mul", "none"] | None = Field(

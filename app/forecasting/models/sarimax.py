@@ -263,6 +263,7 @@ class SarimaxSpec(RegressionSpec):
     """Seasonal ARIMA of the given orders, with regressors, by exact maximum likelihood."""
 
     label = "SARIMAX"
+    threaded_from = 0
     type: Literal["sarimax"]
     order: tuple[Order, Differences, Order] = Field(default=(1, 0, 0), description="[p, d, q]")
     seasonal_order: tuple[Order, Differences, Order, Order] = Field(

@@ -41,6 +41,7 @@ class SarimaxGridSpec(RegressionSpec):
     """Fits every combination, and ranks all by their likelihood of the same points."""
 
     label = "SARIMAX grid"
+    threaded_from = 0
     type: Literal["sarimax_grid"]
     p: Orders = [0, 1, 2]
     d: DifferencesList = [0, 1]
