@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.budget import Budget
-from app.forecasting.kernels.decomposition import seasonal_indices
 from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.profiles import bridge_along_seasons
 
 Method = Literal["stl", "classical", "multiplicative"]
 
@@ -92,13 +92,9 @@ def _strength(part: Floats, remainder: Floats) -> float:
 
 
 def _filled(values: Floats, periods: list[int]) -> Floats:
-    """Gaps bridged along the average seasons, which a straight line would flatten."""
     if not np.isnan(values).any():
         return values
-    profile = np.zeros(len(values))
-    for period in periods:
-        profile += np.resize(seasonal_indices(values - profile, period, False), len(values))
-    return np.clip(bridge_gaps(values - profile) + profile, np.nanmin(values), np.nanmax(values))
+    return np.clip(bridge_along_seasons(values, periods), np.nanmin(values), np.nanmax(values))
 
 
 def _smoothed(values: Floats) -> Floats:

@@ -1,10 +1,12 @@
 """Seasonal profiles of any length, whole or not, as Fourier series that keep what repeats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
+from app.forecasting.kernels.decomposition import seasonal_indices
 from app.forecasting.kernels.differencing import bridge_gaps, centred_average
 from app.forecasting.kernels.profiles import detrend, fold, shrink
 
@@ -77,3 +79,11 @@ def estimate_profiles(
 
 def total_profile(profiles: tuple[Profile, ...], length: int) -> Floats:
     return sum((profile.over(length) for profile in profiles), np.zeros(length))
+
+
+def bridge_along_seasons(values: Floats, periods: Sequence[int]) -> Floats:
+    """Gaps bridged along the average seasons, which a straight line would flatten."""
+    usual = np.zeros(len(values))
+    for period in periods:
+        usual += np.resize(seasonal_indices(values - usual, period, False), len(values))
+    return bridge_gaps(values - usual) + usual

@@ -7,9 +7,9 @@ times dearer. The final estimates never come from a stand-in.
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.decomposition import known_length, seasonal_indices
-from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.models.base import History
+from app.forecasting.profiles import bridge_along_seasons
 
 LATEST_POINTS, LATEST_CYCLES = 4_000, 8
 FEWEST_POINTS = 200  # A shorter series is quick even with gaps.
@@ -34,8 +34,7 @@ def bridged(history: History, season: int, share: float = MOST_BRIDGED) -> Histo
 
     def bridge(column: Floats) -> Floats:
         column = np.where(is_gap, np.nan, column[:n])
-        usual = np.resize(seasonal_indices(column, max(season, 1), False), n)
-        return np.where(is_gap, bridge_gaps(column - usual) + usual, column)
+        return np.where(is_gap, bridge_along_seasons(column, [max(season, 1)]), column)
 
     # The regressors get the same bridges, so that their effects still match the values.
     regressors = np.array([bridge(row) for row in history.regressors]).reshape(-1, n)
