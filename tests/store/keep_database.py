@@ -10,6 +10,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 from app.forecasting.models import FAMILIES
 from app.settings import Settings
 from app.store.backup import back_up
@@ -23,9 +25,37 @@ SPECS = {name: {"type": name} for name in FAMILIES} | {
 }
 
 
+def business_series():
+    """By name, a series and the options of its `auto` model: one for each shape of stored model."""
+    rng, steps = np.random.default_rng(0), np.arange(840)
+
+    def dated(values, start, frequency, **fields):
+        values = np.round(values, 2).tolist()
+        return {"id": "s0", "values": values, "start": start, "frequency": frequency, **fields}
+
+    promotion = 1.0 * (steps % 17 < 3)
+    daily = 200 + 30 * (steps % 7 > 4) + 25 * np.sin(steps / 58.13) + rng.normal(0, 5, 840)
+    is_christmas = np.isin(steps, [358, 723])
+    hourly = 50 + 20 * np.sin(steps * np.pi / 12) + 10 * (steps // 24 % 7 < 5) + rng.random(840)
+    repaired = 100 + 40 * (steps[:60] > 30) + 80 * (steps[:60] == 12) + rng.normal(0, 2, 60)
+    regressors = {
+        "regressors": {"promotion": promotion[:800].tolist()},
+        "future_regressors": {"promotion": promotion[800:].tolist()},
+    }
+    return {
+        "promoted": (dated((daily + 60 * promotion)[:800], "2022-01-01", "D", **regressors), {}),
+        "holidays": (dated(daily - 120 * is_christmas, "2022-01-01", "D"), {"holidays": "NZ"}),
+        "zoned": (dated(hourly, "2024-03-01T00:00:00", "h", timezone="Europe/Berlin"), {}),
+        "weekly": (dated(daily[::7], "2022-01-03", "W-MON"), {}),
+        "sparse": (dated(rng.poisson(0.3, 90) * 6.0, "2022-01-03", "W-MON"), {}),
+        "repaired": (dated(repaired, "2020-01-01", "MS"), {}),
+    }
+
+
 def fill(client):
     def call(method, path, body):
-        reply = client.request(method, f"/v1/{path}", json=body, params={"wait": 120})
+        waits = path.startswith("models") and not path.endswith(("webhook", "schedule"))
+        reply = client.request(method, f"/v1/{path}" + "?wait=120" * waits, json=body)
         assert reply.status_code in (200, 201), reply.text
 
     series = monthly_series(1, length=36)
@@ -37,6 +67,10 @@ def fill(client):
     call("PUT", "datasets/priced", {"series": [priced]})
     body = {"dataset": "priced", "model": {"type": "auto_arima"}, "horizon": 3}
     call("PUT", "models/priced", body)
+    for name, (item, options) in business_series().items():
+        call("PUT", f"datasets/{name}", {"series": [item]})
+        body = {"dataset": name, "model": {"type": "auto", **options}, "horizon": 3}
+        call("PUT", f"models/{name}", body)
 
     # One correction, and one new point.
     points = {"id": "s0", "timestamps": ["2022-06-01", "2023-01-01"], "values": [104, 101]}
@@ -53,11 +87,12 @@ def replies(client):
     parts = ("runs/2", "forecast?run=1", "backtests/1", "schedule", "webhook")
     paths = ["datasets", "datasets/sales/series", "datasets/priced/series"]
     paths += [f"models/sarimax/{part}" for part in parts]
-    paths += [f"models/{name}{part}" for name in [*SPECS, "priced"] for part in ("", "/forecast")]
+    horizons = dict.fromkeys([*SPECS, "priced"], 5) | dict.fromkeys(business_series(), 30)
+    paths += [f"models/{name}{part}" for name in horizons for part in ("", "/forecast")]
     kept = {path: client.get(f"/v1/{path}").raise_for_status().json() for path in paths}
     # These are computed from what is stored, so only their plainest numbers are held to.
-    for name in [*SPECS, "priced"]:
-        path = f"models/{name}/forecast?horizon=5"
+    for name, horizon in horizons.items():
+        path = f"models/{name}/forecast?horizon={horizon}"
         (result,) = client.get(f"/v1/{path}").json()["results"]
         kept[path] = {"results": [{"forecast": {"point": result["forecast"]["point"]}}]}
     overall = client.get("/v1/models/sarimax/accuracy").json()["overall"]

@@ -52,7 +52,7 @@ def test_a_reader_sees_one_state_of_the_database_throughout(database):
         with database.write() as writer:
             writer.execute(insert(executors), {"id": "a", "threads": 1, "expires_at": now()})
         assert reader.execute(executors.select()).all() == []
-    with database.glance() as reader:
+    with database.autocommit() as reader:
         assert len(reader.execute(executors.select()).all()) == 1
 
 
@@ -62,10 +62,10 @@ def end_session(postgres, process):
 
 
 def test_a_connection_that_the_server_closed_is_replaced_unnoticed(postgres, on_postgres):
-    with on_postgres.glance() as connection:
+    with on_postgres.autocommit() as connection:
         process = connection.scalar(text("SELECT pg_backend_pid()"))
     end_session(postgres, process)
-    with on_postgres.glance() as connection:
+    with on_postgres.autocommit() as connection:
         assert connection.scalar(text("SELECT pg_backend_pid()")) != process
 
 
@@ -81,7 +81,7 @@ def test_a_connection_that_is_lost_among_many_rows_is_an_outage(postgres, on_pos
             executors.c.keys(),
             rows(connection.scalar(text("SELECT pg_backend_pid()"))),
         )
-    with on_postgres.glance() as connection:
+    with on_postgres.autocommit() as connection:
         assert connection.execute(executors.select()).all() == []
 
 

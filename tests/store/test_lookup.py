@@ -1,7 +1,7 @@
 import numpy as np
 from sqlalchemy import text
 
-from app.forecasting.series import Series
+from app.forecasting.series.series import Series
 from app.store.datasets import add_edition
 from app.store.series import add_series, encode, series_named, update_series
 

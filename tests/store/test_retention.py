@@ -3,8 +3,8 @@ import orjson
 import pytest
 from sqlalchemy import func, select
 
-from app.forecasting.merging import Observations
-from app.forecasting.series import Series
+from app.forecasting.series.merging import Observations
+from app.forecasting.series.series import Series
 from app.schemas.models import ModelRequest
 from app.services.chunks import Slice, plan_slice
 from app.services.datasets import delete_dataset, put_dataset
