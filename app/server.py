@@ -33,7 +33,7 @@ from app.api.document import DESCRIPTION, add_document
 from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
 from app.api.tables import MEDIA_TYPES
-from app.forecasting.warm_up import warm_up
+from app.forecasting.pipeline.warm_up import warm_up
 from app.jobs.engine import JobEngine
 from app.settings import Settings
 from app.store.database import Database

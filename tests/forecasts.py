@@ -5,7 +5,8 @@ from pydantic import TypeAdapter
 
 from app.forecasting.budget import Budget
 from app.forecasting.models import ModelSpec
-from app.forecasting.pipeline import Outlook, forecast
+from app.forecasting.pipeline.batch import forecast_batch
+from app.forecasting.pipeline.report import ForecastOptions
 from app.schemas.series import SeriesInput
 from app.settings import Limits
 
@@ -23,8 +24,8 @@ def series_of(values, **fields):
 
 
 def run(spec, values, horizon=6, include=(), levels=(80.0, 95.0), **fields):
-    outlook = Outlook(horizon, levels, include)
-    return forecast(spec_of(spec), series_of(values, **fields), outlook, budget())
+    options = ForecastOptions(horizon, levels, include)
+    return forecast_batch(spec_of(spec), [series_of(values, **fields)], options, budget())[0].result
 
 
 def coefficients(result):

@@ -19,7 +19,7 @@ from app.api.context import (
 )
 from app.api.replies import json_reply
 from app.errors import NotFound
-from app.forecasting.series import quoted
+from app.forecasting.series.series import quoted
 from app.schemas.common import Label, Page
 from app.schemas.datasets import Dataset, DatasetRequest
 from app.schemas.series import StoredSeries, stored_series

@@ -12,15 +12,15 @@ from app.api.routing import Route
 from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared
 from app.errors import NotFound
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline import Outlook, Part
-from app.forecasting.series import Series, quoted
+from app.forecasting.pipeline.report import ForecastOptions, Part
+from app.forecasting.series.series import Series, quoted
 from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Levels
 from app.schemas.datasets import Dataset
 from app.schemas.forecasts import FileForecastReply, on_commas, parse_spec
 from app.schemas.observations import ObservationsReply
 from app.schemas.reading import Reading, ReadingOptions, ReadReply
 from app.schemas.series import stored_series
-from app.services.calls import check_outlook, forecast_all
+from app.services.calls import check_forecast_options, forecast_all
 from app.services.datasets import put_dataset, size_of
 from app.services.files import add_file, first_reading
 
@@ -79,12 +79,12 @@ async def forecast_file(
 ) -> Response:
     """Read the series in a file and forecast them. Nothing is stored."""
     spec = parse_spec(form.model)
-    outlook = Outlook(form.horizon, tuple(form.levels), frozenset(form.include))
-    check_outlook(outlook, service.settings)
+    options = ForecastOptions(form.horizon, tuple(form.levels), frozenset(form.include))
+    check_forecast_options(options, service.settings)
 
     def work(budget: Budget) -> Response:
         series, reading = form.read(budget)
-        results = forecast_all(spec, series, outlook, budget, service.settings.call_threads)
+        results = forecast_all(spec, series, options, budget, service.settings.call_threads)
         if kind == "json":
             return json_reply({"results": results, "reading": reading.model_dump()})
         return prepared(kind, "forecast", [results], len(results) * form.horizon, form.levels)

@@ -25,7 +25,7 @@ from app.api.context import (
 from app.api.replies import json_reply
 from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared, streamed
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline import Part
+from app.forecasting.pipeline.report import Part
 from app.forecasting.results import Result
 from app.schemas.common import Levels
 from app.schemas.forecasts import (
@@ -40,7 +40,13 @@ from app.schemas.forecasts import (
     on_commas,
 )
 from app.services.calls import forecast_all
-from app.services.forecasts import Futures, chosen_positions, finished_run, outlook_of, plan_results
+from app.services.forecasts import (
+    Futures,
+    chosen_positions,
+    finished_run,
+    forecast_options_of,
+    plan_results,
+)
 from app.store.models import result_in_service
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute)
@@ -58,7 +64,7 @@ async def forecast(
 
     def work(budget: Budget) -> Response:
         threads = parts_of(request).settings.call_threads
-        results = forecast_all(body.model, body.series, body.outlook, budget, threads)
+        results = forecast_all(body.model, body.series, body.forecast_options, budget, threads)
         if kind == "json":
             return json_reply({"results": results})
         return prepared(kind, "forecast", [results], len(results) * body.horizon, body.levels)
@@ -112,7 +118,7 @@ def _reply(
     # By far the commonest read is one series as it was last issued, and takes one query.
     is_plain = query.is_as_issued and not (query.run or query.cursor or futures)
     if is_plain and query.ids and len(query.ids) == 1:
-        with service.database.glance() as connection:
+        with service.database.autocommit() as connection:
             if row := result_in_service(connection, name, query.ids[0]):
                 return _page(row.number, [row.body], None)
     with service.database.read() as connection:
@@ -143,7 +149,7 @@ def _table(
     with service.database.read() as connection:
         run = finished_run(connection, name, query.run)
         chosen = chosen_positions(connection, run, query.ids, futures)
-    horizon, levels, _ = outlook_of(run, query)
+    horizon, levels, _ = forecast_options_of(run, query)
     size = min(max(_BATCH_ROWS // horizon, 1), _BATCH_SERIES)
 
     def batches(budget: Budget) -> Iterator[list[Result]]:

@@ -33,7 +33,7 @@ def check_readiness(service: Service) -> Health:
     """Say that the database answers and the kernels are compiled."""
     if not service.kernels_ready.is_set():
         raise Unavailable("The kernels are still being compiled.", code="not_ready")
-    with service.database.glance() as connection:
+    with service.database.autocommit() as connection:
         connection.execute(select(1))
     return Health(status="ready")
 

@@ -12,7 +12,7 @@ from app.api.context import Name, Service
 from app.api.routing import Route
 from app.charts import ImageFormat
 from app.forecasting.budget import Budget
-from app.forecasting.decomposition import decompose
+from app.forecasting.statistics.decomposition import decompose
 from app.schemas.plots import (
     BacktestPlot,
     DecompositionPlot,

@@ -8,8 +8,8 @@ from app.charts import ImageFormat
 from app.charts.canvas import ACCENT, MUTED, PALETTE, legend_above, picture, plain
 from app.charts.marks import draw_line, refuse_failed, time_axis
 from app.forecasting.arrays import as_floats
-from app.forecasting.backtest import SeriesBacktest
-from app.forecasting.series import Series
+from app.forecasting.evaluation.backtest import SeriesBacktest
+from app.forecasting.series.series import Series
 
 MOST_MODELS = 5  # With the benchmark, two rows of a legend.
 _FORECASTS, _OVER_TIME, _BY_STEP = "Forecasts", "MAE of each fold", "MAE by step ahead"

@@ -8,7 +8,7 @@ from app.charts.canvas import ACCENT, legend_above, picture, plain
 from app.charts.marks import draw_line, refuse_failed, time_axis
 from app.forecasting.arrays import as_floats
 from app.forecasting.results import Result
-from app.forecasting.series import Series
+from app.forecasting.series.series import Series
 
 MOST_BANDS = 5
 

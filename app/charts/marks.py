@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from app.charts.canvas import ACCENT, ALERT, INK, say_empty
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.autocorrelation import Correlogram
 from app.forecasting.results import Notice
-from app.forecasting.series import Series
+from app.forecasting.series.series import Series
+from app.forecasting.statistics.autocorrelation import Correlogram
 
 MOST_MARKS = 2_000  # About two for each pixel across.
 TOO_FEW = "Too few values, or they do not vary"

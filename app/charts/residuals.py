@@ -15,13 +15,13 @@ from app.charts.marks import (
     time_axis,
 )
 from app.forecasting.arrays import Floats
-from app.forecasting.autocorrelation import correlogram, sample_of
 from app.forecasting.budget import Budget
-from app.forecasting.diagnostics import whiteness
-from app.forecasting.fitting import FittedModel
-from app.forecasting.pipeline import standardised_residuals
+from app.forecasting.pipeline.fitting import FittedModel
+from app.forecasting.pipeline.report import standardised_residuals
 from app.forecasting.results import Result
-from app.forecasting.series import Series
+from app.forecasting.series.series import Series
+from app.forecasting.statistics.autocorrelation import correlogram, sample_of
+from app.forecasting.statistics.residual_tests import whiteness
 
 MOST_QUANTILES = 500
 _TIME, _HISTOGRAM = "Standardised residuals", "Histogram, with the standard normal"

@@ -13,8 +13,8 @@ from app.charts.marks import (
     draw_line,
     time_axis,
 )
-from app.forecasting.decomposition import Decomposition
-from app.forecasting.views import View, correlograms, rolling
+from app.forecasting.exploration.transformed_series import View, correlograms, rolling
+from app.forecasting.statistics.decomposition import Decomposition
 
 _METHODS = {
     "stl": "STL",

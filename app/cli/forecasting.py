@@ -17,19 +17,20 @@ from threadpoolctl import threadpool_limits
 from app.charts import ImageFormat
 from app.errors import ForecastdError, InvalidInput, NotFound
 from app.exports.tables import check_fits, column_names, to_table, write_table
-from app.forecasting import pipeline
-from app.forecasting.budget import Budget, map_on_threads
-from app.forecasting.models.base import Spec
+from app.forecasting.budget import Budget
+from app.forecasting.models.spec import Spec
+from app.forecasting.pipeline.batch import Outcome, forecast_batch
+from app.forecasting.pipeline.report import ForecastOptions
+from app.forecasting.pipeline.warm_up import warm_up
 from app.forecasting.results import Result
-from app.forecasting.series import Series, quoted
-from app.forecasting.warm_up import warm_up
+from app.forecasting.series.series import Series, quoted
 from app.ingest.reader import read_series
 from app.schemas.common import Levels
 from app.schemas.encoding import to_json
 from app.schemas.forecasts import TableFormat, on_commas, parse_spec
 from app.schemas.reading import Reading, ReadingOptions
 from app.schemas.validation import invalid_input
-from app.services.calls import check_outlook, guarded
+from app.services.calls import check_forecast_options
 from app.settings import Settings, read_settings
 
 Kind = TypeVar("Kind", bound=str)
@@ -56,8 +57,8 @@ def forecast_file(
         reading_options = ReadingOptions.model_validate(options)
     except ValidationError as error:
         raise invalid_input(error.errors()) from error
-    outlook = pipeline.Outlook(horizon, tuple(percentages["levels"]))
-    check_outlook(outlook, settings)
+    forecast_options = ForecastOptions(horizon, tuple(percentages["levels"]))
+    check_forecast_options(forecast_options, settings)
     is_piped = output == Path("-")
     kinds: list[TableFormat | Literal["json"]] = [*get_args(TableFormat), "json"]
     kind = _kind(output, kinds) if output and not is_piped else None
@@ -73,18 +74,18 @@ def forecast_file(
     series = [item for item in series if not ids or item.id in ids]
     if kind == "xlsx":
         check_fits(kind, len(series) * horizon)
-    results = _forecast_all(spec, series, outlook, settings)
+    results = _forecast_all(spec, series, forecast_options, settings)
     batches = (results[start : start + _BATCH] for start in range(0, len(results), _BATCH))
     try:
         if is_piped:
-            write_table("csv", batches, outlook.levels, sys.stdout.buffer)
+            write_table("csv", batches, forecast_options.levels, sys.stdout.buffer)
         elif output and kind == "json":
             output.write_bytes(to_json({"results": results, "reading": reading.model_dump()}))
         elif output and kind and kind != "json":
             with output.open("wb") as file:
-                write_table(kind, batches, outlook.levels, file)
+                write_table(kind, batches, forecast_options.levels, file)
         else:
-            _print_results(results, outlook.levels)
+            _print_results(results, forecast_options.levels)
         if plot and image:
             from app.charts.forecast import forecast_chart
 
@@ -140,7 +141,7 @@ def _describe(reading: Reading, count: int) -> None:
 
 
 def _forecast_all(
-    spec: Spec, series: Sequence[Series], outlook: pipeline.Outlook, settings: Settings
+    spec: Spec, series: Sequence[Series], forecast_options: ForecastOptions, settings: Settings
 ) -> list[Result]:
     threadpool_limits(1)
     budget, console = Budget(settings, math.inf), Console(stderr=True)
@@ -153,14 +154,14 @@ def _forecast_all(
         gc.freeze()  # What Numba has loaded stays to the end.
         bar.update(task, description="Forecasting", total=len(series))
 
-        def work(item: Series) -> Result:
-            share = budget.for_one_series()
-            result = guarded(item.id, lambda: pipeline.forecast(spec, item, outlook, share))
+        def count(_: Outcome) -> bool:
             bar.advance(task)
-            return result
+            return True
 
-        threads = spec.useful_threads([len(item.values) for item in series], settings.call_threads)
-        results = map_on_threads(work, series, threads)
+        outcomes = forecast_batch(
+            spec, series, forecast_options, budget, threads=settings.call_threads, keep_going=count
+        )
+    results = [outcome.result for outcome in outcomes]
     errors = [f"{r['id']!r} failed: {r['error']['message']}" for r in results if "error" in r]
     if len(errors) == len(results):
         raise InvalidInput(_printable(errors[0]))

@@ -124,6 +124,6 @@ def migrate() -> None:
 @commands.command("compile")
 def compile_kernels() -> None:
     """Compile the numerical kernels now, so that the first start is quick."""
-    from app.forecasting.warm_up import warm_up
+    from app.forecasting.pipeline.warm_up import warm_up
 
     warm_up()

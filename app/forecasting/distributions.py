@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from app.forecasting.arrays import Floats, zero_gaps
-from app.forecasting.transforms import Transform
+from app.forecasting.preprocessing.transforms import Transform
 
 # Normal scores and their weights, for integrating over a distribution.
 _SCORES = np.linspace(-5, 5, 41)[:, np.newaxis]

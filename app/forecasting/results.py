@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from app.errors import ForecastdError
 from app.forecasting.arrays import Floats, Number
-from app.forecasting.diagnostics import Diagnostics, Root
+from app.forecasting.statistics.residual_tests import Diagnostics, Root
 
 Status = Literal["ok", "fallback", "failed"]
 Action = Literal["select", "advance", "refit", "reselect"]
@@ -170,6 +170,7 @@ class Result(TypedDict):
     id: str
     status: Status
     warnings: list[Notice]
+    attributes: NotRequired[dict[str, str]]
     error: NotRequired[Notice]
     model: NotRequired[ModelSummary]
     metrics: NotRequired[Metrics]

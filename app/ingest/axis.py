@@ -7,8 +7,8 @@ import pandas as pd
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
-from app.forecasting.frequency import parse_frequency, period_labels, timeline_from_times
-from app.forecasting.times import DAY, HOUR, Times, distinct, to_utc, with_offsets
+from app.forecasting.series.frequency import parse_frequency, period_labels, timeline_from_times
+from app.forecasting.series.times import DAY, HOUR, Times, distinct, to_utc, with_offsets
 from app.ingest.dates import POSITION, Dates
 from app.ingest.task import Task
 

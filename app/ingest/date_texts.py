@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from app.forecasting.times import HOUR, MINUTE, SECOND
+from app.forecasting.series.times import HOUR, MINUTE, SECOND
 from app.ingest.words import FILLERS, MONTHS, PERIOD_MARKS, folded
 
 TIME_OF_DAY = re.compile(

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Integers
-from app.forecasting.frequency import timeline_from_times
-from app.forecasting.timeline import MONTH_END, count_units, day_in_month, weekday
-from app.forecasting.times import DAY, SECOND, Times, distinct
+from app.forecasting.series.frequency import timeline_from_times
+from app.forecasting.series.timeline import MONTH_END, count_units, day_in_month, weekday
+from app.forecasting.series.times import DAY, SECOND, Times, distinct
 from app.ingest.date_texts import (
     date_parts,
     looks_like_date,

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from app.forecasting.arrays import Integers
-from app.forecasting.times import DAY, HOUR, MINUTE, Times, to_clock, to_utc
+from app.forecasting.series.times import DAY, HOUR, MINUTE, Times, to_clock, to_utc
 from app.ingest.dates import Dates, as_positions
 from app.ingest.table import Column, unreadable
 from app.ingest.task import Task

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from app.forecasting.series import quoted
+from app.forecasting.series.series import quoted
 from app.ingest.table import Column, unreadable
 from app.ingest.task import Task
 

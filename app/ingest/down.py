@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.series import quoted
-from app.forecasting.times import DAY
+from app.forecasting.series.series import quoted
+from app.forecasting.series.times import DAY
 from app.ingest import ids
 from app.ingest.axis import Axis, axis_of
 from app.ingest.numbers import UNREADABLE, has_fractions, has_numbers, is_numeric, read_numbers

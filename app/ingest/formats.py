@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from chardet.registry import lookup_encoding
 
 from app.errors import LimitExceeded
-from app.forecasting.series import quoted
+from app.forecasting.series.series import quoted
 from app.ingest import sheets
 from app.ingest.delimited import read_delimited
 from app.ingest.documents import JSON_START, columns_of_rows, read_json

@@ -10,7 +10,7 @@ import pandas as pd
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
-from app.forecasting.series import quoted
+from app.forecasting.series.series import quoted
 from app.ingest.day_periods import counts_day_periods
 from app.ingest.numbers import has_fractions
 from app.ingest.table import Column, Table, names_of, shown, unreadable

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.forecasting.arrays import Flags, Floats, Integers
-from app.forecasting.series import LARGEST_VALUE
+from app.forecasting.series.series import LARGEST_VALUE
 from app.ingest.table import Column, matching, shown, unreadable
 from app.ingest.task import Task
 from app.ingest.words import MISSING

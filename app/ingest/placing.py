@@ -8,10 +8,10 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Integers
-from app.forecasting.frequency import timeline_from_times
-from app.forecasting.merging import Observations
-from app.forecasting.series import Series, distinct_positions, quoted
-from app.forecasting.timeline import Timeline
+from app.forecasting.series.frequency import timeline_from_times
+from app.forecasting.series.merging import Observations
+from app.forecasting.series.series import Series, distinct_positions, quoted
+from app.forecasting.series.timeline import Timeline
 from app.ingest.points import Points
 from app.ingest.table import unreadable
 from app.ingest.task import Task

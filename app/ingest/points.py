@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from app.forecasting.arrays import Flags, Floats, Integers
-from app.forecasting.times import DAY, HOUR
+from app.forecasting.series.times import DAY, HOUR
 from app.ingest.axis import Axis, with_clock_changes
 from app.ingest.ids import LONGEST_ID, paired
 from app.ingest.numbers import UNREADABLE

@@ -5,8 +5,8 @@ from typing import IO
 
 import pyarrow as pa
 
-from app.forecasting.merging import Observations
-from app.forecasting.series import Series
+from app.forecasting.series.merging import Observations
+from app.forecasting.series.series import Series
 from app.ingest.across import find_periods, read_across
 from app.ingest.down import read_down
 from app.ingest.formats import read_columns

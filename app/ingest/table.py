@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
-from app.forecasting.series import quoted
+from app.forecasting.series.series import quoted
 from app.ingest.words import MISSING
 
 _PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"

@@ -10,8 +10,8 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
-from app.forecasting.timeline import months_of
-from app.forecasting.times import DAY, Times, distinct
+from app.forecasting.series.timeline import months_of
+from app.forecasting.series.times import DAY, Times, distinct
 from app.ingest.date_texts import date_parts
 from app.ingest.dates import Dates, as_positions, read_dates, regularity
 from app.ingest.day_periods import counts_day_periods, with_day_periods

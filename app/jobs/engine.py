@@ -154,7 +154,7 @@ class JobEngine(Queues):
             return
         slots = threads
         if not self._database.is_sqlite:
-            with self._database.glance() as connection:
+            with self._database.autocommit() as connection:
                 slots = min(filter(None, [threads, *executors.living(connection).values()]))
         self._worker.threads_per_chunk = -(-threads // slots)
         queue = self._client.retrieve_queue(CHUNKS)
@@ -166,7 +166,7 @@ class JobEngine(Queues):
             )
 
     def _fire_schedules(self) -> None:
-        with self._database.glance() as connection:
+        with self._database.autocommit() as connection:
             due = due_model_ids(connection)
         for model_id in due:
             if not self._stopping.is_set():

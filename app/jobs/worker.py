@@ -10,8 +10,8 @@ import structlog
 from sqlalchemy import Connection
 
 from app.errors import Unavailable
-from app.jobs.floor import Floor
 from app.jobs.queues import CHUNKS, DELIVERIES, wake
+from app.jobs.read_write_lock import ReadWriteLock
 from app.outbound.targets import Targets
 from app.outbound.webhooks import Outcome, send
 from app.services.chunks import Slice, begin_trial, mark_running, plan_slice
@@ -36,7 +36,7 @@ class Worker:
         self._targets = Targets(settings.webhook_allow)
         self._slices: set[Slice] = set()
         self._deliveries: set[int] = set()
-        self._floor = Floor()
+        self._lock = ReadWriteLock()
         self._is_draining = False
         self._freed = {CHUNKS: threading.Event(), DELIVERIES: threading.Event()}
         self.threads_per_chunk = 1
@@ -53,7 +53,7 @@ class Worker:
                 pass
             if self._is_draining:
                 turn.wind_up()
-            place = self._floor.alone if chunk.is_suspect else self._floor.shared
+            place = self._lock.alone if chunk.is_suspect else self._lock.shared
             with place(), structlog.contextvars.bound_contextvars(run_id=chunk.run_id):
                 self._take(turn)
         finally:
@@ -62,31 +62,31 @@ class Worker:
 
     def _take(self, turn: Slice) -> None:
         read, write = self._database.read, self._database.write
-        if turn.chunk.is_suspect and not self._insist(write, begin_trial, self._queue, turn.chunk):
+        if turn.chunk.is_suspect and not self._retry(write, begin_trial, self._queue, turn.chunk):
             return
-        if (plan := self._insist(read, plan_slice, turn.chunk)) is None:
+        if (plan := self._retry(read, plan_slice, turn.chunk)) is None:
             return
         if plan.run.status == "queued":
-            self._insist(write, mark_running, plan.run)
+            self._retry(write, mark_running, plan.run)
         rows = turn.compute(plan, self.threads_per_chunk)
-        self._insist(write, record_results, self._queue, plan.run, turn.chunk, rows)
+        self._retry(write, record_results, self._queue, plan.run, turn.chunk, rows)
 
     def deliver(self, delivery_id: int) -> None:
         self._deliveries.add(delivery_id)
         try:
-            if (row := self._insist(self._database.glance, find_planned, delivery_id)) is None:
+            if (row := self._retry(self._database.autocommit, find_planned, delivery_id)) is None:
                 return
             if row.disabled:
                 outcome = Outcome(None, "Not sent, since the receiver had answered 410.")
             else:
                 secrets = signing_secrets(row)
                 outcome = send(row.url, secrets, row.message_id, row.payload, self._targets)
-            self._insist(self._database.write, record_attempt, self._queue, row, outcome)
+            self._retry(self._database.write, record_attempt, self._queue, row, outcome)
         finally:
             self._deliveries.discard(delivery_id)
             self._freed[DELIVERIES].set()
 
-    def _insist(
+    def _retry(
         self,
         connect: Callable[[], AbstractContextManager[Connection]],
         action: Callable[..., Answer],
@@ -120,7 +120,7 @@ class Worker:
     def interrupt_ended_runs(self) -> None:
         """Stop work on runs that were cancelled or deleted, through whichever process."""
         if slices := list(self._slices):
-            with self._database.glance() as connection:
+            with self._database.autocommit() as connection:
                 wanted = unfinished_among(connection, {turn.chunk.run_id for turn in slices})
             for turn in slices:
                 if turn.chunk.run_id not in wanted:

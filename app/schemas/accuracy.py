@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.forecasting.accuracy import Score
+from app.forecasting.evaluation.accuracy import Score
 
 
 class StepScore(Score):

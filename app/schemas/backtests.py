@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.forecasting.backtest import SeriesBacktest
-from app.forecasting.folds import Design
+from app.forecasting.evaluation.backtest import SeriesBacktest
+from app.forecasting.evaluation.folds import BacktestPlan
+from app.forecasting.evaluation.leaderboard import Standing
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
-from app.forecasting.models.base import SeasonLength, Spec
-from app.forecasting.standings import Standing
+from app.forecasting.models.spec import SeasonLength, Spec
 from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Levels
 from app.schemas.examples import DEMO_SERIES
 from app.schemas.runs import Run
@@ -49,9 +49,9 @@ class FoldOptions(Body):
             raise ValueError("window_length applies to sliding windows, so set window to sliding")
         return self
 
-    def design(self, specs: Sequence[Spec], horizon: int, levels: Sequence[float]) -> Design:
+    def design(self, specs: Sequence[Spec], horizon: int, levels: Sequence[float]) -> BacktestPlan:
         stated = filter(None, [self.season_length, *map(_stated_season, specs)])
-        return Design(
+        return BacktestPlan(
             horizon,
             tuple(levels),
             self.step or horizon,

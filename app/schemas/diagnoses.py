@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.forecasting.decomposition import Method
-from app.forecasting.identification import Diagnosis
-from app.forecasting.series import Series
-from app.forecasting.stationarity import Regression
-from app.forecasting.transforms import TransformName
-from app.forecasting.views import MOST_LAGS, View, view_of
+from app.forecasting.exploration.identification import Diagnosis
+from app.forecasting.exploration.transformed_series import MOST_LAGS, View, view_of
+from app.forecasting.preprocessing.transforms import TransformName
+from app.forecasting.series.series import Series
+from app.forecasting.statistics.decomposition import Method
+from app.forecasting.statistics.stationarity import Regression
 from app.schemas.backtests import SeasonLengths
 from app.schemas.common import Body
 from app.schemas.examples import DEMO_SERIES

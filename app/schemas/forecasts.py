@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
-from app.forecasting.models.base import Spec
-from app.forecasting.pipeline import Outlook, Part
+from app.forecasting.models.spec import Spec
+from app.forecasting.pipeline.report import ForecastOptions, Part
 from app.forecasting.results import Result
 from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Label, Levels
 from app.schemas.examples import DEMO_SERIES
@@ -48,8 +48,8 @@ class ForecastRequest(Body):
     include: list[Part] = Field(default=[], description="Further parts of each result.")
 
     @property
-    def outlook(self) -> Outlook:
-        return Outlook(self.horizon, tuple(self.levels), frozenset(self.include))
+    def forecast_options(self) -> ForecastOptions:
+        return ForecastOptions(self.horizon, tuple(self.levels), frozenset(self.include))
 
 
 class ForecastReply(BaseModel):

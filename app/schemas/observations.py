@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field
 
 from app.errors import InvalidInput
-from app.forecasting.frequency import timeline_from_start
-from app.forecasting.merging import Observations
-from app.forecasting.series import padded
-from app.forecasting.times import Times, parse_times
+from app.forecasting.series.frequency import timeline_from_start
+from app.forecasting.series.merging import Observations
+from app.forecasting.series.series import padded
+from app.forecasting.series.times import Times, parse_times
 from app.schemas.common import Body
 from app.schemas.datasets import Dataset
 from app.schemas.series import Numbers, SeriesInput, with_unique_ids

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from app.forecasting.decomposition import Method
-from app.forecasting.models.base import SeasonLength
-from app.forecasting.views import MOST_LAGS
+from app.forecasting.exploration.transformed_series import MOST_LAGS
+from app.forecasting.models.spec import SeasonLength
+from app.forecasting.statistics.decomposition import Method
 from app.schemas.backtests import Count
 from app.schemas.common import Label
 from app.schemas.diagnoses import ViewOptions

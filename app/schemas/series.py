@@ -12,10 +12,10 @@ from typing_extensions import TypedDict
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.frequency import timeline_from_start, timeline_from_times
-from app.forecasting.series import Series, check_numbers, distinct_positions, padded, spread
-from app.forecasting.timeline import Timeline
-from app.forecasting.times import parse_times
+from app.forecasting.series.frequency import timeline_from_start, timeline_from_times
+from app.forecasting.series.series import Series, check_numbers, distinct_positions, padded, spread
+from app.forecasting.series.timeline import Timeline
+from app.forecasting.series.times import parse_times
 from app.schemas.common import Body, Label
 from app.settings import Limits
 
@@ -24,6 +24,7 @@ Numbers = Annotated[
     Floats, WrapValidator(lambda given, read: given if type(given) is np.ndarray else read(given))
 ]
 Regressors = Annotated[dict[Label, Numbers], Field(max_length=500)]
+Attributes = Annotated[dict[Label, Label], Field(max_length=50)]
 Timestamp = Annotated[str, Field(max_length=64)]
 _SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.
 
@@ -65,6 +66,9 @@ class SeriesInput(Body):
     future_regressors: Regressors | None = Field(
         default=None, description="A number for each step after the last value."
     )
+    attributes: Attributes | None = Field(
+        default=None, description="Text by name, such as the store and the category."
+    )
 
     def check(self, limits: Limits) -> None:
         """Refuse columns that do not fit together."""
@@ -97,7 +101,7 @@ class SeriesInput(Body):
                 "Time is start together with frequency, or timestamps. Give one of the two, or "
                 "leave time out and set the model's season_length."
             )
-        series = Series(self.id or "", values, timeline, regressors)
+        series = Series(self.id or "", values, timeline, regressors, self.attributes or {})
         return series.with_future(self.future_regressors) if self.future_regressors else series
 
 

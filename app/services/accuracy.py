@@ -7,10 +7,10 @@ import numpy as np
 from sqlalchemy import Connection, Row, select
 
 from app.errors import NotFound
-from app.forecasting.accuracy import Tally, score_of, worst_first
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
-from app.forecasting.series import quoted
+from app.forecasting.evaluation.accuracy import Tally, score_of, worst_first
+from app.forecasting.series.series import quoted
 from app.schemas.accuracy import Accuracy
 from app.store.database import Database
 from app.store.datasets import get_dataset

@@ -8,7 +8,8 @@ import orjson
 from sqlalchemy import Connection, Row
 
 from app.errors import TimeLimit
-from app.forecasting.backtest import (
+from app.forecasting.budget import Budget
+from app.forecasting.evaluation.backtest import (
     Contender,
     ModelBacktest,
     SeriesBacktest,
@@ -17,14 +18,14 @@ from app.forecasting.backtest import (
     contenders,
     failed_model,
 )
-from app.forecasting.budget import Budget
-from app.forecasting.folds import USUAL_WINDOWS, Design, split
-from app.forecasting.series import Series
-from app.forecasting.standings import Standing, scorecard, standings
+from app.forecasting.evaluation.folds import USUAL_WINDOWS, BacktestPlan, split
+from app.forecasting.evaluation.leaderboard import Standing, scorecard, standings
+from app.forecasting.pipeline.batch import guarded
+from app.forecasting.series.series import Series
 from app.schemas.backtests import BacktestRequest, StoredBacktestRequest
 from app.schemas.encoding import to_json
 from app.schemas.models import ModelRequest
-from app.services.calls import for_each_series, guarded
+from app.services.calls import for_each_series, one_by_one
 from app.settings import Limits
 from app.store.results import ResultRow
 from app.store.series import SeriesRow
@@ -34,7 +35,7 @@ class Backtest(NamedTuple):
     """What is done with each series."""
 
     contenders: list[Contender]
-    design: Design
+    design: BacktestPlan
 
     @staticmethod
     def of_model(definition: Mapping[str, Any], options: StoredBacktestRequest) -> "Backtest":
@@ -101,7 +102,7 @@ def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict
         # As objects, the folds of a large call would take many times the memory of their JSON.
         return {**result, "models": orjson.Fragment(to_json(result["models"]))}
 
-    results = for_each_series(work, request.series, budget, threads)
+    results = for_each_series(one_by_one(work, budget, threads), request.series, budget.limits)
     in_order = [cards[result["id"]] for result in results if result["id"] in cards]
     return {"results": results, "overall": backtest.standings(in_order)}
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, insert, update
 
 from app.errors import Conflict, InvalidInput
-from app.forecasting.series import Series, quoted
+from app.forecasting.series.series import Series, quoted
 from app.schemas.datasets import Dataset
 from app.schemas.series import SeriesInput
 from app.settings import Limits

@@ -1,11 +1,11 @@
 """Diagnoses in one call."""
 
 from app.forecasting.budget import Budget
-from app.forecasting.identification import Diagnosis, diagnose
+from app.forecasting.exploration.identification import Diagnosis, diagnose
 from app.forecasting.results import Result
-from app.forecasting.series import Series
+from app.forecasting.series.series import Series
 from app.schemas.diagnoses import DiagnoseRequest
-from app.services.calls import for_each_series
+from app.services.calls import for_each_series, one_by_one
 
 COLUMNS = 7  # Times, values, three components and two rolling measures.
 
@@ -33,4 +33,4 @@ def diagnose_all(request: DiagnoseRequest, budget: Budget) -> list[Diagnosis | R
         )
 
     # This work holds the GIL, so more threads would only get in each other's way.
-    return for_each_series(work, request.series, budget, threads=1)
+    return for_each_series(one_by_one(work, budget, threads=1), request.series, budget.limits)

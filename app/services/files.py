@@ -6,9 +6,9 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.errors import InvalidInput
-from app.forecasting.merging import Observations, empty_series
-from app.forecasting.series import Series, padded, quoted
-from app.forecasting.times import parse_times
+from app.forecasting.series.merging import Observations, empty_series
+from app.forecasting.series.series import Series, padded, quoted
+from app.forecasting.series.times import parse_times
 from app.schemas.observations import ObservationsReply
 from app.schemas.reading import Reading, ReadingOptions
 from app.services.datasets import SIZE_SUBJECT, blaming

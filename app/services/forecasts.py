@@ -9,15 +9,16 @@ from sqlalchemy import Connection, Row
 from app.errors import Conflict, InvalidInput, NotFound
 from app.forecasting.arrays import Floats, as_floats
 from app.forecasting.budget import Budget, map_on_threads
-from app.forecasting.fitting import FittedModel, fit
-from app.forecasting.models.base import Spec
-from app.forecasting.pipeline import Outlook, report
+from app.forecasting.models.spec import Spec
+from app.forecasting.pipeline.batch import guarded
+from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.results import Candidate
-from app.forecasting.series import Series, padded, quoted
+from app.forecasting.series.series import Series, padded, quoted
 from app.schemas.encoding import to_json
 from app.schemas.forecasts import StoredForecastOptions
 from app.schemas.models import ModelRequest
-from app.services.calls import check_outlook, guarded
+from app.services.calls import check_forecast_options
 from app.settings import Limits
 from app.store.models import get_model, run_in_service
 from app.store.results import bodies_at, results_at
@@ -107,10 +108,10 @@ def _with_issued_future(series: Series, body: bytes) -> Series:
     return series.with_future(future)
 
 
-def outlook_of(run: Row[Any], options: StoredForecastOptions) -> Outlook:
+def forecast_options_of(run: Row[Any], options: StoredForecastOptions) -> ForecastOptions:
     levels = run.definition["levels"] if options.levels is None else options.levels
     horizon = options.horizon or run.definition["horizon"]
-    return Outlook(horizon, tuple(levels), frozenset(options.include))
+    return ForecastOptions(horizon, tuple(levels), frozenset(options.include))
 
 
 def plan_results(
@@ -125,21 +126,26 @@ def plan_results(
 
     Given a budget and a number of threads, that work gives the results as JSON.
     """
-    outlook, issued = outlook_of(run, options), outlook_of(run, StoredForecastOptions())
-    check_outlook(outlook, limits, len(positions))
-    if outlook == issued and not futures:
+    forecast_options, issued = (
+        forecast_options_of(run, options),
+        forecast_options_of(run, StoredForecastOptions()),
+    )
+    check_forecast_options(forecast_options, limits, len(positions))
+    if forecast_options == issued and not futures:
         bodies = bodies_at(connection, run.id, positions)
         _check_whole(run, bodies, positions)
         return lambda _budget, _threads: [bodies[position] for position in positions]
     items = load_issued(connection, run, positions)
-    check_outlook(outlook, limits, len(items), sum(len(item.series.values) for item in items))
+    check_forecast_options(
+        forecast_options, limits, len(items), sum(len(item.series.values) for item in items)
+    )
     items = [_assuming(item, futures) for item in items]
     spec = ModelRequest.model_validate(run.definition).model
 
     def result(item: Issued, budget: Budget) -> bytes:
-        if outlook == issued and item.series.id not in futures:
+        if forecast_options == issued and item.series.id not in futures:
             return item.body
-        return _recomputed(item, spec, outlook, budget.for_one_series())
+        return _recomputed(item, spec, forecast_options, budget.for_one_series())
 
     return lambda budget, threads: map_on_threads(lambda item: result(item, budget), items, threads)
 
@@ -154,7 +160,9 @@ def _assuming(item: Issued, futures: Futures) -> Issued:
         raise InvalidInput(error.message, code=error.code, location=location) from error
 
 
-def _recomputed(item: Issued, spec: Spec, outlook: Outlook, budget: Budget) -> bytes:
+def _recomputed(
+    item: Issued, spec: Spec, forecast_options: ForecastOptions, budget: Budget
+) -> bytes:
     body, fitted, series = item
     if fitted is None:
         return body
@@ -163,7 +171,9 @@ def _recomputed(item: Issued, spec: Spec, outlook: Outlook, budget: Budget) -> b
         # They would outweigh the model in storage, and the same search finds them again.
         return fit(spec, series.head(fitted.selected_at), budget)[1]()
 
-    result = guarded(series.id, lambda: report(fitted, series, outlook, budget, candidates))
+    result = guarded(
+        series.id, lambda: report(fitted, series, forecast_options, budget, candidates)
+    )
     issued = orjson.loads(body)
     result["refresh"] = issued["refresh"]
     spikes = [warning for warning in issued["warnings"] if warning["code"] == "new_spike"]

@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, update
 
-from app.forecasting.pipeline import Outlook
+from app.forecasting.pipeline.report import ForecastOptions
 from app.schemas.models import ModelRequest, StoredModel
-from app.services.calls import check_outlook
+from app.services.calls import check_forecast_options
 from app.services.queue import JobQueue
 from app.services.runs import describe_run, request_run
 from app.settings import Limits
@@ -33,7 +33,7 @@ def put_model(
     connection: Connection, queue: JobQueue, name: str, request: ModelRequest, limits: Limits
 ) -> bool:
     """Store the definition. True if that started a run, as any change to the forecast does."""
-    check_outlook(Outlook(request.horizon, tuple(request.levels)), limits)
+    check_forecast_options(ForecastOptions(request.horizon, tuple(request.levels)), limits)
     request.model.check_size(limits)  # Before it replaces a spec that works.
     lock_name(connection, models, name)
     existing = find_model(connection, name, lock=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, update
 
-from app.forecasting.merging import Observations, empty_series, merge
-from app.forecasting.series import Series
+from app.forecasting.series.merging import Observations, empty_series, merge
+from app.forecasting.series.series import Series
 from app.schemas.observations import ObservationsReply
 from app.services.datasets import SIZE_SUBJECT, blaming, size_of
 from app.settings import Limits

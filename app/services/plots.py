@@ -6,8 +6,8 @@ import orjson
 from sqlalchemy import Connection, Row
 
 from app.errors import Conflict, NotFound
-from app.forecasting.backtest import SeriesBacktest
-from app.forecasting.series import Series
+from app.forecasting.evaluation.backtest import SeriesBacktest
+from app.forecasting.series.series import Series
 from app.services.forecasts import Issued, finished_run, load_issued, positions_in
 from app.store.datasets import get_dataset
 from app.store.models import get_model

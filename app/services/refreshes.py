@@ -7,14 +7,14 @@ import orjson
 from sqlalchemy import Connection, Row
 
 from app.forecasting.budget import Budget
-from app.forecasting.fitting import FittedModel
-from app.forecasting.pipeline import Outlook
+from app.forecasting.pipeline.batch import guarded
+from app.forecasting.pipeline.fitting import FittedModel
+from app.forecasting.pipeline.refresh import Previous, refresh, rewritten_share
+from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Result
-from app.forecasting.series import Series
-from app.forecasting.tiers import Previous, refresh, rewritten_share
+from app.forecasting.series.series import Series
 from app.schemas.encoding import to_json
 from app.schemas.models import ModelRequest
-from app.services.calls import guarded
 from app.store.results import ResultRow, results_at
 from app.store.runs import latest_run
 from app.store.series import SeriesRow, series_as_of
@@ -25,7 +25,7 @@ def plan(
 ) -> Callable[[SeriesRow, Budget], ResultRow]:
     """Read what the work on `rows` needs, and return that work, which needs no database."""
     definition = ModelRequest.model_validate(run.definition)
-    outlook = Outlook(definition.horizon, tuple(definition.levels))
+    options = ForecastOptions(definition.horizon, tuple(definition.levels))
     earlier: dict[int, Row[Any]] = {}
     in_service = latest_run(connection, run.model_id, "forecast", "succeeded")
     if (
@@ -49,7 +49,7 @@ def plan(
             nonlocal record, action
             previous = before and _previous(before, row, as_seen.get(row.position, row.series))
             fitted, result = refresh(
-                definition.model, row.series, previous, run.mode, outlook, budget
+                definition.model, row.series, previous, run.mode, options, budget
             )
             record, action = fitted.to_record() if fitted else None, result["refresh"]["action"]
             return result

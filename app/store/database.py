@@ -82,7 +82,7 @@ class Database:
         return Path(self.url.database or "")
 
     @contextmanager
-    def glance(self) -> Iterator[Connection]:
+    def autocommit(self) -> Iterator[Connection]:
         """A connection for one query, which is spared the round trips of a transaction."""
         with _reporting_outages(), self.engine.connect() as connection:
             yield connection

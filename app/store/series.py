@@ -12,8 +12,8 @@ import numpy as np
 import orjson
 from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
-from app.forecasting.series import Series, padded
-from app.forecasting.timeline import Timeline
+from app.forecasting.series.series import Series, padded
+from app.forecasting.series.timeline import Timeline
 from app.store.bulk import BATCH, insert_rows, update_rows
 from app.store.lookup import Lookup
 from app.store.tables import series, superseded_series

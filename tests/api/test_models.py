@@ -86,11 +86,11 @@ def test_forecasts_are_paged_in_the_order_asked_and_a_failure_keeps_its_place(ea
 def test_another_outlook_of_a_stored_model_equals_one_call(client, name):
     stored = Stored(client, name, monthly(wave(48)))
     stored.define("auto_arima")
-    outlook = {"horizon": 7, "levels": [50, 99], "include": ["candidates", "fitted"]}
-    body = {"series": [monthly(wave(48))], "model": {"type": "auto_arima"}} | outlook
+    forecast_options = {"horizon": 7, "levels": [50, 99], "include": ["candidates", "fitted"]}
+    body = {"series": [monthly(wave(48))], "model": {"type": "auto_arima"}} | forecast_options
     (expected,), (result,) = (
         client.post("/v1/forecast", json=body).json()["results"],
-        stored.results(**outlook),
+        stored.results(**forecast_options),
     )
     assert result == expected | {"refresh": result["refresh"]}
 

@@ -4,12 +4,12 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from app.forecasting.backtest import contenders
 from app.forecasting.budget import Budget
-from app.forecasting.folds import Design
+from app.forecasting.evaluation.backtest import contenders
+from app.forecasting.evaluation.folds import BacktestPlan
 from app.forecasting.models import ModelSpec
 from app.forecasting.models.naive import NaiveSpec
-from app.forecasting.series import Series
+from app.forecasting.series.series import Series
 from app.services.backtests import Backtest
 from app.settings import Limits
 
@@ -18,8 +18,10 @@ FAMILIES = {
     for family in get_args(get_args(ModelSpec)[0])
 }
 DESIGNS = {
-    "refitted": Design(horizon=4, levels=(80.0,), step=4, windows=2),
-    "advanced": Design(horizon=4, levels=(80.0,), step=4, windows=2, is_sliding=True, refit=False),
+    "refitted": BacktestPlan(horizon=4, levels=(80.0,), step=4, windows=2),
+    "advanced": BacktestPlan(
+        horizon=4, levels=(80.0,), step=4, windows=2, is_sliding=True, refit=False
+    ),
 }
 
 

@@ -1,8 +1,10 @@
 """How kernels are compiled and cached, and the clock that lets them stop on time."""
 
 import hashlib
+import re
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,23 +17,33 @@ from app.forecasting.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba checks only a function's own file for changes, so it would keep a kernel whose callee has
-# changed. Stamping every kernel with all of their sources makes an upgrade recompile them.
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()[:16]
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def _stamp(source: Path) -> str:
+    """A digest of a kernel module and of those that it imports, directly or not.
+
+    Numba checks only a function's own file, so it would keep a kernel whose callee has changed.
+    """
+    text = source.read_text(encoding="utf-8")
+    imports = re.findall(r"^from app\.forecasting\.kernels(?:\.| import )(\w+)", text, re.MULTILINE)
+    stamps = (_stamp(_FOLDER / f"{name}.py") for name in imports)
+    return hashlib.sha256("".join([text, *stamps]).encode()).hexdigest()[:16]
 
 
 class _StampedBySources:
+    _py_file: str
+
     def get_source_stamp(self) -> str:
-        return _SOURCES
+        return _stamp(Path(self._py_file))
 
 
 class _ChosenFolder(_StampedBySources, caching.UserProvidedCacheLocator):  # type: ignore[misc]
     @classmethod
-    def get_suitable_cache_subpath(cls, _source_file: str) -> str:
+    def get_suitable_cache_subpath(cls, source_file: str) -> str:
         """Installations with the same kernels share what is in NUMBA_CACHE_DIR."""
-        return f"forecastd-{_SOURCES}"
+        return f"forecastd-{_stamp(Path(source_file))}"
 
 
 class _BesideSources(_StampedBySources, caching.InTreeCacheLocator):  # type: ignore[misc]
@@ -86,7 +98,8 @@ def reordered(function: Function) -> Function:
 _clock_gettime = numba.types.ExternalFunction(
     "clock_gettime", numba.int32(numba.int32, numba.types.voidptr)
 )
-_MONOTONIC = time.CLOCK_MONOTONIC
+# The clock of `time.monotonic()`. On macOS, CLOCK_MONOTONIC is another that runs on during sleep.
+_MONOTONIC = getattr(time, "CLOCK_UPTIME_RAW", time.CLOCK_MONOTONIC)
 
 
 @inner

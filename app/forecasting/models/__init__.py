@@ -4,16 +4,16 @@ from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, Field
 
-from app.forecasting.models.arima_ann import ArimaAnnSpec
-from app.forecasting.models.auto import AutoSpec
-from app.forecasting.models.auto_arima import AutoArimaSpec
+from app.forecasting.models.arima.arima_ann import ArimaAnnSpec
+from app.forecasting.models.arima.auto_arima import AutoArimaSpec
+from app.forecasting.models.arima.sarimax import SarimaxSpec
+from app.forecasting.models.arima.sarimax_grid import SarimaxGridSpec
+from app.forecasting.models.auto.auto import AutoSpec
 from app.forecasting.models.autoreg import AutoregSpec
-from app.forecasting.models.base import Spec
 from app.forecasting.models.ets import EtsSpec
 from app.forecasting.models.intermittent import IntermittentSpec
 from app.forecasting.models.naive import DriftSpec, NaiveSpec, SeasonalNaiveSpec
-from app.forecasting.models.sarimax import SarimaxSpec
-from app.forecasting.models.sarimax_grid import SarimaxGridSpec
+from app.forecasting.models.spec import Spec
 from app.forecasting.models.theta import ThetaSpec
 
 DEFAULT_SPEC = AutoSpec(type="auto")

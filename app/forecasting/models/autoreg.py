@@ -10,25 +10,16 @@ from pydantic import Field
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Number
-from app.forecasting.diagnostics import roots_of
 from app.forecasting.kernels.autoregression import autoregress
 from app.forecasting.kernels.linear import regress, root_mean_square
-from app.forecasting.least_squares import CHUNK_NUMBERS, triangulate
-from app.forecasting.models.base import (
-    Fit,
-    History,
-    LagPolynomials,
-    Likelihood,
-    Model,
-    Prediction,
-    RegressionSpec,
-    coefficient_table,
-    dropped_warnings,
-    normal_prediction,
-    with_sigma,
-)
-from app.forecasting.models.sarimax import Trend
+from app.forecasting.models.arima.sarimax import Trend
+from app.forecasting.models.history import History, dropped_warnings
+from app.forecasting.models.model import Fit, LagPolynomials, Model, coefficient_table, with_sigma
+from app.forecasting.models.prediction import Likelihood, Prediction, normal_prediction
+from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.results import Candidate, ModelSummary
+from app.forecasting.statistics.least_squares import CHUNK_NUMBERS, triangulate
+from app.forecasting.statistics.residual_tests import roots_of
 
 MOST_LAGS_SEARCHED = 60
 

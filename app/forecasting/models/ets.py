@@ -13,18 +13,10 @@ from app.forecasting.kernels import ets
 from app.forecasting.kernels.criteria import criteria
 from app.forecasting.kernels.decomposition import seasonal_indices
 from app.forecasting.kernels.ets import ADDITIVE, MULTIPLICATIVE, NONE
-from app.forecasting.models.base import (
-    Fit,
-    History,
-    Likelihood,
-    Model,
-    Prediction,
-    Spec,
-    coefficient_table,
-    normal_prediction,
-    require_values,
-    with_sigma,
-)
+from app.forecasting.models.history import History, require_values
+from app.forecasting.models.model import Fit, Model, coefficient_table, with_sigma
+from app.forecasting.models.prediction import Likelihood, Prediction, normal_prediction
+from app.forecasting.models.spec import Spec
 from app.forecasting.results import Candidate, ModelSummary
 
 Form = tuple[int, int, int, int]

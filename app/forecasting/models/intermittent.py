@@ -11,7 +11,10 @@ from app.forecasting.arrays import Floats, zero_gaps
 from app.forecasting.distributions import Distribution
 from app.forecasting.kernels.autoregression import smooth_mean
 from app.forecasting.kernels.linear import root_mean_square
-from app.forecasting.models.base import Fit, History, Model, Prediction, Spec, coefficient_table
+from app.forecasting.models.history import History
+from app.forecasting.models.model import Fit, Model, coefficient_table
+from app.forecasting.models.prediction import Prediction
+from app.forecasting.models.spec import Spec
 from app.forecasting.results import ModelSummary
 
 _SCORES = np.linspace(-3, 4, 71)  # Where the quantiles of a demand's size are kept.
@@ -59,12 +62,12 @@ class Intermittent(Model):
         impulse[:1] = 1
         deviations = np.full(len(history.values), self.sigma)
 
-        def cohesion() -> float:
+        def sum_variances() -> Floats:
             # The chance and the mean size are estimates, whose errors all steps share.
-            own = float(np.sum(np.cumsum(impulse) ** 2) * (1 + 2 * horizon / history.observations))
-            return float(np.sqrt(own) / np.sqrt(np.cumsum(impulse**2)).sum())
+            estimates = 1 + 2 * np.arange(horizon) / history.observations
+            return np.asarray(np.cumsum(np.cumsum(impulse) ** 2) * estimates)
 
-        return Prediction(expected[:-1], deviations, future, impulse, cohesion=cohesion)
+        return Prediction(expected[:-1], deviations, future, impulse, sum_variances=sum_variances)
 
     def refit(self, history: History) -> Model:
         return fit_intermittent(history)

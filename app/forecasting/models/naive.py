@@ -9,15 +9,10 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers, Number
 from app.forecasting.kernels.criteria import gaussian_fit
 from app.forecasting.kernels.decomposition import known_length
-from app.forecasting.models.base import (
-    Fit,
-    History,
-    Model,
-    Prediction,
-    Spec,
-    coefficient_table,
-    normal_prediction,
-)
+from app.forecasting.models.history import History
+from app.forecasting.models.model import Fit, Model, coefficient_table
+from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.models.spec import Spec
 from app.forecasting.results import ModelSummary
 
 

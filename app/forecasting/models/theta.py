@@ -8,17 +8,11 @@ import numpy as np
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.kernels import theta
 from app.forecasting.kernels.decomposition import seasonal_indices
-from app.forecasting.models.base import (
-    Fit,
-    History,
-    Model,
-    Prediction,
-    Spec,
-    coefficient_table,
-    normal_prediction,
-    with_sigma,
-)
-from app.forecasting.profiles import estimate_profile
+from app.forecasting.models.history import History
+from app.forecasting.models.model import Fit, Model, coefficient_table, with_sigma
+from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.models.spec import Spec
+from app.forecasting.preprocessing.seasonal_profiles import estimate_profile
 from app.forecasting.results import ModelSummary
 
 _COLD_START = np.array([0.0, 0.5, 0.5])

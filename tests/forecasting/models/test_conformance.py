@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.forecasting.fitting import FittedModel, fit
 from app.forecasting.models import FAMILIES
-from app.forecasting.models.base import RegressionSpec
-from app.forecasting.pipeline import Outlook, Part, report
+from app.forecasting.models.spec import RegressionSpec
+from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.report import ForecastOptions, Part, report
 from app.schemas.encoding import to_json
 from tests.forecasts import MONTHLY, budget, run, seasonal_series, series_of, spec_of
 
@@ -58,13 +58,13 @@ def test_a_step_does_not_depend_on_the_horizon_or_the_attempt(spec, values):
 @every_family
 @pytest.mark.parametrize("values", [seasonal_series(), with_gaps(seasonal_series())])
 def test_a_stored_model_advances_by_filtering_with_its_estimates_fixed(spec, values):
-    series, outlook = series_of(values, **MONTHLY), Outlook(4, include=["fitted"])
+    series, options = series_of(values, **MONTHLY), ForecastOptions(4, include=["fitted"])
     fitted, _ = fit(spec_of(spec), series.head(60), budget())
     stored = FittedModel.from_record(fitted.to_record())
-    advanced = report(stored, series, outlook, budget())
-    assert to_json(advanced) == to_json(report(fitted, series, outlook, budget()))
+    advanced = report(stored, series, options, budget())
+    assert to_json(advanced) == to_json(report(fitted, series, options, budget()))
     for length in (60, 66):
-        issued = report(stored, series.head(length), outlook, budget())["forecast"]
+        issued = report(stored, series.head(length), options, budget())["forecast"]
         expected = issued["mean" if spec["type"] == "intermittent" else "point"][0]
         assert advanced["fitted"]["values"][length] == pytest.approx(expected, rel=1e-6)
 
@@ -98,7 +98,7 @@ def test_a_refit_on_the_same_data_changes_little(spec):
     series = series_of(seasonal_series(), **MONTHLY)
     fitted, _ = fit(spec_of(spec), series, budget())
     before, after = (
-        numbers(report(model, series, Outlook(6), budget()))
+        numbers(report(model, series, ForecastOptions(6), budget()))
         for model in (fitted, fitted.refit(series, budget()))
     )
     assert after == pytest.approx(before, rel=2e-3)

@@ -11,10 +11,10 @@ from statsmodels.tsa.ar_model import AutoReg, ar_select_order
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from statsmodels.tsa.stattools import kpss
 
-from app.forecasting.fitting import fit
 from app.forecasting.kernels.differencing import kpss_differences
-from app.forecasting.models.arima_ann import Hybrid, Network
-from app.forecasting.models.base import History
+from app.forecasting.models.arima.arima_ann import Hybrid, Network
+from app.forecasting.models.history import History
+from app.forecasting.pipeline.fitting import fit
 from tests.forecasts import (
     MONTHLY,
     budget,

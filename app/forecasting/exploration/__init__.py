@@ -1,0 +1,1 @@
+"""Looking at a series before choosing a model."""

@@ -1,0 +1,1 @@
+"""The ARIMA families."""

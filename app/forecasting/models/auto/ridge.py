@@ -1,0 +1,111 @@
+"""A shrunken autoregression on lags around the seasons: a member of `auto` for long series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.forecasting.arrays import Floats, Number
+from app.forecasting.kernels.autoregression import autoregress, impulse_response
+from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.linear import root_mean_square
+from app.forecasting.models.history import History
+from app.forecasting.models.model import Model, with_sigma
+from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
+from app.forecasting.results import ModelSummary
+
+PRIOR_DEVIATION = 0.1  # Of each coefficient.
+MEMORY_CYCLES = 6  # A point's weight falls by e over this many of the longest seasons.
+MOST_ROWS = 10_000
+DENSE_LAGS, LONGEST_LAG = 54, 25_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RidgeAutoregression(Model):
+    kind: str = "ridge"
+    difference: int  # The lag at which the series was differenced for the fit, or 0.
+    lags: tuple[int, ...]  # With that difference multiplied in.
+    weights: Floats
+    level: float
+    intercept: float  # For the series less its `level`.
+    sigma: Number
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        values, effect = history.values, np.full(len(history.values) + horizon, self.intercept)
+        lags = np.array(self.lags, np.int64)
+        expected, variances, impulse = autoregress(values - self.level, lags, self.weights, effect)
+        return normal_prediction(values, expected + self.level, variances, impulse, self.sigma, 1)
+
+    def refit(self, history: History) -> Model:
+        return fit_ridge(history, self.difference)
+
+    def describe(self) -> ModelSummary:
+        name = f"Ridge AR of lag-{self.difference} changes" if self.difference else "Ridge AR"
+        return {"type": "autoreg", "name": name, "coefficients": []}
+
+
+def _lags(seasons: tuple[float, ...], longest: int) -> list[int]:
+    """All through the first season, then those around the multiples of each."""
+    lags = set(range(1, min(max(round(seasons[0]) + 2, 14), DENSE_LAGS) + 1))
+    for season, following in zip(seasons, (*seasons[1:], 0), strict=True):
+        multiples = min(int(following / season), 7) if following else 1 + (len(seasons) > 1)
+        centres = {round(season * multiple) for multiple in range(1, multiples + 1)}
+        # A year ago on the same weekday, as well as on the same date.
+        centres.add(round(round(season / seasons[0]) * seasons[0]))
+        lags |= {centre + offset for centre in centres for offset in (-1, 0, 1)}
+    return sorted(lag for lag in lags if lag <= longest)
+
+
+def _solve(rows: Floats, targets: Floats, weights: Floats) -> Floats:
+    """The posterior mean, with the noise variance found by iteration."""
+    rows, targets = rows * weights[:, np.newaxis], targets * weights
+    gram, moments, count = rows.T @ rows, rows.T @ targets, max(float(weights @ weights), 1e-9)
+    noise = 0.3 * float(targets @ targets) / count
+    for _ in range(3):
+        penalty = noise / PRIOR_DEVIATION**2 + 1e-9 * count
+        solution = np.linalg.solve(gram + penalty * np.eye(len(gram)), moments)
+        noise = np.sum((targets - rows @ solution) ** 2) / count
+    return np.asarray(solution)
+
+
+def _stabilised(lags: np.ndarray, weights: Floats) -> Floats:
+    """Damped until a shock no longer grows, so that no horizon makes the forecast explode."""
+    reach = int(lags.max())
+    span, damping = max(4 * reach, 1_000), 1e-4 / reach
+    while damping < 10:
+        response = np.abs(impulse_response(lags, weights, span))
+        if response[span // 2 :].max() <= response[: span // 2].max() < np.inf:
+            break
+        weights, damping = weights * np.exp(-damping * lags), 3 * damping
+    return weights
+
+
+def fit_ridge(history: History, difference: int) -> RidgeAutoregression:
+    seasons = usable_seasons(history.seasons, history.values) or history.seasons[:1]
+    level, cycle = float(np.nanmean(history.values)), round(seasons[-1])
+    values, bridged, mean = history.values - level, bridge_gaps(history.values) - level, 0.0
+    if difference == 1:  # The drift, between whole seasons so that no season counts as trend.
+        mean = (bridged[-cycle:].mean() - bridged[:cycle].mean()) / max(len(values) - cycle, 1)
+    if difference:
+        values, bridged = (part[difference:] - part[:-difference] for part in (values, bridged))
+    lags = np.array(_lags(seasons, min(max(len(values) // 2, 1), LONGEST_LAG)))
+    times = np.arange(max(lags.max(), len(values) - MOST_ROWS), len(values))
+    # A bridged gap may stand among the lags, but never as a value to be explained.
+    times, scale = times[~np.isnan(values[times])], root_mean_square(bridged - mean) or 1.0
+    scaled, ages = (bridged - mean) / scale, len(values) - 1 - times
+    recency = np.exp(-ages / (2 * MEMORY_CYCLES * cycle))
+    weights = _stabilised(lags, _solve(scaled[times[:, np.newaxis] - lags], scaled[times], recency))
+    polynomial = np.zeros(lags.max() + difference + 1)
+    polynomial[0], polynomial[lags] = -1, weights
+    if difference:
+        polynomial[difference:] -= polynomial[:-difference].copy()
+    used = np.flatnonzero(polynomial)[1:]
+    model = RidgeAutoregression(
+        difference=difference,
+        lags=tuple(used.tolist()),
+        weights=polynomial[used],
+        level=level,
+        intercept=float(mean * (1 - weights.sum())),
+        sigma=np.nan,
+    )
+    return with_sigma(model, history)

@@ -1,0 +1,90 @@
+"""What a model sees of a series."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats
+from app.forecasting.budget import Budget
+from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.results import Notice, notice
+from app.forecasting.series.timeline import Timeline
+
+NO_REGRESSORS = np.empty((0, 0))
+STEPS_FOR_A_VALUE = 5  # Filters take as long over a gap as over a value.
+
+
+class History(NamedTuple):
+    """What a family sees of a series."""
+
+    values: Floats  # Transformed. NaN is a gap.
+    budget: Budget
+    seasons: tuple[float, ...] = ()
+    timeline: Timeline | None = None
+    names: tuple[str, ...] = ()  # Of the regressors, holidays among them.
+    regressors: Floats = NO_REGRESSORS  # A row each, without gaps, through the horizon.
+    has_zero: bool = True  # False on a scale, such as logs, whose zero depends on the units.
+
+    @property
+    def season(self) -> int:
+        """The shortest season, in whole steps. 1 if there is none."""
+        return round(self.seasons[0]) if self.seasons else 1
+
+    @property
+    def observations(self) -> int:
+        return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
+
+    @property
+    def first_known(self) -> int:
+        return int(np.isnan(self.values).argmin())
+
+    def start_of_latest(self, count: int) -> int:
+        """Where the last `count` values begin. Gaps do not count, as far as time allows."""
+        end = known_length(self.values)
+        earliest = max(end - STEPS_FOR_A_VALUE * count, 0)
+        return earliest + int(np.flatnonzero(~np.isnan(self.values[earliest:end]))[-count:][0])
+
+    def after(self, skipped: int) -> "History":
+        """Without the first `skipped` points."""
+        if not skipped:
+            return self
+        return self._replace(
+            values=self.values[skipped:],
+            timeline=self.timeline and self.timeline.shifted(skipped),
+            regressors=self.regressors[:, skipped:].copy(),
+        )
+
+    def effect(self, per_unit: Mapping[str, float], length: int) -> Floats:
+        """What the regressors add at each of the first `length` steps."""
+        if not per_unit:
+            return np.zeros(length)
+        weights = np.array([per_unit.get(name, 0.0) for name in self.names])
+        return np.asarray(weights @ self.regressors[:, :length])
+
+    def of(self, values: Floats) -> "History":
+        """Other values on the same timeline, without regressors."""
+        return History(values, self.budget, self.seasons, self.timeline, has_zero=self.has_zero)
+
+
+def require_values(history: History, needed: int, name: str) -> None:
+    if (count := history.observations) < needed:
+        raise InvalidInput(
+            f"{name} needs at least {needed} values, but the series has {count}. Use a smaller "
+            "model or fewer regressors, or the type auto.",
+            code="too_short",
+        )
+
+
+def dropped_warnings(history: History, dropped: Sequence[int], first: int = 0) -> list[Notice]:
+    """For the regressors among the `dropped` coefficients. The first regressor's is at `first`."""
+    warnings = []
+    for index in (i - first for i in dropped if 0 <= i - first < len(history.names)):
+        column = history.regressors[index, : len(history.values)]
+        reason = "repeats what the model's other terms say"
+        if not np.ptp(column[~np.isnan(history.values)]):
+            reason = "is constant" + " wherever the series has a value" * bool(np.ptp(column))
+        message = f"{history.names[index]!r} {reason}, so it was left out."
+        warnings.append(notice("regressor_dropped", message))
+    return warnings

@@ -1,0 +1,70 @@
+"""What a model says of a series: its fitted values and the distribution of its future."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from app.forecasting.arrays import Floats
+from app.forecasting.distributions import Distribution, Normal
+from app.forecasting.kernels.criteria import criteria, gaussian_fit
+from app.forecasting.results import Candidate
+
+
+class Likelihood(NamedTuple):
+    log_likelihood: float = math.nan
+    sigma: float = math.nan
+    observations: int = 0
+    parameters: int = 0  # The variance among them.
+
+    def candidate(self, name: str, rejected: str | None = None) -> Candidate:
+        aic, aicc, bic, hqic = criteria(self.log_likelihood, self.parameters, self.observations)
+        return {
+            "name": name,
+            "log_likelihood": self.log_likelihood,
+            "aic": aic,
+            "aicc": aicc,
+            "bic": bic,
+            "hqic": hqic,
+            "rejected": rejected,
+        }
+
+
+class Prediction(NamedTuple):
+    fitted: Floats  # One-step predictions of the history. NaN where there is none.
+    deviations: Floats  # Their standard deviations.
+    future: Distribution
+    impulse: Floats  # How an error carries over to each later step, from 1 at its own.
+    likelihood: Likelihood = Likelihood()
+    # For a model that knows better than `impulse` how its errors add up: the variance of their
+    # sum through each step, in any unit. A function, since few callers ask for sums.
+    sum_variances: Callable[[], Floats] | None = None
+
+    def preceded_by(self, skipped: int) -> "Prediction":
+        """For a history with `skipped` earlier points, of which nothing is predicted."""
+        if not skipped:
+            return self
+        fitted, deviations = np.full((2, skipped + len(self.fitted)), np.nan)
+        fitted[skipped:], deviations[skipped:] = self.fitted, self.deviations
+        return self._replace(fitted=fitted, deviations=deviations)
+
+
+def normal_prediction(
+    values: Floats,
+    expected: Floats,
+    variances: Floats,
+    impulse: Floats,
+    sigma: float,
+    parameters: int,
+) -> Prediction:
+    """From one-step predictions followed by forecasts, whose variances are in units of sigma².
+
+    A `sigma` that is NaN is estimated, provided that the parameters leave an error to go by.
+    """
+    n = len(values)
+    height, sigma, count = gaussian_fit(values, expected, variances, sigma)
+    sigma = sigma if count >= parameters else math.nan
+    deviations = sigma * np.sqrt(variances)
+    future, likelihood = Normal(expected[n:], deviations[n:]), (height, sigma, count, parameters)
+    return Prediction(expected[:n], deviations[:n], future, impulse, Likelihood(*likelihood))

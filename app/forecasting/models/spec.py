@@ -1,0 +1,73 @@
+"""The options that callers give for a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from app.forecasting.models.history import History
+from app.forecasting.models.model import Fit
+from app.forecasting.preprocessing.holidays import check_place
+from app.forecasting.preprocessing.transforms import TransformName
+from app.settings import Limits
+
+SeasonLength = Annotated[float, Field(ge=1, le=1_000_000)]
+Bound = Annotated[float, Field(ge=-1e100, le=1e100)]
+
+
+class Spec(BaseModel, ABC):
+    """The options that every type of model takes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    label: ClassVar[str]  # The type, as the console offers it.
+    # Shorter series spend most of their time in Python, where threads only slow each other.
+    threaded_from: ClassVar[int] = 1_000
+    type: Any
+    season_length: SeasonLength | Annotated[list[SeasonLength], Field(max_length=4)] | None = Field(
+        default=None,
+        description="Steps in a season, or in each of several; 1 for none. If omitted, it comes "
+        "from the frequency, else from the data.",
+    )
+    transform: TransformName = "none"
+    floor: Bound | None = Field(default=None, description="No forecast or bound is lower.")
+    ceiling: Bound | None = Field(default=None, description="No forecast or bound is higher.")
+
+    @model_validator(mode="after")
+    def _bounds_are_in_order(self) -> Self:
+        if self.floor is not None and self.ceiling is not None and self.floor > self.ceiling:
+            raise ValueError(f"floor ({self.floor:g}) is above ceiling ({self.ceiling:g})")
+        return self
+
+    def useful_threads(self, lengths: Sequence[int], available: int) -> int:
+        return available if sum(lengths) >= self.threaded_from * len(lengths) else 1
+
+    def check_size(self, limits: Limits) -> None:
+        """Refuse a spec that is over a limit whatever the series."""
+
+    @abstractmethod
+    def fit(self, history: History) -> Fit: ...
+
+
+class RegressionSpec(Spec):
+    """The options of the types that take regressors."""
+
+    holidays: str | None = Field(
+        default=None,
+        pattern=r"^[A-Z]{2,3}(-[A-Za-z0-9 ]{1,30})?$",
+        description="A country or region whose public holidays become regressors: US, DE-BY.",
+    )
+
+    @field_validator("holidays")
+    @classmethod
+    def _place_is_known(cls, place: str | None) -> str | None:
+        if place is not None:
+            check_place(place)
+        return place

@@ -1,0 +1,1 @@
+"""Models that give another model a changed view of the series."""

@@ -1,0 +1,93 @@
+"""A series laid out by the local clock, so that its days line up across clock changes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.forecasting.arrays import Floats, Integers
+from app.forecasting.distributions import Distribution
+from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.models.history import History
+from app.forecasting.models.model import Fit, Model, Wrapper
+from app.forecasting.models.prediction import Prediction
+from app.forecasting.preprocessing.anomalies import Finding
+
+
+@dataclass(frozen=True, slots=True)
+class _AtSlots(Distribution):
+    inner: Distribution
+    slots: Integers
+
+    def median(self) -> Floats:
+        return self.inner.median()[self.slots]
+
+    def at(self, scores: Floats) -> Floats:
+        by_slot = np.zeros((len(scores), self.slots.max(initial=-1) + 1))
+        by_slot[:, self.slots] = scores
+        return np.ascontiguousarray(self.inner.at(by_slot)[:, self.slots])
+
+    def mean(self) -> Floats:
+        return self.inner.mean()[self.slots]
+
+
+def _by_clock(history: History, horizon: int) -> tuple[History, Integers]:
+    """The history with a slot for each clock time, and the slot of each point and future step.
+
+    The hour that clocks skip is bridged. Of the hour that they repeat, the second round counts.
+    """
+    timeline, n = history.timeline, len(history.values)
+    assert timeline is not None
+    clock = timeline.clock(0, n + horizon)
+    slots = (clock - clock[:n].min()) // timeline.step
+    known = slots[:n].max() + 1
+    slots[n:] = np.maximum(slots[n:], known)
+    source = np.full(slots.max() + 1, -1)
+    source[slots] = np.arange(len(slots))
+    is_skipped = source[:known] < 0
+    source = np.maximum.accumulate(np.where(source < 0, 0, source))
+    values = np.where(is_skipped, np.nan, history.values[source[:known]])
+    values[is_skipped] = bridge_gaps(values)[is_skipped]
+    regressors = history.regressors[:, source].copy() if history.names else history.regressors
+    return history._replace(values=values, regressors=regressors), slots
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnLocalClock(Wrapper):
+    kind: str = "local_clock"
+
+    def predict(self, history: History, horizon: int) -> Prediction:
+        local, slots = _by_clock(history, horizon)
+        past, ahead = slots[: len(history.values)], slots[len(history.values) :] - len(local.values)
+        prediction = self.inner.predict(local, int(ahead.max(initial=-1)) + 1)
+        steps = np.minimum(np.arange(horizon), len(prediction.impulse) - 1)
+        sums = prediction.sum_variances
+        return prediction._replace(
+            fitted=prediction.fitted[past],
+            deviations=prediction.deviations[past],
+            future=_AtSlots(prediction.future, ahead),
+            impulse=prediction.impulse[steps],
+            sum_variances=sums and (lambda: sums()[steps]),
+        )
+
+    def refit(self, history: History) -> Model:
+        return OnLocalClock(inner=self.inner.refit(_by_clock(history, 0)[0]))
+
+    def anomalies(self, history: History) -> list[Finding]:
+        local, slots = _by_clock(history, 0)
+        order = np.maximum.accumulate(slots)
+        return [
+            found._replace(position=int(order.searchsorted(found.position)))
+            for found in self.inner.anomalies(local)
+        ]
+
+
+def fit_on_local_clock(history: History, fit: Callable[[History], Fit]) -> Fit:
+    """`fit`, on the local clock if the series has a time zone and a daily season."""
+    timeline = history.timeline
+    if timeline is None or timeline.unit != "elapsed" or timeline.zone is None:
+        return fit(history)
+    if round(1 / timeline.step_days, 2) not in history.seasons:
+        return fit(history)
+    found = fit(_by_clock(history, 0)[0])
+    return replace(found, model=OnLocalClock(inner=found.model))

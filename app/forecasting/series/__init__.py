@@ -1,0 +1,1 @@
+"""A series, its timeline, and placing new points on it."""

@@ -1,0 +1,211 @@
+"""Placing new observations on a series' own timeline."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats, Integers
+from app.forecasting.series.frequency import parse_frequency, timeline_from_times
+from app.forecasting.series.series import Series, check_numbers, distinct_positions, quoted
+from app.forecasting.series.timeline import Timeline, day_in_month, months_of
+from app.forecasting.series.times import DAY, Times
+from app.settings import Limits
+
+MONTHLY_LEEWAY = 6  # Days. Monthly readings are often taken a little early or late.
+
+
+class Observations(NamedTuple):
+    """Points for one series, placed by `times` or, in a series without time, by `offset`.
+
+    Entry i of a column belongs to time i. Entries beyond the times follow the latest of them step
+    by step, and a regressor's entries beyond the values are its future. With no values and no
+    place, the regressors follow the stored values.
+    """
+
+    id: str
+    times: Times | None
+    offset: int | None
+    values: Floats  # NaN makes the point a gap, even if it had a value.
+    regressors: Mapping[str, Floats]  # NaN leaves what is stored.
+    frequency: str | None = None
+
+
+class Merged(NamedTuple):
+    series: Series
+    added: int  # Values for times that lay outside the series.
+    corrected: int  # Values that differ from those stored.
+    changes_past: bool
+    changes_anything: bool
+
+
+def empty_series(new: Observations, usual: Timeline | None) -> Series:
+    """A series for observations of an unknown id. It takes the `usual` timeline if that fits."""
+    if not len(new.values):
+        raise InvalidInput(
+            "The dataset has no such series, and a new one needs at least one value. Check the id.",
+            code="no_values",
+        )
+    nothing = np.empty(0)
+    timeline = _own_timeline(new.times, new.frequency, usual) if new.times else None
+    return Series(new.id, nothing, timeline, dict.fromkeys(new.regressors, nothing))
+
+
+def _own_timeline(times: Times, alias: str | None, usual: Timeline | None) -> Timeline:
+    if usual and times.zone in (None, usual.zone):
+        with suppress(InvalidInput):
+            _check_frequency(usual, alias)
+            positions = usual.positions(_as_seen_by(usual, times))
+            _check_days(usual, times, positions)
+            if len(positions) < 3 or np.diff(np.sort(positions)).min() == 1:
+                return usual.shifted(int(positions.min()))
+    return timeline_from_times(times, alias)
+
+
+def merge(series: Series, new: Observations, limits: Limits) -> Merged:
+    """The series with the observations written into it."""
+    if unknown := sorted(new.regressors.keys() - series.regressors.keys()):
+        raise InvalidInput(
+            f"Got the regressors {quoted(unknown)}, but those of the stored series are "
+            f"{quoted(list(series.regressors)) or 'none'}. To add one, replace the dataset.",
+            code="unknown_regressors",
+        )
+    check_numbers(new.values, "The series")
+    positions = _positions(series, new, limits)
+    if not len(positions):
+        return Merged(series, 0, 0, False, False)
+    n, at, end = len(series.values), positions[: len(new.values)], int(positions.max()) + 1
+    shift = max(-int(positions.min()), 0)
+    if shift and not (len(at) and at.min() == -shift):
+        raise InvalidInput("A regressor cannot start before the series' first value.")
+    subject = "The number of points in the series, counting the gaps,"
+    limits.enforce("max_points", max(n, end) + shift, subject)
+    if timeline := series.timeline:
+        timeline.check_length(end)
+        timeline = timeline.shifted(-shift) if shift else timeline
+
+    values = _written(series.values, shift, at, new.values)
+    added = int(np.count_nonzero((at < 0) | (at >= n)))
+    corrected = _differences(series.values, values[shift:]) if added < len(at) else 0
+    changes_past, changes_future, regressors = bool(shift or corrected), False, {}
+    for name, before in series.regressors.items():
+        column = new.regressors.get(name, before[:0])
+        check_numbers(column, f"The regressor {name!r}")
+        known = np.flatnonzero(~np.isnan(column))
+        after = regressors[name] = _written(before, shift, positions[known], column[known])
+        changes_past = changes_past or _differences(before[:n], after) > 0
+        changes_future = (
+            changes_future or len(after) > len(before) or _differences(before, after) > 0
+        )
+    merged = replace(series, values=values, timeline=timeline, regressors=regressors)
+    return Merged(
+        merged, added, corrected, changes_past, changes_past or changes_future or added > 0
+    )
+
+
+def _written(column: Floats, shift: int, positions: Integers, entries: Floats) -> Floats:
+    end = max(len(column), int(positions.max()) + 1 if len(positions) else 0)
+    result = np.full(shift + end, np.nan)
+    result[shift : shift + len(column)] = column
+    result[positions + shift] = entries
+    return result
+
+
+def _differences(before: Floats, after: Floats) -> int:
+    after = after[: len(before)]
+    return int(np.count_nonzero((before != after) & ~(np.isnan(before) & np.isnan(after))))
+
+
+def _positions(series: Series, new: Observations, limits: Limits) -> Integers:
+    """Where the entries of the longest column go, counted from the series' first point."""
+    count, timeline = max(map(len, (new.values, *new.regressors.values()))), series.timeline
+    if new.times is None and new.offset is None and not len(new.values):
+        return len(series.values) + np.arange(count)
+    if timeline is None:
+        if new.times is not None or (new.offset is None and len(series.values)):
+            raise InvalidInput(
+                "The stored series has no time, so give the `offset` of the first value and no "
+                f"timestamps. An offset of {len(series.values)} appends.",
+                code="offset_required",
+            )
+        return (new.offset or 0) + np.arange(count)
+    if new.times is None:
+        raise InvalidInput(
+            "The stored series has time, so give `timestamps` or `start`. Its next point is "
+            f"{timeline.label(len(series.values))}.",
+            code="timestamps_required",
+        )
+    _check_frequency(timeline, new.frequency)
+    times = _as_seen_by(timeline, new.times)
+    if len(times.clock) == 1:
+        utc = None if times.utc is None else times.utc.item()
+        first = _position_of(timeline, times.clock.item(), utc, times.zone)
+        return np.arange(first, first + count)
+    given = distinct_positions(timeline, times, limits)
+    _check_days(timeline, times, given)
+    if count <= len(given):
+        return given[:count]
+    return np.concatenate([given, given.max() + 1 + np.arange(count - len(given))])
+
+
+@lru_cache(maxsize=4096)  # A night's observations mostly share their one time.
+def _position_of(timeline: Timeline, clock: int, utc: int | None, zone: str | None) -> int:
+    times = Times(np.array([clock]), None if utc is None else np.array([utc]), zone)
+    positions = timeline.positions(times)
+    _check_days(timeline, times, positions)
+    return int(positions[0])
+
+
+def _check_frequency(timeline: Timeline, alias: str | None) -> None:
+    if alias is not None:
+        given, unit = (
+            parse_frequency(alias),
+            "elapsed" if timeline.has_time_of_day else timeline.unit,
+        )
+        if (given.unit, given.step) != (unit, timeline.step):
+            raise InvalidInput(
+                f"The stored series has the frequency {timeline.frequency}, but the observations "
+                f"have {alias}. Convert them, or replace the dataset.",
+                code="frequency_mismatch",
+            )
+
+
+def _as_seen_by(timeline: Timeline, times: Times) -> Times:
+    zone = timeline.zone
+    if times.zone in (None, zone):
+        return times
+    if timeline.unit != "elapsed" and (zone is None or zone[0] in "+-"):
+        # Such a series keeps to the local clock, whose offset changes with the seasons.
+        return Times(times.clock)
+    if not timeline.has_time_of_day and times.utc is None:
+        return Times(times.clock)  # A date is the same in every zone.
+    utc = times.elapsed()
+    if zone is None and (utc != times.clock).any():
+        raise InvalidInput(
+            f"The stored series has no time zone, but the timestamps are in {times.zone}. Leave "
+            "the zone out, or replace the dataset.",
+            code="invalid_timezone",
+        )
+    return Times(times.clock, utc, times.zone).in_zone(zone)
+
+
+def _check_days(timeline: Timeline, times: Times, positions: Integers) -> None:
+    """Any day falls in some month, but one day's value must not overwrite a month's."""
+    if timeline.unit != "month":
+        return
+    days = times.in_zone(timeline.zone).clock // DAY
+    months = timeline.origin + positions * timeline.step
+    is_off = np.abs(days - day_in_month(months, timeline.anchor)) > MONTHLY_LEEWAY
+    # A bare month is read as its first day.
+    if is_off.any() and (is_off := is_off & (days != day_in_month(months_of(days), 1))).any():
+        first = int(is_off.argmax())
+        raise InvalidInput(
+            f"Expected timestamps at frequency {timeline.frequency}, such as "
+            f"{timeline.label(int(positions[first]))}, but got {times.label(first)}. "
+            "Correct it, or add the values up to that frequency first.",
+            code="irregular_timestamps",
+        )

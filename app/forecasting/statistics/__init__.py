@@ -1,0 +1,1 @@
+"""Statistical tests and decompositions, independent of any model."""
