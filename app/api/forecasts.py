@@ -149,7 +149,7 @@ def _table(
     with service.database.read() as connection:
         run = finished_run(connection, name, query.run)
         chosen = chosen_positions(connection, run, query.ids, futures)
-    horizon, levels, _ = forecast_options_of(run, query)
+    horizon, levels, *_ = forecast_options_of(run, query)
     size = min(max(_BATCH_ROWS // horizon, 1), _BATCH_SERIES)
 
     def batches(budget: Budget) -> Iterator[list[Result]]:

@@ -77,11 +77,42 @@ class Interval(TypedDict):
     upper: Floats
 
 
+class Quantile(TypedDict):
+    quantile: float
+    values: Floats
+
+
 class Forecast(TypedDict):
     timestamps: Sequence[str] | None
     point: Annotated[Floats, Field(description="The median, which minimises absolute error.")]
     mean: Annotated[Floats, Field(description="The expected value: the one to add up.")]
     intervals: list[Interval]
+    quantiles: NotRequired[list[Quantile]]
+
+
+class Aggregate(Forecast):
+    """The sum over each calendar period, with what the period under way holds already."""
+
+    actual: Annotated[Floats, Field(description="The part of each sum that has been observed.")]
+    complete: Annotated[list[bool], Field(description="False if the horizon cuts it short.")]
+
+
+class Crossing(TypedDict):
+    """When the series passes a threshold. Without timestamps, the times are step numbers."""
+
+    threshold: float
+    direction: Literal["above", "below"]
+    probability: Annotated[Floats, Field(description="That it has passed by each step.")]
+    earliest: Annotated[str | int | None, Field(description="When that reaches 5%.")]
+    likely: Annotated[str | int | None, Field(description="When that reaches 50%.")]
+    latest: Annotated[str | int | None, Field(description="When that reaches 95%.")]
+
+
+class LatestValues(TypedDict):
+    """The end of the history."""
+
+    timestamps: Sequence[str] | None
+    values: Floats
 
 
 class Candidate(TypedDict):
@@ -136,12 +167,18 @@ class TotalInterval(TypedDict):
     upper: Number
 
 
+class TotalQuantile(TypedDict):
+    quantile: float
+    value: Number
+
+
 class Total(TypedDict):
     """The sum over the horizon."""
 
     point: Number
     mean: Number
     intervals: list[TotalInterval]
+    quantiles: NotRequired[list[TotalQuantile]]
 
 
 class Surprise(TypedDict):
@@ -174,7 +211,13 @@ class Result(TypedDict):
     error: NotRequired[Notice]
     model: NotRequired[ModelSummary]
     metrics: NotRequired[Metrics]
+    origin: NotRequired[Annotated[str | None, Field(description="The time of the last point.")]]
+    history: NotRequired[LatestValues]
     forecast: NotRequired[Forecast]
+    cumulative: NotRequired[Annotated[Forecast, Field(description="The sum through each step.")]]
+    aggregate: NotRequired[Aggregate]
+    crossing: NotRequired[Crossing]
+    paths: NotRequired[Annotated[list[Floats], Field(description="Sample futures.")]]
     refresh: NotRequired[Refresh]
     future_regressors: NotRequired[dict[str, Floats]]
     candidates: NotRequired[list[Candidate]]

@@ -1,13 +1,24 @@
 """Forecasts in one call, and those of stored models."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    ValidationError,
+)
 
+from app.errors import InvalidInput
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.report import ForecastOptions, Part
 from app.forecasting.results import Result
+from app.forecasting.series.frequency import parse_frequency
 from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Label, Levels
 from app.schemas.examples import DEMO_SERIES
 from app.schemas.reading import Reading
@@ -15,6 +26,7 @@ from app.schemas.series import Regressors, SeriesList
 from app.schemas.validation import invalid_input
 
 TableFormat = Literal["csv", "xlsx", "parquet"]
+MAX_PATHS = 10_000
 
 
 def on_commas(entries: object) -> object:
@@ -40,16 +52,89 @@ def parse_spec(text: str | None) -> Spec:
         raise invalid_input(error.errors(), within="model") from error
 
 
-class ForecastRequest(Body):
+def _is_a_fraction(quantile: float) -> float:
+    if 1 < quantile < 100:
+        raise ValueError(f"quantiles are fractions, so write {quantile / 100:g} for {quantile:g}")
+    if not 0 < quantile < 1:
+        raise ValueError(f"expected a fraction between 0 and 1, got {quantile:g}")
+    return quantile
+
+
+def _is_a_frequency(alias: str) -> str:
+    try:
+        parse_frequency(alias)
+    except InvalidInput as error:
+        raise ValueError(error.message) from error
+    return alias
+
+
+Quantiles = Annotated[
+    list[
+        Annotated[
+            float,
+            AfterValidator(_is_a_fraction),
+            Field(json_schema_extra={"exclusiveMinimum": 0, "exclusiveMaximum": 1}),
+        ]
+    ],
+    Field(max_length=100, description="Quantiles to add, as fractions such as 0.95."),
+    AfterValidator(lambda quantiles: list(dict.fromkeys(quantiles))),
+]
+Alias = Annotated[str, Field(max_length=16), AfterValidator(_is_a_frequency)]
+
+
+class ReportOptions(Body):
+    """What to report of each series, beyond its forecast and intervals."""
+
+    include: list[Part] = Field(default=[], description="Further parts of each result.")
+    quantiles: Quantiles = []
+    cumulative: bool = Field(default=False, description="Add the sum through each step.")
+    aggregate: Alias | None = Field(
+        default=None, description="Add the sum over each period of a slower frequency, such as MS."
+    )
+    above: FiniteFloat | None = Field(
+        default=None, description="Add the chance, and the time, of rising above this number."
+    )
+    below: FiniteFloat | None = Field(default=None, description="The same, of falling below it.")
+    paths: int = Field(default=0, ge=0, le=MAX_PATHS, description="Add so many sample futures.")
+    history: int = Field(default=0, ge=0, lt=2**31, description="Add so many of the latest values.")
+
+    def to_options(self, horizon: int, levels: Sequence[float]) -> ForecastOptions:
+        if self.above is not None and self.below is not None:
+            raise InvalidInput("Give either `above` or `below`, not both.", location="below")
+        return ForecastOptions(
+            horizon,
+            tuple(levels),
+            frozenset(self.include),
+            tuple(self.quantiles),
+            self.cumulative,
+            self.aggregate,
+            self.above,
+            self.below,
+            self.paths,
+            self.history,
+        )
+
+
+class TextReportOptions(ReportOptions):
+    """The same in a query, a form or a command."""
+
+    include: Annotated[list[Part], BeforeValidator(on_commas)] = []
+    quantiles: Annotated[Quantiles, BeforeValidator(on_commas)] = []
+
+
+class _Call(Body):
     series: SeriesList
     model: ModelSpec = DEFAULT_SPEC
     horizon: Horizon
     levels: Levels = DEFAULT_LEVELS
-    include: list[Part] = Field(default=[], description="Further parts of each result.")
+
+
+class ForecastRequest(ReportOptions, _Call):
+    """Series, the model to fit to each, and what to report."""
 
     @property
     def forecast_options(self) -> ForecastOptions:
-        return ForecastOptions(self.horizon, tuple(self.levels), frozenset(self.include))
+        return self.to_options(self.horizon, self.levels)
 
 
 class ForecastReply(BaseModel):
@@ -107,6 +192,15 @@ FORECAST_EXAMPLES = {
         "SARIMAX with a regressor",
         _PROMOTED,
         model={"type": "sarimax", "order": [0, 1, 1], "seasonal_order": [0, 1, 0, 12]},
+    ),
+    "order_quantity": _example(
+        "The stock that covers demand through each step, 9 times in 10",
+        cumulative=True,
+        quantiles=[0.9],
+    ),
+    "quarters": _example("Sums by quarter", aggregate="QS"),
+    "threshold": _example(
+        "When the series will pass a number, with sample paths", above=150, paths=3
     ),
     "holt_winters": _example(
         "Holt-Winters",

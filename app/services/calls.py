@@ -67,8 +67,7 @@ def check_forecast_options(
 ) -> None:
     """Refuse, before any work, a horizon or a reply that would be too large."""
     limits.enforce("max_horizon", options.horizon, "The horizon", "horizon")
-    columns = 2 + 2 * len(options.levels) + 4 * ("components" in options.include)
-    numbers = series * options.horizon * columns + 2 * points * ("fitted" in options.include)
+    numbers = options.reply_numbers(series, points)
     limits.enforce("max_reply_numbers", numbers, "The count of numbers in the reply")
 
 

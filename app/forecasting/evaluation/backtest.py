@@ -21,8 +21,8 @@ from app.forecasting.evaluation.stability import Stability, figure, stability
 from app.forecasting.kernels.criteria import ROUNDING, error_sums
 from app.forecasting.models.naive import SeasonalNaiveSpec
 from app.forecasting.models.spec import Spec
+from app.forecasting.pipeline.decisions import normal_scores
 from app.forecasting.pipeline.fitting import FittedModel, fit
-from app.forecasting.pipeline.report import interval_scores
 from app.forecasting.results import Interval, Notice, Status, notice
 from app.forecasting.series.series import quoted
 
@@ -141,7 +141,7 @@ class Trial:
         _, prediction = fitted.predict(train, design.horizon, budget)
         future = fitted.outcomes(train, prediction)
         quantiles = self._quantiles[len(self._models)]
-        quantiles[0], quantiles[1:] = future.median(), future.at(interval_scores(design.levels))
+        quantiles[0], quantiles[1:] = future.median(), future.at(normal_scores(design.levels))
         self._models.append(fitted.model.describe()["name"])
 
     def _scores(self) -> tuple[Scores, list[Scores], list[Scores]]:

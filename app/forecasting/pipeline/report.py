@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Callable, Collection
-from functools import lru_cache
-from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
-from app.forecasting.distributions import Restored
 from app.forecasting.kernels.criteria import criteria, error_measures, naive_error
 from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.pipeline.components import components
+from app.forecasting.pipeline.decisions import Decisions
 from app.forecasting.pipeline.fitting import FittedModel
-from app.forecasting.pipeline.paths import total_quantiles
 from app.forecasting.results import (
     Anomaly,
     Candidate,
@@ -25,7 +22,6 @@ from app.forecasting.results import (
     ModelSummary,
     Notice,
     Result,
-    Total,
     notice,
 )
 from app.forecasting.series.series import Series
@@ -40,6 +36,21 @@ class ForecastOptions(NamedTuple):
     horizon: int
     levels: tuple[float, ...] = (80.0, 95.0)
     include: Collection[Part] = ()
+    quantiles: tuple[float, ...] = ()
+    cumulative: bool = False
+    aggregate: str | None = None  # A slower frequency.
+    above: float | None = None
+    below: float | None = None
+    paths: int = 0
+    history: int = 0  # How many of the latest values to repeat.
+
+    def reply_numbers(self, series: int, points: int) -> int:
+        """At most how many numbers the results hold, for `series` with `points` in all."""
+        sums = self.cumulative + (self.aggregate is not None)
+        columns = (2 + 2 * len(self.levels) + len(self.quantiles)) * (1 + sums)
+        columns += self.paths + 4 * ("components" in self.include)
+        past = 2 * points * ("fitted" in self.include) + min(points, series * self.history)
+        return series * self.horizon * columns + past
 
 
 def report(
@@ -57,12 +68,16 @@ def report(
     history, prediction = predicted or fitted.predict(series, options.horizon, budget)
     future = fitted.outcomes(series, prediction)
     one_step = future.restore(prediction.fitted)
-    ahead = _forecast(series, future, options)
+    decisions = Decisions(
+        series, prediction, future, options.horizon, options.levels, options.quantiles
+    )
+    ahead = decisions.forecast()
     result: Result = {
         "id": series.id,
         "status": "fallback" if fitted.is_fallback else "ok",
         "model": _summary(fitted),
         "metrics": _metrics(series, history, prediction, one_step),
+        "origin": series.timestamp(len(series.values) - 1),
         "forecast": ahead,
         "warnings": fitted.warnings + _data_warnings(series, history, ahead),
     }
@@ -92,9 +107,26 @@ def report(
         result["anomalies"] = _anomalies(fitted, series, history)
     if "components" in options.include:
         result["components"] = components(fitted, series, ahead["point"], budget)
-    if "total" in options.include:
-        result["total"] = _total(prediction, future, ahead, options)
+    if options.history:
+        latest = series.tail(options.history)
+        times = latest.timestamps(0, len(latest.values))
+        result["history"] = {"timestamps": times, "values": latest.values}
+    _add_decisions(result, decisions, options)
     return result
+
+
+def _add_decisions(result: Result, decisions: Decisions, options: ForecastOptions) -> None:
+    if "total" in options.include:
+        result["total"] = decisions.total()
+    if options.cumulative:
+        result["cumulative"] = decisions.cumulative()
+    if options.aggregate:
+        result["aggregate"], warnings = decisions.aggregate(options.aggregate)
+        result["warnings"] += warnings
+    if (threshold := options.below if options.above is None else options.above) is not None:
+        result["crossing"] = decisions.crossing(threshold, is_above=options.above is not None)
+    if options.paths:
+        result["paths"] = decisions.paths(options.paths)
 
 
 def _data_warnings(series: Series, history: History, ahead: Forecast) -> list[Notice]:
@@ -122,45 +154,10 @@ def _anomalies(fitted: FittedModel, series: Series, history: History) -> list[An
     ]
 
 
-def _total(
-    prediction: Prediction, future: Restored, ahead: Forecast, options: ForecastOptions
-) -> Total:
-    scores = np.append(interval_scores(options.levels), 0)
-    *bounds, median = total_quantiles(prediction, future, scores).tolist()
-    return {
-        "point": float(ahead["point"].sum()) if math.isnan(median) else median,
-        "mean": float(ahead["mean"].sum()),
-        "intervals": [
-            {"level": level, "lower": bounds[2 * i], "upper": bounds[2 * i + 1]}
-            for i, level in enumerate(options.levels)
-        ],
-    }
-
-
 def standardised_residuals(history: History, prediction: Prediction) -> Floats:
     """One-step errors in standard deviations. NaN at gaps, and throughout an exact fit."""
     deviations = np.where(prediction.deviations > 0, prediction.deviations, np.nan)
     return (history.values - prediction.fitted) / deviations
-
-
-@lru_cache(maxsize=64)
-def interval_scores(levels: tuple[float, ...]) -> Floats:
-    """A column of normal scores: the lower and the upper one of each level in turn."""
-    lower = [NormalDist().inv_cdf((100 - level) / 200) for level in levels]
-    return np.array([(score, -score) for score in lower]).reshape(-1, 1)
-
-
-def _forecast(series: Series, future: Restored, options: ForecastOptions) -> Forecast:
-    bounds = future.at(interval_scores(options.levels))
-    return {
-        "timestamps": series.timestamps(len(series.values), options.horizon),
-        "point": future.median(),
-        "mean": future.mean(),
-        "intervals": [
-            {"level": level, "lower": bounds[2 * i], "upper": bounds[2 * i + 1]}
-            for i, level in enumerate(options.levels)
-        ],
-    }
 
 
 def _summary(fitted: FittedModel) -> ModelSummary:
