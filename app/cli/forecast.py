@@ -35,6 +35,7 @@ def forecast(
     value_columns: Annotated[str, _option("By default, all numeric ones.", "NAMES")] = "",
     id_columns: Annotated[str, _option("What tells the series apart, or none.", "NAMES")] = "",
     regressor_columns: Annotated[str, _option("Text columns become dummies.", "NAMES")] = "",
+    attribute_columns: Annotated[str, _option("What describes a series, or none.", "NAMES")] = "",
     frequency: Annotated[str | None, _option("A pandas alias such as D, W or MS.")] = None,
     timezone: Annotated[str | None, _option("An IANA name.")] = None,
     date_format: Annotated[str | None, _option("A pattern such as %d/%m/%Y.")] = None,
@@ -45,6 +46,7 @@ def forecast(
         str | None, _option("For rows in the same period.", "[error|sum|mean|last]")
     ] = None,
     gaps: Annotated[str | None, _option("For periods without a value.", "[unknown|zero]")] = None,
+    bad_dates: Annotated[str | None, _option("For rows with one.", "[error|skip]")] = None,
 ) -> None:
     """Forecast the series in a file, without a server."""
     # Collecting garbage among the libraries, as they load and at exit, would take half a second.
@@ -59,6 +61,7 @@ def forecast(
         "value_columns": [value_columns],
         "id_columns": [id_columns],
         "regressor_columns": [regressor_columns],
+        "attribute_columns": [attribute_columns],
         "frequency": frequency,
         "timezone": timezone,
         "date_format": date_format,
@@ -67,6 +70,7 @@ def forecast(
         "sheet": sheet,
         "duplicates": duplicates,
         "gaps": gaps,
+        "bad_dates": bad_dates,
     }
     for path in (output, plot):
         if path and path.exists() and Path(file.name).exists() and path.samefile(file.name):

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.forecasting.arrays import Integers
+from app.ingest.attributes import find_attributes
 from app.ingest.axis import Axis, axis_of
 from app.ingest.date_texts import TIME_OF_DAY, looks_like_date, period_of_year
 from app.ingest.ids import find_ids, group_rows, is_code
@@ -128,7 +129,11 @@ def read_across(table: Table, periods: Periods, task: Task) -> Records:
         axis = _axis(periods, side and side.take(rows), heads, table.rows[rows], task)
     values = np.column_stack(read_numbers(table.find(names), table.rows, task)).ravel()
     time_names = [side.name] if side else []
-    return Records(table.rows[rows], axis, groups[rows], keys, {"value": values}, {}, time_names)
+    spare = table.without([*names, *time_names, *reading.id_columns])
+    attributes = find_attributes(table, id_columns, spare, groups, task)
+    return Records(
+        table.rows[rows], axis, groups[rows], keys, {"value": values}, {}, time_names, attributes
+    )
 
 
 def _id_columns(table: Table, periods: list[str], side: Column | None, task: Task) -> list[Column]:

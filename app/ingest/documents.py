@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
+
 from app.forecasting.series.series import quoted
 from app.ingest.table import Column, unreadable
 from app.ingest.task import Task
@@ -19,6 +21,9 @@ def read_json(text: str, task: Task) -> list[Column]:
     try:
         documents = list(_documents(text))
         task.reading.format = "json" if len(documents) == 1 else "jsonl"
+        match documents:
+            case [{"data": {"resultType": "matrix", "result": list(results)}}]:
+                return _prometheus(results, task)
         content = _table_in(documents[0]) if len(documents) == 1 else documents
         if isinstance(content, list) and all(isinstance(item, dict) for item in content):
             records = [dict(_flattened(record)) for record in content]
@@ -36,6 +41,35 @@ def read_json(text: str, task: Task) -> list[Column]:
         return [Column.of_values(name, values) for name, values in content.items()]
     except (ValueError, RecursionError) as error:
         raise unreadable(f"The file is not valid JSON: {error}. Correct it there.") from error
+
+
+def _prometheus(results: list[Any], task: Task) -> list[Column]:
+    """A range query's reply. An id is in Prometheus' notation, so no other series can change it."""
+    try:
+        labels = [{k: str(v) for k, v in sorted(item["metric"].items())} for item in results]
+        samples = [item.get("values", []) for item in results]
+        times, values = ([pair[at] for pairs in samples for pair in pairs] for at in (0, 1))
+    except (LookupError, TypeError, AttributeError) as error:
+        raise unreadable("Expected `metric` and `values` in each result of the reply.") from error
+    names = sorted({name for item in labels for name in item})
+    task.check_shape(len(times), len(names) + 3)
+    ids = []
+    for item in labels:
+        pairs = ",".join(
+            f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in item.items() if k != "__name__"
+        )
+        ids.append(item.get("__name__", "") + (f"{{{pairs}}}" if pairs else "") or "value")
+    rows = np.repeat(np.arange(len(results)), list(map(len, samples)))
+    by_series = {"(series)": ids} | {name: [item.get(name) for item in labels] for name in names}
+    own = {"time_column": "(time)", "id_columns": ["(series)"], "value_columns": ["(value)"]}
+    own |= {"attribute_columns": names or ["none"], "date_format": "epoch_s", "decimal": "."}
+    unset = {name: value for name, value in own.items() if not getattr(task.options, name)}
+    task.options = task.options.model_copy(update=unset)
+    return [
+        *(Column.of_values(name, texts).take(rows) for name, texts in by_series.items()),
+        Column.of_values("(time)", times),
+        Column.of_values("(value)", values),
+    ]
 
 
 def columns_of_rows(rows: Sequence[Sequence[object]], task: Task) -> list[Column]:

@@ -9,6 +9,7 @@ from app.forecasting.arrays import Floats, Integers
 from app.forecasting.series.series import quoted
 from app.forecasting.series.times import DAY
 from app.ingest import ids
+from app.ingest.attributes import find_attributes, named_attributes
 from app.ingest.axis import Axis, axis_of
 from app.ingest.numbers import UNREADABLE, has_fractions, has_numbers, is_numeric, read_numbers
 from app.ingest.points import Records
@@ -34,7 +35,10 @@ def read_down(table: Table, task: Task) -> Records:
     regressors = table.find(options.regressor_columns, "regressor_columns")
     regressors = regressors or table.find(task.first.regressor_columns if task.first else [])
     free = table.without([*time_names, *names_of(values), *names_of(regressors)])
-    numeric = _quantities(table, free, task, needs_one=not values)
+    described = named_attributes(table, task)
+    numeric = _quantities(
+        table, [c for c in free if c not in described], task, needs_one=not values
+    )
     labels = Table(free, table.rows).without(names_of(numeric))
     if time:
         codes = time.column.codes if is_kept.all() else time.column.codes[is_kept]
@@ -62,7 +66,8 @@ def read_down(table: Table, task: Task) -> Records:
     reading.layout, reading.row_count = "long" if id_columns else "columns", len(table.rows)
     by_value, by_regressor = _numbers(table.rows, values, regressors, task)
     reading.value_columns = list(by_value)
-    return Records(table.rows, axis, groups, keys, by_value, by_regressor, time_names)
+    attributes = find_attributes(table, id_columns, table.without(list(roles)), groups, task)
+    return Records(table.rows, axis, groups, keys, by_value, by_regressor, time_names, attributes)
 
 
 def _filled_down(table: Table, time: TimeColumn, task: Task) -> TimeColumn:

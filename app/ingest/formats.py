@@ -146,18 +146,26 @@ def _parquet(data: bytes, task: Task) -> list[Column]:
         is_row_number = field.name.startswith("__index_level_") and pa.types.is_integer(field.type)
         if not (is_row_number or pa.types.is_nested(field.type)):
             names.append(field.name)
-        if pa.types.is_timestamp(field.type):
-            task.options.timezone = task.options.timezone or field.type.tz
     # Texts stay in their dictionaries until it is known what they come to when spelt out.
     table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names).read(names)
     table.validate(full=True)
     texts = (c for cells in table.columns for c in cells.chunks if pa.types.is_dictionary(c.type))
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in texts)
     task.check_bytes(sum(pc.sum(each, min_count=0).as_py() for each in lengths))
+    return columns_of_arrow(table, task)
+
+
+def columns_of_arrow(table: Any, task: Task) -> list[Column]:
+    for kind in filter(pa.types.is_timestamp, table.schema.types):
+        task.options.timezone = task.options.timezone or kind.tz
     notes = (table.schema.pandas_metadata or {}).get("columns", [])
     dtypes = {note.get("field_name"): str(note.get("numpy_type")) for note in notes}
     columns = zip(table.column_names, table.columns, strict=True)
-    return [_typed(name, cells, dtypes.get(name, "")) for name, cells in columns]
+    return [
+        _typed(name, cells, dtypes.get(name, ""))
+        for name, cells in columns
+        if not pa.types.is_nested(cells.type)
+    ]
 
 
 def _typed(name: str, cells: Any, pandas_type: str) -> Column:

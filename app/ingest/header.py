@@ -24,7 +24,9 @@ _UNIT = re.compile(
 def find_table(columns: list[Column], task: Task) -> Table:
     """The rows below the header. Empty rows and footers are still among them."""
     if not (columns := [column for column in columns if column.filled.any()]):
-        raise unreadable("The file is empty. Expected a table with at least a column of numbers.")
+        raise unreadable(
+            "The file is empty. Expected a table with at least a column of numbers.", code="no_rows"
+        )
     whole = Table(columns, np.arange(1, len(columns[0].stored) + 1, dtype=np.int32))
     if any(names := names_of(columns)):
         return Table(_named(columns, names, task), whole.rows)
@@ -47,7 +49,9 @@ def find_table(columns: list[Column], task: Task) -> Table:
     body = _named([column.take(slice(start, None)) for column in columns], names, task)
     table, separator = Table(body, whole.rows[start:]), task.reading.separator
     if not len(table.rows):
-        raise unreadable("Expected rows of data below the header, but there are none.")
+        raise unreadable(
+            "Expected rows of data below the header, but there are none.", code="no_rows"
+        )
     if (
         block
         and separator in (",", " ")

@@ -39,16 +39,17 @@ def to_series(points: Points, task: Task) -> list[Series]:
     layouts, gap = _layouts(points, task), 0.0 if task.options.gaps == "zero" else np.nan
     _check_sizes([layout.reach for *_, layout in layouts], points, task)
     series, columns = [], {name: _with_gaps(cells, gap) for name, cells in points.values.items()}
-    for series_id, name, span, (timeline, positions, length, reach, is_whole) in layouts:
+    for group, name, span, (timeline, positions, length, reach, is_whole) in layouts:
+        series_id = points.ids[name][group]
         values = columns[name][span]
         values = values if is_whole else _spread(values, positions, length, gap)
         regressors = {k: _spread(c[span], positions, reach) for k, c in points.regressors.items()}
-        series.append(Series(series_id, values, timeline, regressors))
+        series.append(Series(series_id, values, timeline, regressors, points.attributes[group]))
     return series
 
 
-def _layouts(points: Points, task: Task) -> list[tuple[str, str, slice, _Layout]]:
-    """For each series with a value: its id, its column, its points and their layout."""
+def _layouts(points: Points, task: Task) -> list[tuple[int, str, slice, _Layout]]:
+    """For each series with a value: its group, its column, its points and their layout."""
     axis, shared, last, timelines = points.axis, None, 0, set()
     known = {name: np.isfinite(cells) for name, cells in points.values.items()}
     with suppress(InvalidInput):
@@ -81,7 +82,7 @@ def _layouts(points: Points, task: Task) -> list[tuple[str, str, slice, _Layout]
                 message = f"Series {ids[group]!r}: {error.message}{_ADVICE * is_uneven}"
                 raise unreadable(message, "frequency", error.code) from error
             if layout:
-                layouts.append((ids[group], name, span, layout))
+                layouts.append((group, name, span, layout))
             else:
                 task.repair("empty_series", f"{ids[group]!r} has no value, so it was left out.")
     frequencies = {timeline.frequency for timeline in timelines if timeline}

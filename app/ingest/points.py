@@ -26,6 +26,7 @@ class Records(NamedTuple):
     values: dict[str, Floats]  # NaN for an empty cell, or `UNREADABLE`.
     regressors: dict[str, Floats]
     time_columns: list[str]
+    attributes: list[dict[str, str]]  # By group.
 
 
 class Points(NamedTuple):
@@ -36,6 +37,7 @@ class Points(NamedTuple):
     values: dict[str, Floats]
     regressors: dict[str, Floats]
     ids: dict[str, list[str]]  # By value column and group.
+    attributes: list[dict[str, str]]  # By group.
 
 
 def collect(records: Records, task: Task) -> Points:
@@ -64,7 +66,7 @@ def collect(records: Records, task: Task) -> Points:
     bounds = np.searchsorted(keys, np.arange(len(records.keys) + 1, dtype=keys.dtype) * count)
     spans = list(map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
     axis = Axis(axis.moments, np.remainder(keys, count, out=keys), axis.has_time)
-    return Points(axis, spans, values, regressors, ids)
+    return Points(axis, spans, values, regressors, ids, records.attributes)
 
 
 def _ids(records: Records, task: Task) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """The one reader, behind every file endpoint and the command line."""
 
 import re
-from typing import IO
+from typing import IO, TypeAlias
 
 import pyarrow as pa
 
@@ -9,7 +9,7 @@ from app.forecasting.series.merging import Observations
 from app.forecasting.series.series import Series
 from app.ingest.across import find_periods, read_across
 from app.ingest.down import read_down
-from app.ingest.formats import read_columns
+from app.ingest.formats import columns_of_arrow, read_columns
 from app.ingest.header import find_table
 from app.ingest.ids import LONGEST_ID
 from app.ingest.placing import to_observations, to_series
@@ -20,16 +20,18 @@ from app.ingest.words import TOTALS, names_entity
 from app.schemas.reading import ColumnRole, Reading, ReadingOptions, Role
 from app.settings import Limits
 
+Source: TypeAlias = IO[bytes] | pa.Table
+
 
 def read_series(
-    file: IO[bytes], options: ReadingOptions, limits: Limits
+    source: Source, options: ReadingOptions, limits: Limits
 ) -> tuple[list[Series], Reading]:
     task = Task(options.model_copy(), limits)
-    return to_series(_points(file, task), task), task.reading
+    return to_series(_points(source, task), task), task.reading
 
 
 def read_observations(
-    file: IO[bytes],
+    source: Source,
     options: ReadingOptions,
     first: Reading | None,
     offset: int | None,
@@ -37,8 +39,10 @@ def read_observations(
 ) -> tuple[list[Observations], Reading]:
     """A later file for a dataset, read as its `first` one was wherever `options` are silent."""
     task = Task(_as_before(options, first) if first else options.model_copy(), limits, first)
+    if not (first or options.attribute_columns):  # In a few rows, any text may be constant.
+        task.options.attribute_columns = options.id_columns or ["none"]
     task.reading.frequency = first.frequency if first else options.frequency
-    points = _points(file, task)
+    points = _points(source, task)
     if first and not options.id_columns:
         _check_subjects(first, task.reading)
     return to_observations(points, offset, task), task.reading
@@ -54,17 +58,26 @@ def _as_before(options: ReadingOptions, first: Reading) -> ReadingOptions:
         "timezone": None if (first.timezone or "+")[0] in "+-" else first.timezone,
         "duplicates": first.duplicates,
         "gaps": first.gaps,
+        "bad_dates": first.bad_dates,
     }
     return options.model_copy(update={k: v for k, v in usual.items() if not getattr(options, k)})
 
 
-def _points(file: IO[bytes], task: Task) -> Points:
+def _points(source: Source, task: Task) -> Points:
     try:
-        records = _records(find_table(read_columns(file.read(), task), task), task)
+        records = _records(find_table(_columns(source, task), task), task)
     finally:
         # Arrow keeps what it frees, which after a large file is more than the whole idle service.
         pa.default_memory_pool().release_unused()
     return collect(records, task)
+
+
+def _columns(source: Source, task: Task) -> list[Column]:
+    if not isinstance(source, pa.Table):
+        return read_columns(source.read(), task)
+    task.reading.format = "table"
+    task.check_shape(*source.shape)
+    return columns_of_arrow(source, task)
 
 
 def _records(table: Table, task: Task) -> Records:
@@ -81,12 +94,17 @@ def _records(table: Table, task: Task) -> Records:
     reading.columns = [
         ColumnRole(name=column.name, role=role_of[column.name])
         if column.name in role_of
-        else ColumnRole(name=column.name, role="ignored", only_text=_subject(column))
+        else ColumnRole(
+            name=column.name,
+            role="attribute" if column.name in reading.attribute_columns else "ignored",
+            only_text=_subject(column),
+        )
         for column in table.columns
     ]
     reading.time_column = ",".join(records.time_columns) or None
     reading.duplicates = task.options.duplicates or "error"
     reading.gaps = task.options.gaps or "unknown"
+    reading.bad_dates = task.options.bad_dates or "error"
     reading.skipped_rows.sort(key=lambda skipped: skipped.row)
     return records
 

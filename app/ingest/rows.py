@@ -36,13 +36,18 @@ def dated_rows(table: Table, time: TimeColumn, task: Task) -> Flags:
     is_total |= _longer_periods(time, is_figures & ~is_total)
     dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_figures & ~is_total)
     doubtful = doubtful[~matching(table.columns[0].take(doubtful).cells, "^#")]
-    for index in doubtful[: _MOST_NOTES + 1].tolist():
+    for index in [] if task.options.bad_dates == "skip" else doubtful[: _MOST_NOTES + 1].tolist():
         text = time.column.text(index)
         is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES
         if not is_margin or looks_like_date(text) or re.match(r"\d.{4}", text):
-            raise misdated(f"row {table.rows[index]}, column {time.column.name!r}", text, time)
+            raise misdated(
+                f"row {table.rows[index]}, column {time.column.name!r}",
+                text,
+                time,
+                " Or give `bad_dates=skip`.",
+            )
     task.skip(table, is_total, "It is a total.")
-    task.skip(table, ~is_dated & ~is_total, "It has no date.")
+    task.skip(table, ~is_dated & ~is_total, "It has no readable date.")
     return is_dated
 
 

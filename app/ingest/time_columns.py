@@ -153,11 +153,11 @@ def _finest(sources: list[Column], columns: list[Column], task: Task) -> TimeCol
     return time
 
 
-def misdated(place: str, text: str, time: TimeColumn | None) -> InvalidInput:
+def misdated(place: str, text: str, time: TimeColumn | None, more: str = "") -> InvalidInput:
     wanted = f"a date in the format {time.dates.format}" if time else "a date"
     problem = f"Expected {wanted} in {place}, but got {shown(text) if text else 'nothing'}."
     advice = "Correct or remove it, or give `date_format`."
-    return unreadable(f"{problem} {advice}", "date_format", "unreadable_date")
+    return unreadable(f"{problem} {advice}{more}", "date_format", "unreadable_date")
 
 
 def _not_dates(column: Column, task: Task) -> InvalidInput:

@@ -7,12 +7,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from app.schemas.common import Body
 from app.schemas.series import StoredSeries
 
-Role = Literal["time", "id", "value", "regressor", "ignored"]
+Role = Literal["time", "id", "value", "regressor", "attribute", "ignored"]
 Layout = Literal["columns", "long", "across"]
 Decimal = Literal[".", ","]
 Duplicates = Literal["error", "sum", "mean", "last"]
+BadDates = Literal["error", "skip"]
 Gaps = Literal["unknown", "zero"]
-Format = Literal["csv", "xlsx", "xls", "ods", "parquet", "json", "jsonl"]
+Format = Literal["csv", "xlsx", "xls", "ods", "parquet", "json", "jsonl", "table"]
 
 Names = Annotated[list[str], AfterValidator(lambda names: [name for name in names if name.strip()])]
 
@@ -31,6 +32,11 @@ class ReadingOptions(Body):
     value_columns: Names = Field(default=[], description="By default, every numeric column.")
     id_columns: Names = Field(default=[], description="What tells the series apart, or `none`.")
     regressor_columns: Names = Field(default=[], description="Text columns become dummies.")
+    attribute_columns: Names = Field(
+        default=[],
+        description="What describes each series, or `none`. By default, the id columns and any "
+        "other text column that is constant within each series.",
+    )
     frequency: str | None = _text(max_length=16, description="A pandas alias.")
     timezone: str | None = _text(max_length=64, description="An IANA name.")
     date_format: str | None = _text(
@@ -47,13 +53,17 @@ class ReadingOptions(Body):
     gaps: Gaps | None = Field(
         default=None, description="What a period without a value is; by default `unknown`."
     )
+    bad_dates: BadDates | None = Field(
+        default=None,
+        description="What to do with a row whose date cannot be read; by default `error`.",
+    )
 
 
 class ColumnRole(BaseModel):
     name: str
     role: Role
     only_text: str | None = Field(
-        default=None, description="Of an ignored column: the one store or product that it names."
+        default=None, description="Of a column in no id: the one store or product that it names."
     )
 
 
@@ -102,6 +112,7 @@ class Reading(BaseModel):
     value_columns: list[str] = []
     id_columns: list[str] = []
     regressor_columns: list[str] = []
+    attribute_columns: list[str] = []
     categories: dict[str, list[str]] = Field(
         default={}, description="The texts of each text regressor. All but the first get a dummy."
     )
@@ -119,6 +130,7 @@ class Reading(BaseModel):
     decimal: Decimal | None = Field(default=None, description="Null if no number shows it.")
     duplicates: Duplicates = "error"
     gaps: Gaps = "unknown"
+    bad_dates: BadDates = "error"
     repairs: list[Repair] = Field(default=[], description="The first 1,000.")
     repair_count: int = 0
     skipped_rows: list[SkippedRow] = Field(default=[], description="The first 1,000.")

@@ -24,7 +24,8 @@ Numbers = Annotated[
     Floats, WrapValidator(lambda given, read: given if type(given) is np.ndarray else read(given))
 ]
 Regressors = Annotated[dict[Label, Numbers], Field(max_length=500)]
-Attributes = Annotated[dict[Label, Label], Field(max_length=50)]
+MAX_ATTRIBUTES = 50
+Attributes = Annotated[dict[Label, Label], Field(max_length=MAX_ATTRIBUTES)]
 Timestamp = Annotated[str, Field(max_length=64)]
 _SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.
 
@@ -147,6 +148,7 @@ class StoredSeries(TypedDict):
     timezone: str | None
     regressors: dict[str, Floats]
     future_regressors: dict[str, Floats]
+    attributes: dict[str, str]
 
 
 def stored_series(series: Series) -> StoredSeries:
@@ -159,4 +161,5 @@ def stored_series(series: Series) -> StoredSeries:
         "timezone": timeline.zone if timeline else None,
         "regressors": {name: padded(column, n) for name, column in regressors},
         "future_regressors": {name: column[n:] for name, column in regressors},
+        "attributes": dict(series.attributes),
     }

@@ -35,6 +35,7 @@ def test_a_series_comes_back_as_it_was_given(each_client, name):
         "timezone": "Europe/Berlin",
         "regressors": {"p": [1, None, 3], "q": [4, 5, 6]},
         "future_regressors": {"p": [7, 8], "q": [9, None]},
+        "attributes": {},
     }
     stored = Stored(each_client, name, series)
     assert stored.read(series["id"]) == series
