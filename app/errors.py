@@ -35,6 +35,12 @@ class TimeLimit(ForecastdError):
     code = "time_limit"
 
 
+class ConnectionFailed(ForecastdError):
+    """A source or a destination could not be reached, or refused what was asked of it."""
+
+    code = "connection_failed"
+
+
 class NotFound(ForecastdError):
     code = "not_found"
 

@@ -76,6 +76,8 @@ class Limits(BaseSettings):
     max_grid_candidates: PositiveInt = 5_000
     max_series_seconds: PositiveFloat = 30
     max_call_seconds: PositiveFloat = 120
+    max_pull_rows: PositiveInt = 20_000_000
+    max_transfer_seconds: PositiveFloat = 600
 
     def enforce(self, limit: str, amount: int, subject: str, location: str | None = None) -> None:
         """Refuse an `amount` above the setting named `limit`. `subject` says what was counted."""
@@ -89,12 +91,17 @@ class Limits(BaseSettings):
 
 
 class Settings(Limits):
+    # FORECASTD_SOURCES__SHOP is the entry "shop" of `sources`.
+    model_config = SettingsConfigDict(env_nested_delimiter="__", env_nested_max_split=1)
+
     data_dir: Path = Path("data")
     database_url: str | None = Field(default=None, repr=False)
     threads: NonNegativeInt = Field(default_factory=_usable_cores)
     api_keys: Keys = Field(default=(), repr=False)
     read_keys: Keys = Field(default=(), repr=False)
     webhook_allow: CommaSeparated = ()
+    sources: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
+    destinations: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     worker_timeout_seconds: PositiveFloat = 20
     cors_origins: Annotated[CommaSeparated, AfterValidator(_are_origins)] = ()
     path_prefix: Annotated[str, AfterValidator(_is_a_prefix)] = ""

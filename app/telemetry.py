@@ -73,4 +73,6 @@ def configure_logs(level: str) -> None:
     logging.getLogger("dbos").handlers, logging.getLogger("dbos").propagate = [handler], False
     # The form parser's warnings quote the body, and the caller is told of the fault anyway.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    # The driver's warnings name the host of a source or destination that has gone away.
+    logging.getLogger("psycopg").setLevel(logging.CRITICAL)
     logging.captureWarnings(True)

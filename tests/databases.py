@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from sqlalchemy import NullPool, create_engine
 
 from app.settings import Settings
 from app.store.database import Database
@@ -150,3 +151,12 @@ def each_server(request):
 @pytest.fixture
 def each_client(each_server):
     return each_server.client
+
+
+def run_sql(url, *statements):
+    """Commit statements in any database, and return the rows of the last."""
+    engine = create_engine(url, poolclass=NullPool, execution_options={"no_parameters": True})
+    with engine.begin() as connection:
+        for statement in statements:
+            result = connection.exec_driver_sql(statement)
+        return [tuple(row) for row in result] if result.returns_rows else None

@@ -72,7 +72,8 @@ def test_the_links_on_a_page_lead_to_files(page):
 
 
 def test_every_setting_is_documented_and_every_documented_one_exists():
-    listed = re.findall(r"^\| `FORECASTD_(\w+)`", (ROOT / "docs/operations.md").read_text(), re.M)
+    page = (ROOT / "docs/operations.md").read_text()
+    listed = re.findall(r"^\| `FORECASTD_(\w+?)(?:__<NAME>)?`", page, re.M)
     assert sorted(listed) == sorted(name.upper() for name in Settings.model_fields)
 
 

@@ -1,1 +1,1 @@
-"""The only calls that the service makes: the webhooks that its users set."""
+"""Calls to other servers: HTTP within a deadline, and the webhooks that users set."""

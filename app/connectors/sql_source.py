@@ -1,0 +1,121 @@
+"""Running a source's query, and collecting its rows in an Arrow table."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+from sqlalchemy import CursorResult, TextClause, bindparam, text
+from sqlalchemy.types import NullType
+
+from app.connectors.databases import connected
+from app.errors import InvalidInput
+from app.outbound.deadline import Deadline
+from app.settings import Limits
+
+BEFORE_ANY_DATA = datetime.min
+_MAX_BATCH_ROWS, _MAX_BATCH_BYTES = 20_000, 8_000_000
+
+_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
+_QUOTED = (
+    r"""\b[eE]'(?:[^'\\]|\\.|'')*+'?|'[^']*'?|"[^"]*"?|\$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z)"""
+)
+_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_QUOTED}|::|:?\w+|\S", re.DOTALL)
+
+
+def check_query(query: str) -> None:
+    """Explain the usual mistakes. What protects the database is the read-only transaction."""
+    tokens = _tokens(query)
+    while tokens and tokens[-1] == ";":
+        tokens.pop()
+    if not tokens or tokens[0].upper() not in ("SELECT", "WITH", "VALUES", "TABLE", "("):
+        raise InvalidInput("A source only reads, so its query must be a SELECT.", location="query")
+    if ";" in tokens:
+        raise InvalidInput("A source's query must be one statement.", location="query")
+
+
+def uses_since(query: str) -> bool:
+    return ":since" in _tokens(query)
+
+
+def _tokens(query: str) -> list[str]:
+    return [token[0] for token in _TOKEN.finditer(query) if not token["comment"]]
+
+
+def run_query(url: str, query: str, since: datetime, limits: Limits, deadline: Deadline) -> Any:
+    """The query's rows. `since` has an offset if the dataset has a time zone."""
+    with connected(url, deadline, read_only=True) as connection:
+        statement = _statement(query, _as_text(since, connection.dialect.name))
+        # On PostgreSQL this declares a cursor, which takes one SELECT and nothing else.
+        with connection.execute(statement, execution_options={"stream_results": True}) as result:
+            return _collect(result, limits, deadline)
+
+
+def _as_text(since: datetime, dialect: str) -> str:
+    """As text, it compares with a column of dates, of times, or of either written as text."""
+    if dialect == "sqlite" and since.tzinfo:
+        # Its text may be on the local clock or in UTC. The earlier of the two misses no row.
+        since = min(since.replace(tzinfo=None), since.astimezone(UTC).replace(tzinfo=None))
+    if since.tzinfo is None and since.time() == time.min:
+        return since.date().isoformat()
+    # Zero seconds are left out, since "10:00" sorts before "10:00:00".
+    return since.isoformat(" ", "auto" if since.second or since.microsecond else "minutes")
+
+
+def _statement(query: str, since: str) -> TextClause:
+    """SQLAlchemy would also find parameters inside quotes and comments, and miss `:since::date`."""
+    names: list[str] = []
+
+    def escaped(token: re.Match[str]) -> str:
+        if token[0] != ":since":
+            return token[0].replace(":", r"\:")
+        # Each use is a parameter of its own, so that PostgreSQL infers a type for each.
+        names.append(f"since_{len(names)}")
+        return f" :{names[-1]} "
+
+    statement = text(_TOKEN.sub(escaped, query))
+    return statement.bindparams(*(bindparam(name, since, NullType()) for name in names))
+
+
+def _collect(result: CursorResult[Any], limits: Limits, deadline: Deadline) -> Any:
+    names = list(result.keys())
+    batches: list[list[Any]] = []
+    row_count, byte_count, batch_rows = 0, 0, 1
+    while rows := result.fetchmany(batch_rows):
+        batches.append([_to_array(cells) for cells in zip(*rows, strict=True)])
+        batch_bytes = sum(array.nbytes for array in batches[-1])
+        row_count, byte_count = row_count + len(rows), byte_count + batch_bytes
+        limits.enforce("max_pull_rows", row_count, "The number of rows so far", "query")
+        limits.enforce("max_unpacked_bytes", byte_count, "The rows' size in bytes so far", "query")
+        deadline.check()
+        # Batches start small, so that huge rows reach the limit before they fill the memory.
+        fitting = _MAX_BATCH_BYTES * len(rows) // max(batch_bytes, 1)
+        batch_rows = max(1, min(4 * batch_rows, fitting, _MAX_BATCH_ROWS))
+    columns = [_joined([batch[index] for batch in batches]) for index in range(len(names))]
+    return pa.Table.from_arrays(columns, names)
+
+
+def _to_array(cells: Sequence[object]) -> Any:
+    """Numbers and times keep their type. Anything else, or a mixture, becomes text."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {int, float} or kinds in ({str}, {date}, {datetime}, {bool}):
+        with suppress(OverflowError, pa.ArrowInvalid):
+            return pa.array(cells)
+    texts = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+    if kinds == {Decimal}:
+        # Whole numbers may be ids, whose digits a float would round.
+        for kind in (pa.int64(), pa.float64()):
+            with suppress(pa.ArrowInvalid):
+                return texts.cast(kind)
+    return texts
+
+
+def _joined(arrays: Sequence[Any]) -> Any:
+    kinds = {array.type for array in arrays} - {pa.null()}
+    if kinds == {pa.int64(), pa.float64()}:
+        kinds = {pa.float64()}
+    kind = kinds.pop() if len(kinds) == 1 else pa.string()
+    return pa.chunked_array([array.cast(kind, safe=False) for array in arrays], kind)
