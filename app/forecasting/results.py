@@ -218,6 +218,10 @@ class Result(TypedDict):
     aggregate: NotRequired[Aggregate]
     crossing: NotRequired[Crossing]
     paths: NotRequired[Annotated[list[Floats], Field(description="Sample futures.")]]
+    adjustment: NotRequired[
+        Annotated[Floats, Field(description="What reconciling with the groups added to `mean`.")]
+    ]
+    series_count: NotRequired[Annotated[int, Field(description="How many series a group sums.")]]
     refresh: NotRequired[Refresh]
     future_regressors: NotRequired[dict[str, Floats]]
     candidates: NotRequired[list[Candidate]]

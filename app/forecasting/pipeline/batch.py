@@ -78,6 +78,8 @@ def forecast_batch(
         if stop.is_set():
             return None
         result = context.copy().run(guarded, item.id, work)
+        if item.attributes:  # A failed result has them too.
+            result["attributes"] = dict(item.attributes)
         if not keep_going(outcome := Outcome(fitted, result)):
             stop.set()
         return outcome

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Collection
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
+from app.forecasting.distributions import Distribution
 from app.forecasting.kernels.criteria import criteria, error_measures, naive_error
 from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
+from app.forecasting.pipeline.adjustment import Adjusted, Adjustment
 from app.forecasting.pipeline.components import components
 from app.forecasting.pipeline.decisions import Decisions
 from app.forecasting.pipeline.fitting import FittedModel
@@ -29,6 +31,8 @@ from app.forecasting.statistics.residual_tests import diagnose_residuals
 
 Part = Literal["candidates", "fitted", "diagnostics", "anomalies", "components", "total"]
 
+_SET_BY_THE_CALLER = ("attributes", "refresh", "series_count")
+
 
 class ForecastOptions(NamedTuple):
     """What a caller wants to know of the future."""
@@ -43,6 +47,11 @@ class ForecastOptions(NamedTuple):
     below: float | None = None
     paths: int = 0
     history: int = 0  # How many of the latest values to repeat.
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it asks for a forecast with intervals and nothing else."""
+        return not self.include and self == ForecastOptions(self.horizon, self.levels, self.include)
 
     def reply_numbers(self, series: int, points: int) -> int:
         """At most how many numbers the results hold, for `series` with `points` in all."""
@@ -60,14 +69,19 @@ def report(
     budget: Budget,
     candidates: Callable[[], list[Candidate]] = list,
     predicted: tuple[History, Prediction] | None = None,
+    adjustment: Adjustment | None = None,
 ) -> Result:
     """The result of a fitted model on `series`, which may have grown since the fit.
 
     `predicted` is what `fitted.predict` gave, for a caller that has already needed it.
     """
     history, prediction = predicted or fitted.predict(series, options.horizon, budget)
-    future = fitted.outcomes(series, prediction)
-    one_step = future.restore(prediction.fitted)
+    outcomes = fitted.outcomes(series, prediction)
+    one_step = outcomes.restore(prediction.fitted)
+    metrics = _metrics(series, history, prediction, one_step)
+    future: Distribution = outcomes
+    if adjustment:
+        future = Adjusted(outcomes, outcomes.mean(), metrics["rmse"], adjustment)
     decisions = Decisions(
         series, prediction, future, options.horizon, options.levels, options.quantiles
     )
@@ -76,11 +90,13 @@ def report(
         "id": series.id,
         "status": "fallback" if fitted.is_fallback else "ok",
         "model": _summary(fitted),
-        "metrics": _metrics(series, history, prediction, one_step),
+        "metrics": metrics,
         "origin": series.timestamp(len(series.values) - 1),
         "forecast": ahead,
         "warnings": fitted.warnings + _data_warnings(series, history, ahead),
     }
+    if adjustment:
+        result["adjustment"] = adjustment.shift
     if series.attributes:
         result["attributes"] = dict(series.attributes)
     if names := fitted.preparation.regressors:
@@ -113,6 +129,14 @@ def report(
         result["history"] = {"timestamps": times, "values": latest.values}
     _add_decisions(result, decisions, options)
     return result
+
+
+def updated(earlier: Result, later: Result) -> Result:
+    """A series reported again from the same fit, with what only the first report could know."""
+    codes = {warning["code"] for warning in later["warnings"]}
+    warnings = later["warnings"] + [w for w in earlier["warnings"] if w["code"] not in codes]
+    kept = {key: value for key, value in earlier.items() if key in _SET_BY_THE_CALLER}
+    return cast(Result, {**later, **kept, "warnings": warnings})
 
 
 def _add_decisions(result: Result, decisions: Decisions, options: ForecastOptions) -> None:

@@ -23,6 +23,7 @@ class Series:
     regressors: Mapping[str, Floats] = field(default_factory=dict)
     """Each starts with the values. What it holds beyond their end is its future."""
     attributes: Attributes = field(default_factory=dict)
+    ended: bool = False  # It keeps its history, and gets no more forecasts.
 
     def timestamps(self, first: int, count: int) -> tuple[str, ...] | None:
         return self.timeline.labels(first, count) if self.timeline else None

@@ -1,0 +1,73 @@
+"""Forecasting series and their groups at once, with everything in memory."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from app.forecasting.budget import Budget, map_on_threads
+from app.forecasting.groups.alignment import Extent, common_span
+from app.forecasting.groups.hierarchy import Groupings, check_attributes
+from app.forecasting.groups.reconciliation import GroupForecast, Reconciler
+from app.forecasting.models.spec import Spec
+from app.forecasting.pipeline.batch import Outcome, forecast_batch, guarded
+from app.forecasting.pipeline.report import ForecastOptions, report, updated
+from app.forecasting.results import Result
+from app.forecasting.series.series import Series
+
+
+def forecast_with_groups(
+    spec: Spec,
+    series: Sequence[Series],
+    groupings: Groupings,
+    options: ForecastOptions,
+    budget: Budget,
+    *,
+    threads: int = 1,
+    unreadable: Sequence[Result] = (),
+    keep_going: Callable[[Outcome], bool] = lambda _: True,
+) -> tuple[list[Result], dict[str, list[Result]]]:
+    """The reconciled result of each series, and by grouping, those of the groups.
+
+    `unreadable` holds the failed results of inputs that could not be made into series.
+    """
+    limits, failures = budget.limits, [(r["id"], r.get("attributes", {})) for r in unreadable]
+    attributes = [item.attributes for item in series] + [named for _, named in failures]
+    check_attributes(groupings, {name for named in attributes for name in named})
+    span = common_span(map(Extent.of, series), limits)
+    points = sum(span.length - span.offset(item.timeline) for item in series)
+    limits.enforce("max_unpacked_bytes", 8 * points, "The size in bytes of the aligned series")
+    aligned = [span.aligned(item) for item in series]
+    searched = [part for part in options.include if part == "candidates"]
+    plain = ForecastOptions(options.horizon, options.levels, searched)
+    outcomes = forecast_batch(spec, aligned, plain, budget, threads=threads, keep_going=keep_going)
+
+    reconciler = Reconciler(spec, groupings, span, limits)
+    for item, outcome in zip(aligned, outcomes, strict=True):
+        reconciler.add(item, outcome.result)
+    for failure in failures:
+        reconciler.hierarchy.add_failure(*failure)
+    summed = reconciler.forecast_groups(plain, budget, threads)
+    adjustments, groups = reconciler.reconcile(summed, budget)
+    remaining = iter(adjustments)
+    singles = [
+        GroupForecast("", item, fitted, result, next(remaining) if "forecast" in result else None)
+        for item, (fitted, result) in zip(aligned, outcomes, strict=True)
+    ]
+
+    def finished(item: GroupForecast) -> Result:
+        return adjusted_result(item, options, budget.for_one_series())
+
+    by_name: dict[str, list[Result]] = {name: [] for name in groupings}
+    for group, result in zip(groups, map_on_threads(finished, groups, threads), strict=True):
+        by_name[group.name].append(result)
+    return map_on_threads(finished, singles, threads), by_name
+
+
+def adjusted_result(item: GroupForecast, options: ForecastOptions, budget: Budget) -> Result:
+    _, series, fitted, result, adjustment = item
+    if fitted is None or adjustment is None:
+        return result
+    if options.is_plain:
+        adjustment.apply(result)
+        return result
+    work = partial(report, fitted, series, options, budget, lambda: result["candidates"])
+    return updated(result, guarded(series.id, partial(work, adjustment=adjustment)))

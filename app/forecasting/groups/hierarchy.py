@@ -1,0 +1,160 @@
+"""Which series belong to which groups, and each group's history as an ordinary series."""
+
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.forecasting.arrays import Floats, zero_gaps
+from app.forecasting.groups.alignment import Span
+from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.preprocessing.gaps import with_gaps_estimated
+from app.forecasting.results import Notice, notice
+from app.forecasting.series.attributes import Attributes
+from app.forecasting.series.series import Series, padded, quoted
+from app.settings import Limits
+
+Groupings = Mapping[str, Sequence[str]]
+"""By name, the attributes whose values the series of one group share."""
+
+EFFECT = "regressors of its series"
+_NAMED_FAILURES = 20
+_REGRESSION_POINTS = 2_000
+
+
+def group_id(name: str, values: Sequence[str]) -> str:
+    return "/".join(values) if values else name
+
+
+def check_attributes(groupings: Groupings, known: set[str]) -> None:
+    """Refuse an attribute that no series has, since it is most likely a misspelt one."""
+    for name, attributes in groupings.items():
+        if unknown := [attribute for attribute in attributes if attribute not in known]:
+            raise InvalidInput(
+                f"The group {name!r} needs the attribute {quoted(unknown)}, which no series has. "
+                f"Their attributes are: {quoted(sorted(known)[:50]) or 'none'}.",
+                code="unknown_attribute",
+                location=f"groups.{name}",
+            )
+
+
+@dataclass(slots=True)
+class Group:
+    name: str  # Of its grouping.
+    id: str
+    attributes: Attributes
+    span: Span
+    history: Floats
+    first: int  # The position of its first value.
+    effect: Floats | None = None  # Of its series' regressors, through the horizon.
+    members: "array[int]" = field(default_factory=lambda: array("i"))
+    failed: list[str] = field(default_factory=list)
+
+    def series(self) -> Series:
+        timeline, first = self.span.timeline, self.first
+        return Series(
+            self.id,
+            self.history[first:],
+            timeline and timeline.shifted(first),
+            {} if self.effect is None else {EFFECT: self.effect[first:]},
+            self.attributes,
+        )
+
+    def warnings(self) -> list[Notice]:
+        if not self.failed:
+            return []
+        more = len(self.failed) - _NAMED_FAILURES
+        names = quoted(self.failed[:_NAMED_FAILURES]) + f" and {more:,} more" * (more > 0)
+        message = f"The group's history and forecast leave out the series that failed: {names}."
+        return [notice("failed_series", message)]
+
+
+class Hierarchy:
+    """Sums series into groups one at a time, so that they need not all be in memory."""
+
+    def __init__(self, groupings: Groupings, span: Span, limits: Limits) -> None:
+        self._groupings, self._span, self._limits = groupings, span, limits
+        self._groups: dict[str, dict[tuple[str, ...], Group]] = {name: {} for name in groupings}
+        self._group_count = self._member_count = 0
+
+    def add(self, series: Series, future_regressors: Mapping[str, Any], horizon: int) -> None:
+        """A series that was forecast, up to the span's end. Members are numbered in this order."""
+        groups, values = self._groups_of(series.attributes), with_gaps_estimated(series)
+        self._add_history(groups, series, values)
+        effect = _regressor_effect(series, future_regressors, horizon)
+        for group in groups:
+            group.members.append(self._member_count)
+            if effect is not None:
+                if group.effect is None:
+                    group.effect = np.zeros(self._span.length + horizon)
+                group.effect[-len(effect) :] += effect
+        self._member_count += 1
+
+    def add_history(self, series: Series) -> None:
+        """A series that gets no forecast. Unless it has ended, it must reach the span's end."""
+        self._add_history(self._groups_of(series.attributes), series, with_gaps_estimated(series))
+
+    def add_failure(self, series_id: str, attributes: Attributes) -> None:
+        for group in self._groups_of(attributes):
+            group.failed.append(series_id)
+
+    def groups(self) -> list[Group]:
+        """Those of each grouping in turn, in the order of their attributes."""
+        return [groups[key] for groups in self._groups.values() for key in sorted(groups)]
+
+    def _add_history(self, groups: list[Group], series: Series, values: Floats) -> None:
+        start = self._span.offset(series.timeline)
+        values = values[: max(self._span.length - start, 0)]
+        if len(values):
+            first = start + int(np.isnan(series.values).argmin())
+            for group in groups:
+                group.history[start : start + len(values)] += values
+                group.first = min(group.first, first)
+
+    def _groups_of(self, attributes: Attributes) -> list[Group]:
+        found = []
+        for name, names in self._groupings.items():
+            key = tuple([attributes.get(attribute, "") for attribute in names])
+            if key not in (groups := self._groups[name]):
+                groups[key] = self._new_group(name, key)
+            found.append(groups[key])
+        return found
+
+    def _new_group(self, name: str, key: tuple[str, ...]) -> Group:
+        self._group_count += 1
+        length = self._span.length
+        size, subject = 16 * length * self._group_count, "The size in bytes of the groups' history"
+        self._limits.enforce("max_unpacked_bytes", size, subject, "groups")
+        attributes = dict(zip(self._groupings[name], key, strict=True))
+        return Group(name, group_id(name, key), attributes, self._span, np.zeros(length), length)
+
+
+def _regressor_effect(series: Series, future: Mapping[str, Any], horizon: int) -> Floats | None:
+    """Roughly what a series' regressors add to it, from its start through the horizon.
+
+    Summed over a group, this becomes the group's one regressor. Without it the group's forecast
+    would know of no promotion, and reconciling would take the promotion out of the series too.
+    """
+    if not (names := [name for name in series.regressors if name in future]):
+        return None
+    n = len(series.values)
+    rows = np.array(
+        [
+            bridge_gaps(np.append(padded(series.regressors[name], n), future[name][:horizon]))
+            for name in names
+        ]
+    )
+    rows = zero_gaps(rows - rows[:, :n].mean(axis=1, keepdims=True))
+    # Changes, unlike levels, do not credit a trend to the regressors.
+    changes = np.diff(series.values[-_REGRESSION_POINTS:])
+    is_known = ~np.isnan(changes)
+    causes = np.diff(rows[:, :n][:, -_REGRESSION_POINTS:])[:, is_known]
+    sizes = np.abs(causes).max(axis=1, initial=0)
+    sizes[sizes == 0] = np.inf
+    causes /= sizes[:, np.newaxis]
+    # The ridge is the weight of one change, so that an effect seen once counts for less.
+    slopes = np.linalg.solve(causes @ causes.T + np.eye(len(names)), causes @ changes[is_known])
+    return np.asarray((slopes / sizes) @ rows)
