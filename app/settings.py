@@ -79,6 +79,10 @@ class Limits(BaseSettings):
     max_pull_rows: PositiveInt = 20_000_000
     max_transfer_seconds: PositiveFloat = 600
 
+    def __hash__(self) -> int:
+        """Limits are part of a cache's key, and the settings beyond them hold dictionaries."""
+        return hash(tuple(getattr(self, name) for name in Limits.model_fields))
+
     def enforce(self, limit: str, amount: int, subject: str, location: str | None = None) -> None:
         """Refuse an `amount` above the setting named `limit`. `subject` says what was counted."""
         allowed = getattr(self, limit)
