@@ -1,6 +1,5 @@
 """Serving the pages. Their links are relative, so that they work under any path prefix."""
 
-import json
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from app.forecasting.models import FAMILIES
+from app.web.choices import choices_module
 
 _HERE = Path(__file__).parent
 _REVALIDATE = {"Cache-Control": "no-cache"}  # An upgrade must not leave old scripts in use.
@@ -38,10 +37,9 @@ def add_pages(app: FastAPI) -> None:
     async def swagger_ui() -> FileResponse:
         return FileResponse(_HERE / "docs.html", headers=_PAGE_HEADERS)
 
-    @app.get("/static/model-types.js", include_in_schema=False)
-    async def model_types() -> Response:
-        labels = json.dumps({name: family.label for name, family in FAMILIES.items()})
-        return Response(f"export default {labels};", 200, _REVALIDATE, "text/javascript")
+    @app.get("/static/choices.js", include_in_schema=False)
+    def choices() -> Response:
+        return Response(choices_module(), 200, _REVALIDATE, "text/javascript")
 
     app.mount("/static/swagger", _Assets(directory=str(files("fastapi_offline") / "static")))
     app.mount("/static", _Assets(directory=_HERE / "static"))

@@ -23,15 +23,34 @@ export function fill(element, ...children) {
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 export const field = (label, control) => h("label", h("span", label), control);
 export const muted = (...text) => h("p.muted", text);
-export const badge = (status) => h("span.badge", { "data-status": status }, status);
+export const link = (href, ...text) => h("a", { href }, text);
+export const badge = (status, text = status) => h("span.badge", { "data-status": status }, text);
 export const disclosure = (title, ...children) => h("details", h("summary", title), children);
 export const heading = (title, ...beside) => h("div.heading", h("h1", title), beside);
 
-/** `choices` maps each value to its text. */
+/** `style` is "", "primary", "quiet" or "danger". */
+export function button(text, onclick, style = "") {
+  return h(style ? `button.${style}` : "button", { type: "button", onclick }, text);
+}
+
+/** A coloured box with what the user can do about it. `tone` is "warning", "error" or "good". */
+export function note(tone, text, ...actions) {
+  return h(`div.note.${tone}`,
+    h("p", { role: tone === "error" ? "alert" : "status" }, text),
+    present(actions).length > 0 && h("div.row", actions),
+  );
+}
+
+/** `choices` maps each value to its text. A `chosen` value that is not among them is added. */
 export function select(attributes, choices, chosen) {
-  const entries = Array.isArray(choices) ? choices : Object.entries(choices);
+  const texts = new Map(Array.isArray(choices) ? choices : Object.entries(choices));
+  if (chosen && !texts.has(chosen)) texts.set(chosen, chosen);
   const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
-  return h("select", attributes, entries.map(option));
+  return h("select", attributes, [...texts].map(option));
+}
+
+export function checkbox(attributes, text) {
+  return h("label.check", h("input", { type: "checkbox", ...attributes }), text);
 }
 
 export function facts(pairs) {
@@ -48,77 +67,10 @@ export function table(titles, rows) {
   ));
 }
 
-const digits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 4 });
-const whole = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
-
-export function number(value) {
-  if (value == null) return "–";
-  const size = Math.abs(value);
-  if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return (size >= 1000 ? whole : digits).format(value);
-}
-
-export const percent = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
-export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
-
-export function moment(time) {
-  return time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "–";
-}
-
-export const errorNote = (error) => h("p.note.error", { role: "alert" }, error.message);
-
-const attempts = new WeakMap();
-
-/** Fill `area` with what `build` gives, or with its error in words. A newer call ends an older. */
-export async function load(area, build, waiting = "Loading…") {
-  attempts.get(area)?.abort();
-  const attempt = new AbortController();
-  attempts.set(area, attempt);
-  area.setAttribute("aria-busy", "true");
-  if (waiting && !area.hasChildNodes()) fill(area, h("p.muted.waiting", { role: "status" }, waiting));
-  const content = await build(attempt.signal).catch(errorNote);
-  if (attempt.signal.aborted) return;
-  area.removeAttribute("aria-busy");
-  fill(area, content);
-}
-
-/** An element that fills itself. */
-export function loading(build, waiting) {
-  const area = h("div.stack");
-  load(area, build, waiting);
-  return area;
-}
-
-/** A handler that runs `action` once at a time, and shows its outcome or error in `area`. */
-export function acting(area, action, waiting = "Working…") {
-  return (event) => {
-    event.preventDefault();
-    if (!area.hasAttribute("aria-busy")) load(fill(area), () => action(event), waiting);
-  };
-}
-
-export function go(hash) {
-  if (location.hash === hash) dispatchEvent(new Event("hashchange"));
-  else location.hash = hash;
-}
-
-/** One page at a time, so that a long list costs no more than a short one. */
-export function paged(fetchPage, render) {
-  const area = h("div.stack");
-  const cursors = [null];
-  const show = async (turn) => {
-    await load(area, async (signal) => {
-      const page = await fetchPage(cursors.at(-1), signal);
-      const button = (text, disabled, move) =>
-        h("button", { type: "button", disabled, onclick: () => (move(), show(text)) }, text);
-      return [render(page), (page.next || cursors.length > 1) && h("div.row.pager",
-        button("Previous", cursors.length === 1, () => cursors.pop()),
-        button("Next", !page.next, () => cursors.push(page.next)),
-      )];
-    });
-    const buttons = turn ? [...area.querySelectorAll(".pager button:enabled")] : [];
-    (buttons.find((button) => button.textContent === turn) ?? buttons[0])?.focus();
-  };
-  show();
-  return Object.assign(area, { reload: () => show() });
+/** Move to a control, even if it is folded away. */
+export function reveal(control) {
+  for (let parent = control; parent; parent = parent.parentElement) {
+    if (parent.matches("details")) parent.open = true;
+  }
+  control.focus();
 }

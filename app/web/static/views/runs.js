@@ -1,63 +1,49 @@
-// A model's runs, with live progress.
+// A model's runs.
 
 import { call, get } from "../api.js";
-import { acting, badge, card, fill, h, moment, number, paged, table } from "../dom.js";
-
-const POLL_MILLISECONDS = 700;
+import { badge, button, card, h, link, table } from "../dom.js";
+import { counted, moment, number } from "../format.js";
+import { acting, paged } from "../loading.js";
+import { hashOf } from "../routes.js";
+import { inPlainWords } from "../wording.js";
 
 export const isUnfinished = ({ status }) => status === "queued" || status === "running";
 
-/** A run's status, which follows the run for as long as it is on the page. */
-export function liveRun(run, onFinished) {
-  const element = h("span.run", { role: "status" });
-
-  function show() {
-    const { done, total } = run.progress;
-    fill(element, badge(run.status), isUnfinished(run) && [
+export function runStatus({ status, progress: { done, total }, counts }) {
+  const isPartial = status === "succeeded" && counts.failed > 0;
+  return h("span.run",
+    isPartial ? badge("partial", `${counted(counts.failed, "series", "series")} failed`) : badge(status),
+    status === "running" && [
       h("progress", { max: total, value: done, "aria-label": "Series done" }), `${number(done)} of ${number(total)}`,
-    ]);
-    if (isUnfinished(run)) setTimeout(poll, POLL_MILLISECONDS);
-  }
-
-  async function poll() {
-    if (!element.isConnected) return;
-    try {
-      run = await get(`models/${run.model}/runs/${run.number}`);
-    } catch (error) {
-      fill(element, error.message);
-      if (!["not_found", "unauthorized"].includes(error.code)) setTimeout(poll, 5 * POLL_MILLISECONDS);
-      return;
-    }
-    show();
-    if (!isUnfinished(run)) onFinished?.(run);
-  }
-
-  show();
-  return element;
+    ],
+  );
 }
 
 function tally(counts) {
   return Object.entries(counts).filter(([, count]) => count).map(([kind, count]) => `${number(count)} ${kind}`).join(", ");
 }
 
+function duration({ started_at, finished_at }) {
+  return started_at && finished_at && `${((Date.parse(finished_at) - Date.parse(started_at)) / 1000).toFixed(1)} s`;
+}
+
 export function runsTab({ name }) {
   const outcome = h("div");
-  const cancel = (run) => h("button.quiet", {
-    type: "button",
-    onclick: acting(outcome, () => call("POST", `models/${name}/runs/${run.number}/cancel`).then(list.reload)),
-  }, "Cancel");
+  const cancel = (run) => acting(outcome, () => call("POST", `models/${name}/runs/${run.number}/cancel`).then(list.reload));
   const row = (run) => [
     run.number,
-    [liveRun(run, list.reload), isUnfinished(run) && cancel(run)],
+    // The page's heading shows the progress, which this table does not follow.
+    isUnfinished(run) ? [badge(run.status), button("Cancel", cancel(run), "quiet")] : runStatus(run),
     run.trigger,
     moment(run.created_at),
-    run.started_at && run.finished_at && `${((Date.parse(run.finished_at) - Date.parse(run.started_at)) / 1000).toFixed(1)} s`,
-    run.error?.message ?? tally(run.counts),
+    duration(run),
+    run.error ? inPlainWords(run.error.message) : tally(run.counts),
     tally(run.actions),
+    run.status === "succeeded" && link(hashOf(`models/${name}/forecast`, { run: run.number }), "Its forecasts"),
   ];
   const list = paged(
     (cursor, signal) => get(`models/${name}/runs`, { cursor, limit: 25 }, signal),
-    ({ items }) => table(["Run", "Status", "Trigger", "Asked for", ">Took", "Series", "Work"], items.map(row)),
+    ({ items }) => table(["Run", "Status", "Trigger", "Asked for", ">Took", "Series", "Work", " "], items.map(row)),
   );
   return card(null, outcome, list);
 }

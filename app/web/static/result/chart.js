@@ -1,9 +1,32 @@
 // The fan chart: a series' history, and its forecast with a band for each interval.
 
-import { h, number } from "./dom.js";
+import { button, h } from "../dom.js";
+import { numberFor } from "../format.js";
 
 const colour = (name) => () => getComputedStyle(document.body).getPropertyValue(name);
-const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 6 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 6 });
+
+const darkMode = matchMedia("(prefers-color-scheme: dark)");
+
+/** Holds a plot while it is on the page, and draws it anew when it returns or the colours change. */
+class PlotArea extends HTMLElement {
+  #sizes = new ResizeObserver(() => this.clientWidth && this.plot.setSize(this.#size()));
+  #size = () => ({ width: this.clientWidth || 600, height: this.clientWidth < 500 ? 240 : 320 });
+  #redraw = () => (this.disconnectedCallback(), this.connectedCallback());
+
+  connectedCallback() {
+    this.plot = this.draw(this.#size());
+    this.#sizes.observe(this);
+    darkMode.addEventListener("change", this.#redraw);
+  }
+
+  disconnectedCallback() {
+    darkMode.removeEventListener("change", this.#redraw);
+    this.#sizes.disconnect();
+    this.plot.destroy();
+  }
+}
+customElements.define("plot-area", PlotArea);
 
 const widthOfLabels = (_, labels) => 12 + 8 * Math.max(3, ...(labels ?? []).map(({ length }) => length));
 
@@ -33,6 +56,7 @@ export function fanChart(series, forecast, origin = series.values.length) {
   const future = forecast ? [forecast.point, ...bounds].map(ahead) : [];
   const data = [rows.map((row) => row.x), rows.map((row) => row.actual ?? null), ...future];
 
+  const number = numberFor(forecast);
   const readout = h("div.readout", { "aria-live": "polite" });
   function describe(at) {
     const { label, actual, step } = rows[at ?? (forecast ? first : rows.length - 1)];
@@ -56,22 +80,26 @@ export function fanChart(series, forecast, origin = series.values.length) {
     width,
     points: { show: false, filter: lonePoints, fill: colour(name) },
   });
-  const canvas = h("div.plot", {
+  const area = h("plot-area.plot", {
     tabindex: 0,
     role: "img",
     "aria-label": `Chart of ${series.id}. The arrow keys read its values.`,
     onkeydown: moveCursor,
   });
-  const plot = new uPlot({
-    width: 600,
-    height: 320,
+  // Beside a long history, the forecast would be a sliver.
+  const recent = forecast ? Math.max((innerWidth < 720 ? 4 : 6) * forecast.point.length, 48) : rows.length;
+  const spanOfLast = (count) => ({ min: rows.at(-Math.min(count, rows.length)).x, max: rows.at(-1).x });
+  const showLast = (count) => area.plot.batch(() => area.plot.setScale("x", spanOfLast(count)));
+
+  area.draw = (size) => new uPlot({
+    ...size,
     padding: [10, 14, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { size: (_, index) => (index <= 2 ? 7 : 0) } },
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), series.timezone ?? "Etc/UTC"),
     // uPlot's own labels, such as 3/4, mean another day in most of the world.
     fmtDate: (pattern) => uPlot.fmtDate(pattern.replace("{M}/{D}", "{D} {MMM}").replace("/{YY}", " {YYYY}")),
-    scales: { x: { time: Boolean(series.timestamps) } },
+    scales: { x: { time: Boolean(series.timestamps), ...(recent < rows.length && spanOfLast(recent)) } },
     axes: [
       { ...axis, grid: { show: false }, space: 60, size: 42 },
       { ...axis, grid, size: widthOfLabels, values: (_, ticks) => ticks.map((tick) => compact.format(tick)) },
@@ -84,33 +112,21 @@ export function fanChart(series, forecast, origin = series.values.length) {
     ],
     bands: intervals.map((_, at) => ({ series: [3 + 2 * at, 4 + 2 * at], fill: colour("--band") })),
     hooks: { setCursor: [({ cursor }) => describe(cursor.idx)] },
-  }, data, canvas);
+  }, data, area);
 
   function moveCursor(event) {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!move) return;
     event.preventDefault();
+    const { plot } = area;
     const at = Math.max(0, Math.min(rows.length - 1, (plot.cursor.idx ?? Math.max(first, 0)) + move));
     if (rows[at].x < plot.scales.x.min || rows[at].x > plot.scales.x.max) showLast(rows.length);
     plot.setCursor({ left: plot.valToPos(rows[at].x, "x"), top: 1 });
   }
 
-  function showLast(count) {
-    plot.batch(() => plot.setScale("x", { min: rows.at(-Math.min(count, rows.length)).x, max: rows.at(-1).x }));
-  }
-
-  const sizes = new ResizeObserver(([{ contentRect: { width } }]) => {
-    if (width) plot.setSize({ width, height: width < 500 ? 240 : 320 });
-    else if (!canvas.isConnected) (sizes.disconnect(), plot.destroy());
-  });
-  sizes.observe(canvas);
-
-  // Beside a long history, the forecast would be a sliver.
-  const recent = forecast ? Math.max((innerWidth < 720 ? 4 : 6) * forecast.point.length, 48) : rows.length;
-  const zoom = (text, count) => h("button.quiet", { type: "button", onclick: () => showLast(count) }, text);
-  if (recent < rows.length) showLast(recent);
+  const zoom = (text, count) => button(text, () => showLast(count), "quiet");
   describe();
-  return h("figure", readout, canvas, h("figcaption",
+  return h("figure", readout, area, h("figcaption",
     h("span.muted", "Drag to zoom"),
     recent < rows.length && zoom("Recent", recent),
     zoom("All", rows.length),

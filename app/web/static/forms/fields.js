@@ -1,0 +1,63 @@
+// Controls that several forms share. Each is named as its option is in the API.
+
+import { call, find } from "../api.js";
+import { button, field, h, select } from "../dom.js";
+import { acting } from "../loading.js";
+import { offering, remedy } from "../refusals.js";
+import { go } from "../routes.js";
+import { LABELS } from "../wording.js";
+
+export const textField = (name, value, attributes) => field(LABELS[name], h("input", { name, value, ...attributes }));
+export const choiceField = (name, choices, chosen) => field(LABELS[name], select({ name }, choices, chosen));
+
+export function numberField(name, value, attributes) {
+  return field(LABELS[name], h("input.short", { name, value, type: "number", step: "any", ...attributes }));
+}
+
+export const horizonField = (value) => numberField("horizon", value, { min: 1, step: 1, required: true });
+
+/** A form's named values, without the empty ones. */
+export const givenIn = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+
+export function nameField(value) {
+  const pattern = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,99}";
+  return textField("name", value, { required: true, pattern, title: "Letters, digits, dots, dashes and underscores" });
+}
+
+/** The refusal of a form's name, which offers the next: sales-2 after sales, and so on. */
+export function nameInUse(form) {
+  const control = form.elements.namedItem("name");
+  const [, stem, count = 1] = /^(.*?)(?:-(\d{1,3}))?$/.exec(control.value);
+  const next = `${stem.slice(0, 95)}-${Number(count) + 1}`;
+  const error = Object.assign(new Error(`The name “${control.value}” is in use.`), { errors: [{ location: "name" }] });
+  return offering(error, remedy(`Call it ${next}`, control, next));
+}
+
+/** The form's name, if nothing in the `collection` has it. */
+export async function freeName(form, collection) {
+  const { name } = givenIn(form);
+  if (await find(`${collection}/${name}`)) throw nameInUse(form);
+  return name;
+}
+
+/** `offers` are for when something still depends on it. */
+export function deleteButton(kind, name, consequence, outcome, ...offers) {
+  const remove = async () => {
+    if (!confirm(`Delete the ${kind} “${name}”? ${consequence}`)) return;
+    await call("DELETE", `${kind}s/${name}`).catch((error) => Promise.reject(offering(error, ...offers)));
+    go(`#/${kind}s`);
+  };
+  return button("Delete", acting(outcome, remove), "danger");
+}
+
+/** A form whose every valid change calls `update`. The same values twice call it once. */
+export function liveForm(selector, update, ...children) {
+  const state = () => JSON.stringify([...new FormData(form)]);
+  const send = () => ((sent = state()), update());
+  const form = h(selector, {
+    onchange: () => state() !== sent && form.checkValidity() && send(),
+    onsubmit: (event) => (event.preventDefault(), send()),
+  }, children);
+  let sent = state();
+  return form;
+}

@@ -1,0 +1,82 @@
+// A refusal in the page's own words, with something to do about it.
+
+import { button, link, note, reveal } from "./dom.js";
+import { askForKey } from "./key.js";
+import { inPlainWords, LABELS, optionsIn, plainDates } from "./wording.js";
+
+/** For a refusal that names the option: a button's text, and the value that it gives the option. */
+const REMEDIES = {
+  duplicates: () => [["Add them up", "sum"], ["Average them", "mean"], ["Keep the last", "last"]],
+  bad_dates: () => [["Skip such rows", "skip"]],
+  decimal: () => [["The decimal mark is a point", "."], ["It is a comma", ","]],
+  id_columns: (message) => (/`(id_columns=)?none`/.test(message) ? [["Use no id columns", "none"]] : []),
+  time_column: (message) => (message.includes("=none") ? [["Take the rows in their order", "none"]] : []),
+  date_format: (message) => {
+    const patterns = message.split("`date_format`")[1]?.match(/%[a-zA-Z]\S*(?: %\S+)*(?<![.,)])/g) ?? [];
+    return patterns.map(plainDates).map((pattern) => [`The dates are ${pattern}`, pattern]);
+  },
+  holidays: () => [["Leave the holidays out", ""]],
+  transform: () => [["Use no transform", "none"]],
+  type: () => [["Use the automatic model", "auto"]],
+  others: () => [["Clear the JSON options", ""]],
+};
+
+/** The options that settle a refusal without being named in it. */
+const OPTIONS_BY_CODE = {
+  holidays_need_dates: ["holidays"],
+  invalid_transform: ["transform"],
+  irregular_timestamps: ["frequency"],
+  missing_future_regressors: ["horizon"],
+  too_short: ["type", "horizon"],
+  ...Object.fromEntries([
+    "estimator_failed", "fit_failed", "negative_demand", "no_season", "not_positive", "regressors_not_supported", "time_limit",
+  ].map((code) => [code, ["type"]])),
+};
+
+/** An error whose note has these buttons or links. */
+export function offering(error, ...offers) {
+  return Object.assign(error, { offers: [...(error.offers ?? []), ...offers] });
+}
+
+/** A button that gives a form's control a value, and sends the form. */
+export function remedy(text, control, value) {
+  return button(text, () => {
+    control[control.type === "checkbox" ? "checked" : "value"] = value;
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+    control.form.requestSubmit();
+  });
+}
+
+function offersInForm({ message, code, errors = [] }, form) {
+  const paths = errors.map(({ location }) => location.split("."));
+  // A model's option that has no control of its own was typed as JSON.
+  const located = paths.map((path) => path.findLast((name) => form.elements.namedItem(name)) ?? (path[0] === "model" && "others"));
+  const names = new Set([...located, ...optionsIn(message), ...(OPTIONS_BY_CODE[code] ?? [])]);
+  const controls = [...names].map((name) => form.elements.namedItem(name)).filter((control) => control?.name in LABELS);
+  const remedies = (control) => (REMEDIES[control.name]?.(message) ?? [])
+    .filter(([, value]) => value !== control.value)
+    .map(([text, value]) => remedy(text, control, value));
+  const change = (control) => button(`Change “${LABELS[control.name]}”`, () => reveal(control), "quiet");
+  const first = form.querySelector("input, select, textarea");
+  if (!controls.length) return first ? [button("Change the options", () => reveal(first), "quiet")] : [];
+  return [...controls.flatMap(remedies), ...controls.map(change)];
+}
+
+function offersFor(error, form, retry) {
+  const { status, code, offers = [] } = error;
+  const again = retry && button("Try again", retry);
+  if (code === "unauthorized") return button("Enter a key", async () => (await askForKey()) && retry());
+  if (code === "read_only_key") {
+    return button("Enter another key", async () => (await askForKey("This key can only read. Enter one that can write.")) && retry());
+  }
+  if (status === 429 || status >= 500) return [again, offers];
+  const found = [...(form ? offersInForm(error, form) : []), ...offers];
+  if (found.length) return found;
+  return [again, code === "not_found" && [link("#/datasets", "See the datasets"), link("#/models", "See the models")]];
+}
+
+/** `form` holds the options that were refused, and `retry` repeats the request. */
+export function refusal(error, { form, retry } = {}) {
+  const text = error.code === "unauthorized" ? "This service needs a key." : inPlainWords(error.message);
+  return note("error", text, offersFor(error, form, retry));
+}

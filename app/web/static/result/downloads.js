@@ -1,0 +1,56 @@
+// Downloads of a whole table, and the command that gives the same.
+
+import { send } from "../api.js";
+import { curl } from "../curl.js";
+import { button, card, disclosure, fill, h, muted, note } from "../dom.js";
+import { counted } from "../format.js";
+import { acting, load } from "../loading.js";
+
+const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
+const BYTE_ORDER_MARK = "\ufeff"; // Without it, Excel reads a CSV file's accents in the system's old encoding.
+
+export function saveFile(name, blob) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/**
+ * `request()` gives the call's `path`, `query` and `form` as the page now stands, and may give the
+ * count of `failed` series. `controls` is the form that it reads.
+ */
+export function downloadCard(title, name, request, controls) {
+  const [outcome, command] = [h("div"), h("code")];
+
+  async function download(format) {
+    const { path, query, form, failed } = request();
+    const reply = await send(form ? "POST" : "GET", path, { query: { ...query, format }, form });
+    const parts = [await reply.blob()];
+    saveFile(`${name}.${format}`, new Blob(format === "csv" ? [BYTE_ORDER_MARK, ...parts] : parts));
+    const count = Number(reply.headers.get("X-Failed-Series") ?? failed);
+    return count > 0 && note("warning", `${counted(count, "series has", "series have")} no forecast. The table marks each as failed.`);
+  }
+
+  function start(format) {
+    if (outcome.hasAttribute("aria-busy") || controls?.reportValidity() === false) return;
+    load(fill(outcome), () => download(format), { waiting: "Preparing the table…", form: controls });
+  }
+
+  function showCommand() {
+    try {
+      const { path, query, form } = request();
+      fill(command, curl(path, { query: { ...query, format: "csv" }, form }));
+    } catch (error) {
+      fill(command, `# ${error.message}`);
+    }
+  }
+
+  const copy = acting(outcome, () => navigator.clipboard.writeText(command.textContent).then(() => muted("Copied.")));
+  const element = card(title,
+    h("div.row", Object.entries(FORMATS).map(([format, text]) => button(text, () => start(format)))),
+    outcome,
+    disclosure("As a command", h("pre", { tabindex: 0 }, command), navigator.clipboard && button("Copy", copy, "quiet")),
+  );
+  showCommand();
+  return Object.assign(element, { refresh: showCommand });
+}
