@@ -75,9 +75,9 @@ def running(settings: Settings) -> Iterator[Parts]:
 
     with closing(Database(settings)) as database:
         migrate(database)
-        engine = JobEngine(settings, database)
+        engine = JobEngine(settings, database, kernels_ready)
         threading.Thread(target=compile_kernels, daemon=True).start()
-        engine.start(kernels_ready)
+        engine.start()
         try:
             yield Parts(settings, database, engine, kernels_ready)
         finally:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
@@ -18,7 +17,6 @@ from app.api.context import (
     RunNumber,
     SeriesIds,
     Service,
-    page_of_positions,
 )
 from app.api.replies import json_reply
 from app.api.runs import (
@@ -26,8 +24,6 @@ from app.api.runs import (
     IdempotencyKey,
     Wait,
     page_of_runs,
-    remove_run,
-    stop_run,
     wait_for_run,
 )
 from app.schemas.backtests import (
@@ -38,13 +34,8 @@ from app.schemas.backtests import (
 )
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Run
-from app.services.backtests import Backtest, backtest_all
-from app.services.forecasts import chosen_positions
-from app.services.runs import describe_run, request_run
-from app.store.backtests import scorecards
-from app.store.models import get_model
-from app.store.results import results_at
-from app.store.runs import get_run
+from app.services import backtests, runs
+from app.services.backtests import backtest_all
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute)
 STORED = "/models/{name}/backtests"
@@ -66,20 +57,9 @@ def _page(
     limit: int = DEFAULT_LIMIT,
 ) -> dict[str, Any]:
     with service.database.read() as connection:
-        run = get_run(connection, get_model(connection, name), "backtest", number)
-        reply = describe_run(run, name).model_dump()
-        reply |= {"options": run.options, "overall": None, "results": [], "next": None}
-        if run.done < run.total:
-            return reply
-        done = Backtest.of_run(run)
-        fitting = max(service.settings.max_reply_numbers // done.numbers_per_series, 1)
-        chosen = chosen_positions(connection, run, ids)
-        page, reply["next"] = page_of_positions(cursor, min(limit, fitting), len(chosen))
-        rows = results_at(connection, run.id, chosen[page.start : page.stop])
-        reply["results"] = [orjson.Fragment(row.body) for row in rows]
-        if not ids and page.start == 0:
-            reply["overall"] = done.standings(scorecards(connection, run.id))
-    return reply
+        return backtests.read_backtest(
+            connection, name, number, ids, cursor, limit, service.settings
+        )
 
 
 @router.post(
@@ -103,15 +83,8 @@ async def start_backtest(
 
     def start() -> int:
         with service.database.write() as connection:
-            model = get_model(connection, name, lock=True)
-            Backtest.of_model(model.definition, options).check(service.settings)
-            return request_run(
-                connection,
-                service.queue,
-                model,
-                kind="backtest",
-                options=options.model_dump(mode="json"),
-                idempotency_key=idempotency_key,
+            return backtests.start_backtest(
+                connection, service.queue, name, options, idempotency_key, service.settings
             )
 
     number = await run_in_threadpool(start)
@@ -146,10 +119,12 @@ def get_backtest(
 @router.post(STORED + "/{number}/cancel", tags=["Backtests"])
 def cancel_backtest(name: Name, number: RunNumber, service: Service) -> Run:
     """Cancel a backtest that has not ended."""
-    return stop_run(service, name, "backtest", number)
+    with service.database.write() as connection:
+        return runs.cancel_run(connection, service.queue, name, "backtest", number)
 
 
 @router.delete(STORED + "/{number}", status_code=204, tags=["Backtests"])
 def delete_backtest(name: Name, number: RunNumber, service: Service) -> None:
     """Delete a backtest and its results, and stop it if it has not ended."""
-    remove_run(service, name, "backtest", number)
+    with service.database.write() as connection:
+        runs.delete_run(connection, service.queue, name, "backtest", number)

@@ -39,18 +39,18 @@ class _ReadRequest(Request):
 class JsonRoute(Route):
     """The `route_class` of every router that takes JSON."""
 
+    series_limit = "max_series_per_call"  # The setting that bounds a body's `series`.
+
     def get_body_handler(self) -> Handler:
         handle, field = super().get_body_handler(), self.body_field
         if field is None or isinstance(field.field_info, params.Form):
             return handle
         shape: TypeAdapter[object] = TypeAdapter(field.field_info.annotation or Any)
-        is_stored = self.path.startswith("/v1/datasets")
-        series_limit = "max_series_per_dataset" if is_stored else "max_series_per_call"
 
         def read(body: bytearray, limits: Limits) -> object:
             document = _parse(body, limits)
             if isinstance(document, dict) and isinstance(series := document.get("series"), list):
-                limits.enforce(series_limit, len(series), "The number of series", "series")
+                limits.enforce(self.series_limit, len(series), "The number of series", "series")
             try:
                 return shape.validate_python(document)
             except ValidationError as error:
@@ -75,6 +75,12 @@ class JsonRoute(Route):
             return await handle(_ReadRequest(request, content))
 
         return read_and_handle
+
+
+class DatasetRoute(JsonRoute):
+    """For the routes whose series are stored."""
+
+    series_limit = "max_series_per_dataset"
 
 
 def _check_media_type(header: str) -> None:

@@ -3,15 +3,16 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Path, Query, Request
-from sqlalchemy import Row
 
 from app.schemas.common import NAME_PATTERN, Item, Label, Page
 from app.services.queue import JobQueue
 from app.settings import Settings
 from app.store.database import Database
+
+Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,9 @@ NameCursor = Annotated[str | None, Query(pattern=NAME_PATTERN, description="A pa
 NumberCursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="A page's `next`.")]
 
 
-def page_of_positions(cursor: str | None, limit: int, total: int) -> tuple[range, str | None]:
-    """The positions on a page of series, and the next page's cursor."""
-    first = int(cursor or 0)
-    end = min(first + limit, total)
-    return range(first, end), str(end) if end < total else None
-
-
-def page_of_rows(
-    rows: Sequence[Row[Any]], limit: int, key: str, describe: Callable[[Row[Any]], Item]
+def page_of_records(
+    records: Sequence[Record], limit: int, key: str, describe: Callable[[Record], Item]
 ) -> Page[Item]:
-    """A page from up to `limit + 1` rows in the order of the column `key`, which is the cursor."""
-    following = str(getattr(rows[limit - 1], key)) if len(rows) > limit else None
-    return Page(items=[describe(row) for row in rows[:limit]], next=following)
+    """A page from up to `limit + 1` records, sorted by the field `key`, which is the cursor."""
+    following = str(getattr(records[limit - 1], key)) if len(records) > limit else None
+    return Page(items=[describe(record) for record in records[:limit]], next=following)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
-from app.api.bodies import JsonRoute
+from app.api.bodies import DatasetRoute
 from app.api.context import (
     DEFAULT_LIMIT,
     Limit,
@@ -14,20 +14,17 @@ from app.api.context import (
     NumberCursor,
     SeriesIds,
     Service,
-    page_of_positions,
-    page_of_rows,
+    page_of_records,
 )
 from app.api.replies import json_reply
-from app.errors import NotFound
-from app.forecasting.series.series import quoted
 from app.schemas.common import Label, Page
 from app.schemas.datasets import Dataset, DatasetRequest
 from app.schemas.series import StoredSeries, stored_series
 from app.services import datasets
 from app.store import datasets as stored
-from app.store.series import affordable_end, ids_from, positions_of, series_between, series_named
+from app.store.series import ids_from
 
-router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], route_class=JsonRoute)
+router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], route_class=DatasetRoute)
 
 
 @router.put("/{name}", status_code=201, responses={200: {"model": Dataset}})
@@ -49,14 +46,14 @@ def list_datasets(
     """List the datasets by name."""
     with service.database.read() as connection:
         rows = stored.datasets_after(connection, cursor or "", limit + 1)
-    return page_of_rows(rows, limit, "name", lambda row: Dataset.model_validate(row._mapping))
+    return page_of_records(rows, limit, "name", datasets.describe_dataset)
 
 
 @router.get("/{name}")
 def get_dataset(name: Name, service: Service) -> Dataset:
     """Describe a dataset."""
     with service.database.read() as connection:
-        return Dataset.model_validate(stored.get_dataset(connection, name)._mapping)
+        return datasets.describe_dataset(stored.get_dataset(connection, name))
 
 
 @router.get("/{name}/series", response_model=Page[StoredSeries])
@@ -69,26 +66,10 @@ def list_series(
 ) -> Response:
     """Read a dataset's series."""
     with service.database.read() as connection:
-        dataset = stored.get_dataset(connection, name)
-        if ids:
-            found = positions_of(connection, dataset.edition_id, ids)
-            if unknown := [series_id for series_id in ids if series_id not in found]:
-                raise NotFound(f"The dataset {name!r} has no series {quoted(unknown[:10])}.")
-            page, following = page_of_positions(cursor, limit, len(found))
-            chosen = list(dict.fromkeys(ids))[page.start : page.stop]
-            named = series_named(connection, dataset.edition_id, chosen)
-            rows = [named[series_id] for series_id in chosen if series_id in named]
-        else:
-            # Long series make a shorter page, rather than one that is over the limit.
-            first, size = int(cursor or 0), 8 * service.settings.max_reply_numbers
-            end = affordable_end(connection, dataset.edition_id, first, first + limit, size)
-            page, following = page_of_positions(cursor, end - first, dataset.series_count)
-            rows = series_between(connection, dataset.edition_id, page.start, page.stop)
-    numbers = sum(datasets.size_of(row.series) for row in rows) // 8
-    service.settings.enforce(
-        "max_reply_numbers", numbers, "The count of numbers on the page", "limit"
-    )
-    return json_reply({"items": [stored_series(row.series) for row in rows], "next": following})
+        series, following = datasets.page_of_series(
+            connection, name, ids, cursor, limit, service.settings
+        )
+    return json_reply({"items": list(map(stored_series, series)), "next": following})
 
 
 class SeriesEntry(TypedDict):

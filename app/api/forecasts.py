@@ -19,7 +19,6 @@ from app.api.context import (
     NumberCursor,
     Parts,
     SeriesIds,
-    page_of_positions,
     parts_of,
 )
 from app.api.replies import json_reply
@@ -47,7 +46,8 @@ from app.services.forecasts import (
     forecast_options_of,
     plan_results,
 )
-from app.store.models import result_in_service
+from app.services.paging import page_of_positions
+from app.store.results import body_in_service, decode_result
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute)
 
@@ -119,8 +119,9 @@ def _reply(
     is_plain = query.is_as_issued and not (query.run or query.cursor or futures)
     if is_plain and query.ids and len(query.ids) == 1:
         with service.database.autocommit() as connection:
-            if row := result_in_service(connection, name, query.ids[0]):
-                return _page(row.number, [row.body], None)
+            if found := body_in_service(connection, name, query.ids[0]):
+                number, body = found
+                return _page(number, [body], None)
     with service.database.read() as connection:
         run = finished_run(connection, name, query.run)
         chosen = chosen_positions(connection, run, query.ids, futures)
@@ -160,7 +161,7 @@ def _table(
                 finish = plan_results(connection, run, positions, query, futures, settings)
             bodies = finish(budget, settings.call_threads)
             budget.check()
-            yield [orjson.loads(body) for body in bodies]
+            yield list(map(decode_result, bodies))
 
     if kind == "csv" and query.is_as_issued and not futures:
         return streamed(kind, name, csv_pieces(batches(Budget(settings, math.inf)), levels))

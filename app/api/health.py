@@ -7,7 +7,6 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
-from sqlalchemy import select
 
 from app.api.context import Service
 from app.errors import Unavailable
@@ -33,8 +32,7 @@ def check_readiness(service: Service) -> Health:
     """Say that the database answers and the kernels are compiled."""
     if not service.kernels_ready.is_set():
         raise Unavailable("The kernels are still being compiled.", code="not_ready")
-    with service.database.autocommit() as connection:
-        connection.execute(select(1))
+    service.database.ping()
     return Health(status="ready")
 
 

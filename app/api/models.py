@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.bodies import JsonRoute
-from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service, page_of_rows
+from app.api.context import DEFAULT_LIMIT, Limit, Name, NameCursor, Service, page_of_records
 from app.api.runs import DEFAULT_WAIT, Wait, wait_for_run
 from app.schemas.common import Page
 from app.schemas.models import ModelRequest, StoredModel
@@ -29,10 +29,7 @@ async def put_model(
 
     def put() -> tuple[StoredModel, bool]:
         with service.database.write() as connection:
-            has_started = models.put_model(connection, service.queue, name, body, service.settings)
-            return models.describe_model(
-                connection, stored.get_model(connection, name)
-            ), has_started
+            return models.put_model(connection, service.queue, name, body, service.settings)
 
     model, has_started = await run_in_threadpool(put)
     if model.latest_run:
@@ -50,7 +47,9 @@ def list_models(
     """List the models by name."""
     with service.database.read() as connection:
         rows = stored.models_after(connection, cursor or "", limit + 1)
-        return page_of_rows(rows, limit, "name", lambda row: models.describe_model(connection, row))
+        return page_of_records(
+            rows, limit, "name", lambda row: models.describe_model(connection, row)
+        )
 
 
 @router.get("/{name}")

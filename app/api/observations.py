@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter
 
-from app.api.bodies import JsonRoute
+from app.api.bodies import DatasetRoute
 from app.api.context import Name, Service
 from app.schemas.observations import ObservationsReply, ObservationsRequest
 from app.services import observations
 from app.services.datasets import blaming
 
-router = APIRouter(prefix="/v1", tags=["Datasets"], route_class=JsonRoute)
+router = APIRouter(prefix="/v1", tags=["Datasets"], route_class=DatasetRoute)
 
 
 @router.post("/datasets/{name}/observations")

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from app.api.computing import compute
@@ -114,10 +113,8 @@ async def plot_forecast(call: PlotCall, options: Annotated[ForecastPlot, Query()
     def draw(_: Budget) -> bytes:
         from app.charts.forecast import forecast_chart
 
-        issued = call.read(issued_series, options.run, options.id)
-        return forecast_chart(
-            issued.series, orjson.loads(issued.body), call.format, options.history
-        )
+        issued, series = call.read(issued_series, options.run, options.id)
+        return forecast_chart(series, issued.result(), call.format, options.history)
 
     return await call.reply(draw)
 
@@ -129,10 +126,8 @@ async def plot_residuals(call: PlotCall, options: Annotated[RunPlot, Query()]) -
     def draw(budget: Budget) -> bytes:
         from app.charts.residuals import residuals_chart
 
-        issued = call.read(issued_series, options.run, options.id)
-        return residuals_chart(
-            issued.series, orjson.loads(issued.body), issued.fitted, budget, call.format
-        )
+        issued, series = call.read(issued_series, options.run, options.id)
+        return residuals_chart(series, issued.result(), issued.fitted(), budget, call.format)
 
     return await call.reply(draw)
 

@@ -16,7 +16,7 @@ from app.api.context import (
     Parts,
     RunNumber,
     Service,
-    page_of_rows,
+    page_of_records,
     parts_of,
 )
 from app.schemas.common import Page
@@ -40,8 +40,7 @@ IdempotencyKey = Annotated[
 
 def read_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
     with service.database.read() as connection:
-        run = stored.get_run(connection, get_model(connection, name), kind, number)
-    return describe_run(run, name)
+        return runs.read_run(connection, name, kind, number)
 
 
 async def wait_for_run(
@@ -94,8 +93,10 @@ def page_of_runs(
 ) -> Page[Run]:
     with service.database.read() as connection:
         model = get_model(connection, name)
-        rows = stored.runs_before(connection, model.id, kind, int(cursor or 0), limit + 1)
-    return page_of_rows(rows, limit, "number", lambda row: describe_run(row, name))
+        rows = stored.newest_runs(
+            connection, model.id, kind, before=int(cursor or 0), limit=limit + 1
+        )
+    return page_of_records(rows, limit, "number", lambda row: describe_run(row, name))
 
 
 @router.get("")
@@ -112,27 +113,15 @@ def get_run(name: Name, number: RunNumber, service: Service) -> Run:
     return read_run(service, name, "forecast", number)
 
 
-def stop_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
-    with service.database.write() as connection:
-        model = get_model(connection, name, lock=True)
-        run = stored.get_run(connection, model, kind, number)
-        return describe_run(runs.cancel_run(connection, service.queue, model, run), name)
-
-
 @router.post("/{number}/cancel")
 def cancel_run(name: Name, number: RunNumber, service: Service) -> Run:
     """Cancel a run that has not ended, which leaves the last good forecast in service."""
-    return stop_run(service, name, "forecast", number)
-
-
-def remove_run(service: Parts, name: str, kind: RunKind, number: int) -> None:
     with service.database.write() as connection:
-        model = get_model(connection, name, lock=True)
-        run = stored.get_run(connection, model, kind, number)
-        runs.delete_run(connection, service.queue, model, run)
+        return runs.cancel_run(connection, service.queue, name, "forecast", number)
 
 
 @router.delete("/{number}", status_code=204)
 def delete_run(name: Name, number: RunNumber, service: Service) -> None:
     """Delete a run and its forecasts, unless they are in service. One under way is cancelled."""
-    remove_run(service, name, "forecast", number)
+    with service.database.write() as connection:
+        runs.delete_run(connection, service.queue, name, "forecast", number)

@@ -1,5 +1,7 @@
 """Telling an application that a run has ended."""
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 
 from app.api.bodies import JsonRoute
@@ -10,19 +12,20 @@ from app.api.context import (
     NameCursor,
     NumberCursor,
     Service,
-    page_of_rows,
+    page_of_records,
 )
 from app.outbound.targets import Targets
 from app.outbound.webhooks import check_url
 from app.schemas.common import Page
 from app.schemas.webhooks import Delivery, Webhook, WebhookRequest, WebhookWithSecret
 from app.services import webhooks
-from app.store import tables
-from app.store.attachments import attached_after, detach, get_attached
-from app.store.deliveries import attempts_before
 from app.store.models import get_model
+from app.store.webhooks import WEBHOOKS, attempts_before
 
 router = APIRouter(prefix="/v1", tags=["Webhooks"], route_class=JsonRoute)
+
+_describe = partial(Webhook.model_validate, from_attributes=True)
+_describe_delivery = partial(Delivery.model_validate, from_attributes=True)
 
 
 @router.put(
@@ -44,8 +47,7 @@ def put_webhook(
 def get_webhook(name: Name, service: Service) -> Webhook:
     """Read a model's webhook, without its secret."""
     with service.database.read() as connection:
-        row = get_attached(connection, tables.webhooks, get_model(connection, name))
-    return Webhook(model=name, url=row.url, disabled=row.disabled)
+        return _describe(WEBHOOKS.get(connection, get_model(connection, name)))
 
 
 @router.get("/models/{name}/webhook/deliveries")
@@ -54,9 +56,9 @@ def list_deliveries(
 ) -> Page[Delivery]:
     """List the last 30 days' attempts to deliver a model's messages, newest first."""
     with service.database.read() as connection:
-        webhook = get_attached(connection, tables.webhooks, get_model(connection, name))
+        webhook = WEBHOOKS.get(connection, get_model(connection, name))
         rows = attempts_before(connection, webhook.model_id, int(cursor or 0), limit + 1)
-    return page_of_rows(rows, limit, "id", webhooks.describe_delivery)
+    return page_of_records(rows, limit, "id", _describe_delivery)
 
 
 @router.get("/webhooks")
@@ -65,14 +67,12 @@ def list_webhooks(
 ) -> Page[Webhook]:
     """List the webhooks by the name of their model."""
     with service.database.read() as connection:
-        rows = attached_after(connection, tables.webhooks, cursor or "", limit + 1)
-    return page_of_rows(
-        rows, limit, "name", lambda row: Webhook(model=row.name, url=row.url, disabled=row.disabled)
-    )
+        rows = WEBHOOKS.after(connection, cursor or "", limit + 1)
+    return page_of_records(rows, limit, "model", _describe)
 
 
 @router.delete("/models/{name}/webhook", status_code=204)
 def delete_webhook(name: Name, service: Service) -> None:
     """Delete a model's webhook, with its log and the messages that still wait."""
     with service.database.write() as connection:
-        detach(connection, tables.webhooks, get_model(connection, name, lock=True))
+        WEBHOOKS.remove(connection, get_model(connection, name, lock=True))

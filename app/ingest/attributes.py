@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from app.forecasting.arrays import Integers
+from app.forecasting.series.attributes import MAX_ATTRIBUTES
 from app.ingest.ids import LONGEST_ID, is_code
 from app.ingest.numbers import is_numeric
 from app.ingest.table import Column, Table, names_of, unreadable
 from app.ingest.task import Task
 from app.ingest.words import names_time
-from app.schemas.series import MAX_ATTRIBUTES
 
 
 def named_attributes(table: Table, task: Task) -> list[Column]:

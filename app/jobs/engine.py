@@ -14,9 +14,20 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from app.errors import CannotStart, Unavailable
 from app.jobs import upkeep
-from app.jobs.queues import APPLICATION, CHUNKS, DELIVERIES, WORKFLOW_VERSION, Queues
+from app.jobs.failures import settle_failed_jobs
+from app.jobs.queues import (
+    APPLICATION,
+    CHUNK_JOB,
+    COMPUTING,
+    DELIVERIES,
+    DELIVERY_JOB,
+    STAGE_JOB,
+    TRANSFERS,
+    WORKFLOW_VERSION,
+    Queues,
+)
 from app.jobs.worker import Worker
-from app.services.queue import Chunk
+from app.services.queue import Chunk, StageJob
 from app.services.schedules import fire_if_due
 from app.settings import Settings
 from app.store import executors
@@ -27,7 +38,7 @@ from app.store.sqlite import SqliteConnection
 from app.store.tables import now
 
 MAX_RECOVERIES = 2  # So DBOS hands a job back once three processes have died with it.
-DELIVERY_SLOTS = 8
+DELIVERY_SLOTS, TRANSFER_SLOTS = 8, 8
 # On stopping, a series gets this long to finish, and a webhook's receiver that long to answer.
 SERIES_GRACE_SECONDS, DRAIN_SECONDS = 3, 20
 
@@ -37,25 +48,27 @@ _log = structlog.get_logger()
 class JobEngine(Queues):
     """DBOS is one per process, and so is this."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, kernels_ready: threading.Event
+    ) -> None:
         super().__init__(database)
         self._settings, self._database = settings, database
-        self._worker = Worker(settings, database, self)
+        self._worker = Worker(settings, database, self, kernels_ready)
         self._id = uuid.uuid4().hex  # New at each start, so that no job's owner is mistaken.
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._resources = ExitStack()
         self._url = database.url.render_as_string(hide_password=False)
 
-    def start(self, kernels_ready: threading.Event) -> None:
+    def start(self) -> None:
         try:
-            self._start(kernels_ready)
+            self._start()
         except DBAPIError as error:
             self.stop()
             refuse_start_if_full(error)
             cause = str(error.orig).partition("\n")[0]
             raise CannotStart(f"The job queues cannot be set up: {cause}.") from error
 
-    def _start(self, kernels_ready: threading.Event) -> None:
+    def _start(self) -> None:
         settings, database, worker = self._settings, self._database, self._worker
         beat_seconds = settings.worker_timeout_seconds / 8
         if database.is_sqlite:
@@ -71,19 +84,19 @@ class JobEngine(Queues):
         DBOS.migrate(self._url)
         self._share_threads()
         self._client.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS)
-        self._launch(kernels_ready)
+        self._client.register_queue(TRANSFERS, worker_concurrency=TRANSFER_SLOTS)
+        self._launch()
         recover = partial(upkeep.recover_from_the_dead, database, self._id)
         if database.is_sqlite:
             self._repeat(recover, 60)
         else:
             self._repeat(recover, beat_seconds)
             self._repeat(self._share_threads, beat_seconds)
-        self._repeat(partial(upkeep.settle_failed_jobs, database, self), beat_seconds)
+        self._repeat(partial(settle_failed_jobs, database, self), beat_seconds)
         self._repeat(partial(upkeep.prune, database), 60)
         self._repeat(self._fire_schedules, 1)
         self._repeat(worker.interrupt_ended_runs, 0.25)
-        for queue in (CHUNKS, DELIVERIES):
-            self._repeat(partial(worker.refill, queue), 0)
+        self._repeat(worker.refill, 0)
 
     def stop(self) -> None:
         """Take no more jobs, save the work in hand, and leave the rest queued for others."""
@@ -100,23 +113,25 @@ class JobEngine(Queues):
                 executors.retire(connection, self._id)
         self._resources.close()
 
-    def _launch(self, kernels_ready: threading.Event) -> None:
+    def _launch(self) -> None:
         DBOS(config=self._config())
 
         def register(name: str, job: Callable[..., None]) -> None:
             # A job learns from our tables how far it got, so one step is all it needs. It needs
             # that one, since DBOS lets only a step queue further jobs in a transaction.
             @DBOS.step(name=name)
-            def step(*arguments: int) -> None:
+            def step(*arguments: object) -> None:
                 job(*arguments)
 
             @DBOS.workflow(name=name, max_recovery_attempts=MAX_RECOVERIES)
-            def workflow(*arguments: int) -> None:
+            def workflow(*arguments: object) -> None:
                 step(*arguments)
 
-        register(CHUNKS, lambda *chunk: self._worker.work_on(Chunk(*chunk), kernels_ready))
-        register(DELIVERIES, self._worker.deliver)
-        DBOS.listen_queues([CHUNKS, DELIVERIES] if self._settings.threads else [DELIVERIES])
+        register(CHUNK_JOB, lambda *chunk: self._worker.do_chunk(Chunk(*chunk)))
+        register(STAGE_JOB, lambda *job: self._worker.do_stage(StageJob(*job)))
+        register(DELIVERY_JOB, self._worker.deliver)
+        for_runs = [COMPUTING, TRANSFERS] if self._settings.threads else []
+        DBOS.listen_queues([*for_runs, DELIVERIES])
         DBOS.launch()
 
     def _config(self) -> DBOSConfig:
@@ -157,12 +172,12 @@ class JobEngine(Queues):
             with self._database.autocommit() as connection:
                 slots = min(filter(None, [threads, *executors.living(connection).values()]))
         self._worker.threads_per_chunk = -(-threads // slots)
-        queue = self._client.retrieve_queue(CHUNKS)
+        queue = self._client.retrieve_queue(COMPUTING)
         if queue is None or queue.worker_concurrency != slots:
             # Polls only find what other processes queued, since our own jobs wake the queue.
             interval = 1 if self._database.is_sqlite else 0.2
             self._client.register_queue(
-                CHUNKS, worker_concurrency=slots, polling_interval_sec=interval
+                COMPUTING, worker_concurrency=slots, polling_interval_sec=interval
             )
 
     def _fire_schedules(self) -> None:

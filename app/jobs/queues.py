@@ -6,20 +6,27 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as dbos_error
 from sqlalchemy import Connection
 
-from app.services.queue import Chunk
+from app.services.queue import Chunk, StageJob
+from app.services.stages import STAGES
 from app.store.database import Database, after_commit
 
 APPLICATION = "forecastd"
-# DBOS's default, a hash of the source, would strand queued work at every upgrade.
+# DBOS's default, a hash of the source, would strand queued work at every upgrade. Queued jobs also
+# hold the names below, so those cannot change.
 WORKFLOW_VERSION = "1"
-# Each queue has one workflow, of the same name.
-CHUNKS, DELIVERIES = "chunks", "deliveries"
+CHUNK_JOB, STAGE_JOB, DELIVERY_JOB = "chunks", "stages", "deliveries"
+# Jobs that compute; stages that wait on another system; webhooks.
+COMPUTING, TRANSFERS, DELIVERIES = "chunks", "transfers", "deliveries"
 
 
 def wake(queue: str) -> None:
     """Have this process look at a queue now. DBOS refuses if it takes no part in that queue."""
     with suppress(dbos_error.DBOSException):
         DBOS.wake_queue(queue)
+
+
+def queue_of(job: StageJob) -> str:
+    return TRANSFERS if STAGES[job.stage].waits_on_network else COMPUTING
 
 
 class Queues:
@@ -32,18 +39,23 @@ class Queues:
         )
 
     def enqueue_chunk(self, connection: Connection, chunk: Chunk) -> None:
-        self._enqueue(connection, _options(CHUNKS) | {"priority": chunk.turn}, *chunk)
+        options = _options(CHUNK_JOB, COMPUTING) | {"priority": chunk.priority}
+        self._enqueue(connection, options, *chunk)
+
+    def enqueue_stage(self, connection: Connection, job: StageJob) -> None:
+        """It has no priority, which puts it ahead of all chunks: its whole run waits for it."""
+        self._enqueue(connection, _options(STAGE_JOB, queue_of(job)), *job)
 
     def enqueue_delivery(self, connection: Connection, delivery_id: int, delay: float) -> None:
-        options = _options(DELIVERIES)
+        options = _options(DELIVERY_JOB, DELIVERIES)
         if delay:
             options["delay_seconds"] = delay
         self._enqueue(connection, options, delivery_id)
 
-    def _enqueue(self, connection: Connection, options: EnqueueOptions, *arguments: int) -> None:
+    def _enqueue(self, connection: Connection, options: EnqueueOptions, *arguments: object) -> None:
         self._client.enqueue_in_transaction(connection, options, *arguments)
         after_commit(connection, lambda: wake(options["queue_name"]))
 
 
-def _options(queue: str) -> EnqueueOptions:
-    return {"workflow_name": queue, "queue_name": queue, "app_version": WORKFLOW_VERSION}
+def _options(job: str, queue: str) -> EnqueueOptions:
+    return {"workflow_name": job, "queue_name": queue, "app_version": WORKFLOW_VERSION}

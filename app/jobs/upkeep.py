@@ -1,21 +1,13 @@
-"""What DBOS leaves to us: noticing dead processes, settling failed jobs, and pruning."""
-
-from typing import Any
+"""What DBOS leaves to us: noticing dead processes, and pruning."""
 
 import structlog
 from dbos import DBOS, WorkflowStatus
-from sqlalchemy import Connection
 
-from app.errors import Unavailable
-from app.jobs.queues import CHUNKS
-from app.outbound.webhooks import Outcome
-from app.services.chunks import give_up, isolate_crash
-from app.services.queue import Chunk, JobQueue
-from app.services.webhooks import LOG_LIFETIME, record_attempt
+from app.services.webhooks import LOG_LIFETIME
 from app.store import executors
 from app.store.database import Database
-from app.store.deliveries import delete_attempts_until, find_planned
 from app.store.tables import now
+from app.store.webhooks import delete_attempts_until
 
 BATCH = 500
 
@@ -27,39 +19,16 @@ def _jobs(status: str, limit: int | None = None) -> list[WorkflowStatus]:
 
 
 def recover_from_the_dead(database: Database, own_id: str) -> None:
-    """Queue again the jobs that are in the hands of processes that no longer live."""
-    # Owners first: a process gives its first sign of life before it takes any job.
+    """Queue again the jobs that belong to processes that have died."""
+    # Owners first: a process sends its first heartbeat before it takes any job.
     owners = {job.executor_id for job in _jobs("PENDING") if job.executor_id} - {own_id}
     if owners and not database.is_sqlite:  # There, the lock on the file says that we are alone.
         with database.read() as connection:
             living = executors.living(connection)
-        # If our own sign of life has lapsed, the fault is likelier the database's than theirs.
+        # If our own heartbeat has expired, the fault is likelier the database's than theirs.
         owners = owners - living.keys() if own_id in living else set()
     if owners and (recovered := DBOS.recover_workflows(list(owners))):
         _log.warning("jobs_recovered", jobs=len(recovered), processes=len(owners))
-
-
-def settle_failed_jobs(database: Database, queue: JobQueue) -> None:
-    """DBOS drops a job that raised or that outlived too many processes. Its run would hang."""
-    for job in DBOS.list_workflows(status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], limit=BATCH):
-        if job.input:  # Else another process is deleting it.
-            with database.write() as connection:
-                _settle(connection, queue, job, *job.input["args"])
-            DBOS.delete_workflow(job.workflow_id)
-
-
-def _settle(connection: Connection, queue: JobQueue, job: WorkflowStatus, *arguments: Any) -> None:
-    fault = getattr(job.error, "name", type(job.error).__name__)
-    if job.name != CHUNKS:
-        if row := find_planned(connection, *arguments):
-            outcome = Outcome(None, "The service failed during this attempt.")
-            record_attempt(connection, queue, row, outcome)
-    elif job.status != "ERROR":
-        isolate_crash(connection, queue, Chunk(*arguments))
-    elif fault == Unavailable.__name__:  # Its process was told to stop during an outage.
-        queue.enqueue_chunk(connection, Chunk(*arguments))
-    else:
-        give_up(connection, queue, Chunk(*arguments), fault)
 
 
 def prune(database: Database) -> None:

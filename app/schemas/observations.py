@@ -39,7 +39,13 @@ class ObservationsInput(SeriesInput):
             past = padded(regressors.get(name, future[:0]), len(self.values))
             regressors[name] = np.concatenate([past, future])
         return Observations(
-            self.id or "", times, self.offset, self.values, regressors, self.frequency
+            self.id or "",
+            times,
+            self.offset,
+            self.values,
+            regressors,
+            self.frequency,
+            self.attributes,
         )
 
     def _times(self) -> Times | None:

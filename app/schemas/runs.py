@@ -12,6 +12,7 @@ RunKind = Literal["forecast", "backtest"]
 RunStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Trigger = Literal["request", "schedule"]
 Mode = Literal["auto", "advance", "refit", "reselect"]
+StageName = Literal["pull", "learn", "forecast", "reconcile", "publish"]  # In their order.
 
 UNFINISHED = ("queued", "running")
 
@@ -31,6 +32,9 @@ class Run(BaseModel):
     model: str
     number: int
     status: RunStatus
+    stage: StageName | None = Field(
+        description="The stage that it is in, or in which it failed or was cancelled."
+    )
     trigger: Trigger
     mode: Mode
     progress: Progress

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
+from app.forecasting.series.attributes import MAX_ATTRIBUTES
 from app.forecasting.series.frequency import timeline_from_start, timeline_from_times
 from app.forecasting.series.series import Series, check_numbers, distinct_positions, padded, spread
 from app.forecasting.series.timeline import Timeline
@@ -24,7 +25,6 @@ Numbers = Annotated[
     Floats, WrapValidator(lambda given, read: given if type(given) is np.ndarray else read(given))
 ]
 Regressors = Annotated[dict[Label, Numbers], Field(max_length=500)]
-MAX_ATTRIBUTES = 50
 Attributes = Annotated[dict[Label, Label], Field(max_length=MAX_ATTRIBUTES)]
 Timestamp = Annotated[str, Field(max_length=64)]
 _SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.

@@ -1,23 +1,24 @@
 """Scoring the forecasts that a model has issued against its dataset as it is now."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection
 
-from app.errors import NotFound
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.evaluation.accuracy import Tally, score_of, worst_first
-from app.forecasting.series.series import quoted
+from app.forecasting.results import Result
 from app.schemas.accuracy import Accuracy
+from app.services.datasets import known_ids
 from app.store.database import Database
-from app.store.datasets import get_dataset
+from app.store.datasets import DatasetRecord, get_dataset
 from app.store.models import get_model
-from app.store.results import issued_for
-from app.store.series import SeriesRow, positions_of, series_between, series_named
-from app.store.tables import runs
+from app.store.results import bodies_at, decode_result
+from app.store.runs import RunRecord, newest_runs
+from app.store.series import SeriesRow, series_between, series_named
+from app.store.snapshots import entries_at, positions_by_dataset_position, positions_by_id
 
 BATCH = 500
 
@@ -47,16 +48,12 @@ def accuracy(
     with database.read() as connection:
         model = get_model(connection, name)
         dataset = get_dataset(connection, model.dataset)
-        query = select(runs.c.id, runs.c.edition_id, runs.c.definition).where(
-            runs.c.model_id == model.id, runs.c.kind == "forecast", runs.c.status == "succeeded"
+        succeeded = newest_runs(
+            connection, model.id, "forecast", status="succeeded", limit=last_runs
         )
-        succeeded = connection.execute(query.order_by(runs.c.number.desc()).limit(last_runs))
         # A run on another dataset forecast something else, even if its ids are the same.
         scored = [run for run in succeeded if run.definition["dataset"] == dataset.name]
-        ids = list(dict.fromkeys(ids or ()))
-        found = positions_of(connection, dataset.edition_id, ids)
-        if unknown := [series_id for series_id in ids if series_id not in found]:
-            raise NotFound(f"The dataset {dataset.name!r} has no series {quoted(unknown[:10])}.")
+        ids = known_ids(connection, dataset, ids or ())
     key = (database, dataset.edition_id, dataset.updated_at, *(run.id for run in scored))
     if ids or (sums := _remembered.get(key)) is None:
         sums = _sum_errors(database, dataset, scored, ids, budget)
@@ -76,7 +73,11 @@ def accuracy(
 
 
 def _sum_errors(
-    database: Database, dataset: Row[Any], scored: Sequence[Any], ids: list[str], budget: Budget
+    database: Database,
+    dataset: DatasetRecord,
+    scored: Sequence[RunRecord],
+    ids: list[str],
+    budget: Budget,
 ) -> Sums:
     """`scored` holds the runs, the latest first. Without `ids`, every series is scored."""
     levels = sorted({level for run in scored for level in run.definition["levels"]})
@@ -102,15 +103,21 @@ def _sum_errors(
 
 
 def _results(
-    connection: Connection, run: Row[Any], edition_id: int, rows: Sequence[SeriesRow]
-) -> Iterator[tuple[int, int, bytes]]:
-    """The index in `rows`, the length and the body of each result that may have actuals."""
+    connection: Connection, run: RunRecord, edition_id: int, rows: Sequence[SeriesRow]
+) -> Iterator[tuple[int, int, Result]]:
+    """For each forecast that may have actuals: its index in `rows`, its origin and its result."""
     if is_current := run.edition_id == edition_id:
-        indices = {row.position: index for index, row in enumerate(rows)}
+        found = positions_by_dataset_position(connection, run.id, [row.position for row in rows])
+        positions = [found.get(row.position) for row in rows]
     else:
-        then = positions_of(connection, run.edition_id, [row.series.id for row in rows])
-        indices = {then[r.series.id]: i for i, r in enumerate(rows) if r.series.id in then}
-    for position, length, body in issued_for(connection, run.id, list(indices)):
-        index = indices[position]
-        if not is_current or length < len(rows[index].series.values):
-            yield index, length, body
+        named = positions_by_id(connection, run.id, [row.series.id for row in rows])
+        positions = [named.get(row.series.id) for row in rows]
+    indices = {position: index for index, position in enumerate(positions) if position is not None}
+    lengths = {
+        entry.position: entry.length
+        for entry in entries_at(connection, run.id, list(indices))
+        if not is_current or entry.length < len(rows[indices[entry.position]].series.values)
+    }
+    for position, body in bodies_at(connection, run.id, list(lengths)).items():
+        if "forecast" in (result := decode_result(body)):
+            yield indices[position], lengths[position], result

@@ -1,14 +1,15 @@
 """Backtests, in one call and over a stored dataset."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from app.errors import TimeLimit
-from app.forecasting.budget import Budget
+from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.evaluation.backtest import (
     Contender,
     ModelBacktest,
@@ -26,9 +27,15 @@ from app.schemas.backtests import BacktestRequest, StoredBacktestRequest
 from app.schemas.encoding import to_json
 from app.schemas.models import ModelRequest
 from app.services.calls import for_each_series, one_by_one
+from app.services.forecasts import chosen_positions
+from app.services.paging import page_of_positions
+from app.services.queue import JobQueue
+from app.services.runs import describe_run, request_run
+from app.services.slices import Batch, Compute
 from app.settings import Limits
-from app.store.results import ResultRow
-from app.store.series import SeriesRow
+from app.store.models import get_model
+from app.store.results import ResultRow, bodies_at, encode_result, scorecards
+from app.store.runs import RunRecord, get_run
 
 
 class Backtest(NamedTuple):
@@ -38,16 +45,15 @@ class Backtest(NamedTuple):
     design: BacktestPlan
 
     @staticmethod
-    def of_model(definition: Mapping[str, Any], options: StoredBacktestRequest) -> "Backtest":
-        model = ModelRequest.model_validate(definition)
+    def of_model(model: ModelRequest, options: StoredBacktestRequest) -> "Backtest":
         specs = [model.model, *options.models]
         levels = model.levels if options.levels is None else options.levels
         design = options.design(specs, options.horizon or model.horizon, levels)
         return Backtest(contenders(specs), design)
 
     @staticmethod
-    def of_run(run: Row[Any]) -> "Backtest":
-        return Backtest.of_model(run.definition, StoredBacktestRequest.model_validate(run.options))
+    def of_run(run: RunRecord) -> "Backtest":
+        return Backtest.of_model(run.request, StoredBacktestRequest.model_validate(run.options))
 
     @property
     def numbers_per_series(self) -> int:
@@ -107,16 +113,75 @@ def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict
     return {"results": results, "overall": backtest.standings(in_order)}
 
 
-def plan(
-    connection: Connection, run: Row[Any], rows: Sequence[SeriesRow]
-) -> Callable[[SeriesRow, Budget], ResultRow]:
-    backtest = Backtest.of_run(run)
+def start_backtest(
+    connection: Connection,
+    queue: JobQueue,
+    name: str,
+    options: StoredBacktestRequest,
+    idempotency_key: str | None,
+    limits: Limits,
+) -> int:
+    """Queue a backtest of a stored model, and return its number."""
+    model = get_model(connection, name, lock=True)
+    Backtest.of_model(model.request, options).check(limits)
+    return request_run(
+        connection,
+        queue,
+        model,
+        kind="backtest",
+        options=options.model_dump(mode="json"),
+        idempotency_key=idempotency_key,
+    )
 
-    def work(row: SeriesRow, budget: Budget) -> ResultRow:
-        result: Any = guarded(row.series.id, partial(backtest.run, row.series, budget))
-        card, length = scorecard(result) if "best" in result else None, len(row.series.values)
-        return ResultRow(
-            row.position, row.revision, length, result["status"], None, card, to_json(result)
-        )
 
-    return work
+def read_backtest(
+    connection: Connection,
+    name: str,
+    number: int,
+    ids: Sequence[str] | None,
+    cursor: str | None,
+    limit: int,
+    limits: Limits,
+) -> dict[str, Any]:
+    """A stored backtest, with a page of its results once it has them all."""
+    run = get_run(connection, get_model(connection, name), "backtest", number)
+    reply = describe_run(run, name).model_dump()
+    reply |= {"options": run.options, "overall": None, "results": [], "next": None}
+    if not run.is_whole:
+        return reply
+    backtest, chosen = Backtest.of_run(run), chosen_positions(connection, run, ids)
+    most = max(limits.max_reply_numbers // backtest.numbers_per_series, 1)
+    page, reply["next"] = page_of_positions(cursor, min(limit, most), len(chosen))
+    bodies = bodies_at(connection, run.id, sorted(chosen[page.start : page.stop]))
+    reply["results"] = list(map(orjson.Fragment, bodies.values()))
+    if not ids and page.start == 0:
+        reply["overall"] = backtest.standings(scorecards(connection, run.id))
+    return reply
+
+
+def numbers_per_result(run: RunRecord) -> int:
+    return Backtest.of_run(run).numbers_per_series
+
+
+def plan(connection: Connection, batch: Batch) -> Compute:
+    backtest = Backtest.of_run(batch.run)
+
+    def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
+        is_stopped = False
+
+        def attempt(index: int) -> ResultRow | None:
+            nonlocal is_stopped
+            if is_stopped:
+                return None
+            series, share = batch.series[index], budget.for_one_series()
+            result: Any = guarded(series.id, partial(backtest.run, series, share))
+            if not keep_going(series.id):
+                is_stopped = True
+            card = scorecard(result) if "best" in result else None
+            position = batch.entries[index].position
+            return ResultRow(position, result["status"], encode_result(result), scorecard=card)
+
+        rows = map_on_threads(attempt, range(len(batch.series)), threads)
+        return [row for row in takewhile(bool, rows) if row]
+
+    return compute

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.models.spec import Spec
-from app.forecasting.pipeline.batch import forecast_batch, guarded
+from app.forecasting.pipeline.batch import forecast_batch, guarded, with_attributes
 from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Result
 from app.forecasting.series.series import Series
@@ -26,12 +26,7 @@ def for_each_series(
 ) -> list[Outcome | Result]:
     """What `work` gives for each valid series, or why it failed. Refuses if all of them did."""
     limits.enforce("max_series_per_call", len(inputs), "The number of series", "series")
-    items = [
-        item
-        if isinstance(item, Series)
-        else guarded(item.id or "", partial(item.to_series, limits))
-        for item in inputs
-    ]
+    items = [item if isinstance(item, Series) else _read(item, limits) for item in inputs]
     done = iter(work([item for item in items if isinstance(item, Series)]))
     outcomes = [next(done) if isinstance(item, Series) else item for item in items]
     count_fits("call", (outcome.get("status", "ok") for outcome in outcomes))
@@ -43,6 +38,11 @@ def for_each_series(
         prefix = "Every series failed. The first: " if len(errors) > 1 else ""
         raise InvalidInput(prefix + first["message"], code=first["code"], causes=causes)
     return outcomes
+
+
+def _read(item: SeriesInput, limits: Limits) -> Series | Result:
+    read = guarded(item.id or "", partial(item.to_series, limits))
+    return read if isinstance(read, Series) else with_attributes(read, item.attributes)
 
 
 def one_by_one(

@@ -1,22 +1,37 @@
-"""Storing and deleting datasets."""
+"""Storing, reading and deleting datasets."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from operator import eq
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, update
+from sqlalchemy import Connection
 
-from app.errors import Conflict, InvalidInput
+from app.errors import Conflict, InvalidInput, NotFound
 from app.forecasting.series.series import Series, quoted
 from app.schemas.datasets import Dataset
 from app.schemas.series import SeriesInput
+from app.services.paging import page_of_positions
 from app.settings import Limits
-from app.store.datasets import add_edition, delete_unused_editions, find_dataset, get_dataset
-from app.store.locks import lock_name
+from app.store.datasets import (
+    DatasetRecord,
+    add_dataset,
+    add_edition,
+    delete_unused_editions,
+    get_dataset,
+    lock_dataset_name,
+    remove_dataset,
+    update_dataset,
+)
 from app.store.models import models_using
-from app.store.series import add_series, encode, stored_contents
-from app.store.tables import datasets, now
+from app.store.series import (
+    add_series,
+    affordable_end,
+    encode,
+    holds_exactly,
+    positions_of,
+    series_between,
+    series_named,
+)
 
 # A few timestamps far apart make a long series, so a small body can ask for much memory.
 SIZE_SUBJECT = "The size in bytes of the series, counting their gaps,"
@@ -48,9 +63,8 @@ def to_series(inputs: Sequence[SeriesInput], limits: Limits) -> list[Series]:
     return converted
 
 
-def _holds(connection: Connection, dataset: Row[Any], series: Sequence[Series]) -> bool:
-    stored = stored_contents(connection, dataset.edition_id)
-    return dataset.series_count == len(series) and all(map(eq, stored, map(encode, series)))
+def describe_dataset(dataset: DatasetRecord) -> Dataset:
+    return Dataset.model_validate(dataset, from_attributes=True)
 
 
 def put_dataset(
@@ -62,30 +76,57 @@ def put_dataset(
     reading: dict[str, Any] | None = None,
 ) -> tuple[Dataset, bool]:
     """The dataset, and whether it is new."""
-    lock_name(connection, datasets, name)
-    existing = find_dataset(connection, name, lock=True)
-    if existing and _holds(connection, existing, series):
-        return Dataset.model_validate(existing._mapping), False
+    existing = lock_dataset_name(connection, name)
+    if existing and holds_exactly(connection, existing.edition_id, series):
+        return describe_dataset(existing), False
     if existing and not replace:
         raise Conflict(
             f"The dataset {name!r} already holds other data. Add ?replace=true to replace it, or "
             "POST to its /observations to add to it.",
             code="dataset_exists",
         )
-    edition_id, moment = add_edition(connection), now()
+    edition_id = add_edition(connection)
     add_series(connection, edition_id, map(encode, series))
-    fields = {
-        "edition_id": edition_id,
-        "series_count": len(series),
-        "reading": reading,
-        "updated_at": moment,
-    }
+    save = update_dataset if existing else add_dataset
+    saved = save(connection, name, edition_id=edition_id, series_count=len(series), reading=reading)
     if existing:
-        connection.execute(update(datasets).where(datasets.c.name == name).values(fields))
         delete_unused_editions(connection)
+    return describe_dataset(saved), not existing
+
+
+def known_ids(connection: Connection, dataset: DatasetRecord, ids: Sequence[str]) -> list[str]:
+    """The ids without repeats, or an error if the dataset lacks one."""
+    found = positions_of(connection, dataset.edition_id, ids)
+    if unknown := [series_id for series_id in ids if series_id not in found]:
+        raise NotFound(f"The dataset {dataset.name!r} has no series {quoted(unknown[:10])}.")
+    return list(dict.fromkeys(ids))
+
+
+def page_of_series(
+    connection: Connection,
+    name: str,
+    ids: Sequence[str] | None,
+    cursor: str | None,
+    limit: int,
+    limits: Limits,
+) -> tuple[list[Series], str | None]:
+    """The series on a page, and the next page's cursor."""
+    dataset = get_dataset(connection, name)
+    if ids:
+        ids = known_ids(connection, dataset, ids)
+        page, following = page_of_positions(cursor, limit, len(ids))
+        chosen = ids[page.start : page.stop]
+        named = series_named(connection, dataset.edition_id, chosen)
+        rows = [named[series_id] for series_id in chosen]
     else:
-        connection.execute(insert(datasets).values(name=name, created_at=moment, **fields))
-    return Dataset.model_validate(get_dataset(connection, name)._mapping), not existing
+        # Long series make a shorter page, rather than one that is over the limit.
+        first, size = int(cursor or 0), 8 * limits.max_reply_numbers
+        end = affordable_end(connection, dataset.edition_id, first, first + limit, size)
+        page, following = page_of_positions(cursor, end - first, dataset.series_count)
+        rows = series_between(connection, dataset.edition_id, page.start, page.stop)
+    numbers = sum(size_of(row.series) for row in rows) // 8
+    limits.enforce("max_reply_numbers", numbers, "The count of numbers on the page", "limit")
+    return [row.series for row in rows], following
 
 
 def delete_dataset(connection: Connection, name: str) -> None:
@@ -95,5 +136,4 @@ def delete_dataset(connection: Connection, name: str) -> None:
             f"The dataset {name!r} is used by {quoted(users)}. Delete those models first.",
             code="dataset_in_use",
         )
-    connection.execute(delete(datasets).where(datasets.c.name == name))
-    delete_unused_editions(connection)
+    remove_dataset(connection, name)

@@ -16,7 +16,7 @@ from app.services.observations import add_observations
 from app.settings import Limits
 from app.store.bulk import BATCH
 from app.store.datasets import get_dataset
-from app.store.series import positions_of, series_between, series_named
+from app.store.series import first_series, positions_of, series_named
 
 
 def first_reading(connection: Connection, name: str) -> Reading | None:
@@ -74,7 +74,7 @@ def _check_ids(connection: Connection, edition_id: int, ids: list[str], reading:
 def _with_stored(
     connection: Connection, edition_id: int, observations: Sequence[Observations]
 ) -> Iterator[tuple[int, Series, Observations]]:
-    usual = series_between(connection, edition_id, 0, 1)[0].series.timeline
+    usual = first_series(connection, edition_id).timeline
     for first in range(0, len(observations), BATCH):
         batch = observations[first : first + BATCH]
         stored = series_named(connection, edition_id, [new.id for new in batch])

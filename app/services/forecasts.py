@@ -1,52 +1,40 @@
 """Reading a stored model's forecasts: as they were issued, or computed anew without a refit."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any, NamedTuple
 
-import orjson
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from app.errors import Conflict, InvalidInput, NotFound
-from app.forecasting.arrays import Floats, as_floats
+from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.models.spec import Spec
-from app.forecasting.pipeline.batch import guarded
-from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.batch import guarded, with_attributes
+from app.forecasting.pipeline.fitting import fit
 from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.results import Candidate
-from app.forecasting.series.series import Series, padded, quoted
+from app.forecasting.series.series import Series, quoted
 from app.schemas.encoding import to_json
 from app.schemas.forecasts import StoredForecastOptions
-from app.schemas.models import ModelRequest
 from app.services.calls import check_forecast_options
 from app.settings import Limits
-from app.store.models import get_model, run_in_service
-from app.store.results import bodies_at, results_at
-from app.store.runs import get_run, latest_run
-from app.store.series import positions_of, series_as_of
+from app.store.models import get_model
+from app.store.results import IssuedForecast, bodies_at, issued_at
+from app.store.runs import RunRecord, get_run, latest_run, run_in_service
+from app.store.snapshots import positions_by_id, series_seen
 
 Futures = Mapping[str, Mapping[str, Floats]]
 """By series id, other future regressors to assume."""
 
 
-class Issued(NamedTuple):
-    """One series of a finished run, with the data as that run saw it."""
-
-    body: bytes
-    fitted: FittedModel | None
-    series: Series
-
-
-def finished_run(connection: Connection, name: str, number: int | None) -> Row[Any]:
+def finished_run(connection: Connection, name: str, number: int | None) -> RunRecord:
     """The run of that number, or else the latest that succeeded. Readers see only whole runs."""
-    if number is None and (run := run_in_service(connection, name)):
-        return run
     model = get_model(connection, name)
     if number is None:
-        run = latest_run(connection, model.id, "forecast")  # Its results say why it failed.
+        # If none has succeeded, the results of the latest say why.
+        run = run_in_service(connection, model.id) or latest_run(connection, model.id, "forecast")
     else:
         run = get_run(connection, model, "forecast", number)
-    if run is None or run.done < run.total:
+    if run is None or not run.is_whole:
         state = f"Run {run.number} is {run.status}" if run else "It has no run"
         raise Conflict(
             f"The model {name!r} has no finished forecast to give. {state}; see "
@@ -56,9 +44,9 @@ def finished_run(connection: Connection, name: str, number: int | None) -> Row[A
     return run
 
 
-def positions_in(connection: Connection, run: Row[Any], ids: Sequence[str]) -> list[int]:
-    found = positions_of(connection, run.edition_id, ids)
-    if unknown := [name for name in ids if found.get(name, run.total) >= run.total]:
+def positions_in(connection: Connection, run: RunRecord, ids: Sequence[str]) -> list[int]:
+    found = positions_by_id(connection, run.id, ids)
+    if unknown := [name for name in ids if name not in found]:
         noun = "Run" if run.kind == "forecast" else "Backtest"
         raise NotFound(f"{noun} {run.number} has no series with the id {quoted(unknown[:10])}.")
     return [found[series_id] for series_id in dict.fromkeys(ids)]
@@ -66,7 +54,7 @@ def positions_in(connection: Connection, run: Row[Any], ids: Sequence[str]) -> l
 
 def chosen_positions(
     connection: Connection,
-    run: Row[Any],
+    run: RunRecord,
     ids: Sequence[str] | None,
     first: Iterable[str] = (),
 ) -> Sequence[int]:
@@ -77,38 +65,22 @@ def chosen_positions(
     return list(dict.fromkeys([*ahead, *range(run.total)])) if ahead else range(run.total)
 
 
-def load_issued(connection: Connection, run: Row[Any], positions: Sequence[int]) -> list[Issued]:
-    rows = {row.position: row for row in results_at(connection, run.id, positions)}
-    series = series_as_of(connection, run.edition_id, [(at, r.revision) for at, r in rows.items()])
-    _check_whole(run, series, positions)
-    return [
-        Issued(
-            row.body,
-            FittedModel.from_record(row.model) if row.model else None,
-            _with_issued_future(series[row.position].head(row.length), row.body),
-        )
-        for row in map(rows.__getitem__, positions)
-    ]
+def load_issued(
+    connection: Connection, run: RunRecord, positions: Sequence[int]
+) -> list[tuple[IssuedForecast, Series]]:
+    """Each result, and its series as the run saw it."""
+    issued = issued_at(connection, run.id, positions)
+    _check_whole(run, issued, positions)
+    series = series_seen(connection, run, [item.entry for item in issued])
+    return list(zip(issued, series, strict=True))
 
 
-def _check_whole(run: Row[Any], found: Sized, positions: Sized) -> None:
+def _check_whole(run: RunRecord, found: Sized, positions: Sized) -> None:
     if len(found) < len(positions):
         raise NotFound(f"Run {run.number} was deleted while it was being read. Ask again.")
 
 
-def _with_issued_future(series: Series, body: bytes) -> Series:
-    """The future regressors that the run used, even if they have been corrected since."""
-    if not series.regressors:
-        return series
-    future = {}
-    for name, issued in orjson.loads(body).get("future_regressors", {}).items():
-        known = series.regressors[name][len(series.values) :]
-        future[name] = padded(known, max(len(known), len(issued))).copy()
-        future[name][: len(issued)] = as_floats(issued)
-    return series.with_future(future)
-
-
-def forecast_options_of(run: Row[Any], options: StoredForecastOptions) -> ForecastOptions:
+def forecast_options_of(run: RunRecord, options: StoredForecastOptions) -> ForecastOptions:
     levels = run.definition["levels"] if options.levels is None else options.levels
     horizon = options.horizon or run.definition["horizon"]
     return ForecastOptions(horizon, tuple(levels), frozenset(options.include))
@@ -116,7 +88,7 @@ def forecast_options_of(run: Row[Any], options: StoredForecastOptions) -> Foreca
 
 def plan_results(
     connection: Connection,
-    run: Row[Any],
+    run: RunRecord,
     positions: Sequence[int],
     options: StoredForecastOptions,
     futures: Futures,
@@ -136,46 +108,44 @@ def plan_results(
         _check_whole(run, bodies, positions)
         return lambda _budget, _threads: [bodies[position] for position in positions]
     items = load_issued(connection, run, positions)
-    check_forecast_options(
-        forecast_options, limits, len(items), sum(len(item.series.values) for item in items)
+    points = sum(len(series.values) for _, series in items)
+    check_forecast_options(forecast_options, limits, len(items), points)
+    items = [(stored, _assuming(series, futures)) for stored, series in items]
+    spec = run.request.model
+
+    def result(stored: IssuedForecast, series: Series, budget: Budget) -> bytes:
+        if forecast_options == issued and series.id not in futures:
+            return stored.body
+        return _recomputed(stored, series, spec, forecast_options, budget.for_one_series())
+
+    return lambda budget, threads: map_on_threads(
+        lambda item: result(*item, budget), items, threads
     )
-    items = [_assuming(item, futures) for item in items]
-    spec = ModelRequest.model_validate(run.definition).model
-
-    def result(item: Issued, budget: Budget) -> bytes:
-        if forecast_options == issued and item.series.id not in futures:
-            return item.body
-        return _recomputed(item, spec, forecast_options, budget.for_one_series())
-
-    return lambda budget, threads: map_on_threads(lambda item: result(item, budget), items, threads)
 
 
-def _assuming(item: Issued, futures: Futures) -> Issued:
-    if not (future := futures.get(item.series.id)):
-        return item
+def _assuming(series: Series, futures: Futures) -> Series:
+    if not (future := futures.get(series.id)):
+        return series
     try:
-        return item._replace(series=item.series.with_future(future))
+        return series.with_future(future)
     except InvalidInput as error:
-        location = f"future_regressors.{item.series.id}"
+        location = f"future_regressors.{series.id}"
         raise InvalidInput(error.message, code=error.code, location=location) from error
 
 
 def _recomputed(
-    item: Issued, spec: Spec, forecast_options: ForecastOptions, budget: Budget
+    stored: IssuedForecast, series: Series, spec: Spec, options: ForecastOptions, budget: Budget
 ) -> bytes:
-    body, fitted, series = item
-    if fitted is None:
-        return body
+    if (fitted := stored.fitted()) is None:
+        return stored.body
 
     def candidates() -> list[Candidate]:
         # They would outweigh the model in storage, and the same search finds them again.
         return fit(spec, series.head(fitted.selected_at), budget)[1]()
 
-    result = guarded(
-        series.id, lambda: report(fitted, series, forecast_options, budget, candidates)
-    )
-    issued = orjson.loads(body)
+    result = guarded(series.id, lambda: report(fitted, series, options, budget, candidates))
+    issued = stored.result()
     result["refresh"] = issued["refresh"]
     spikes = [warning for warning in issued["warnings"] if warning["code"] == "new_spike"]
     result["warnings"] = [*result["warnings"], *spikes]
-    return to_json(result)
+    return to_json(with_attributes(result, series.attributes))

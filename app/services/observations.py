@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection
 
 from app.forecasting.series.merging import Observations, empty_series, merge
 from app.forecasting.series.series import Series
@@ -10,28 +10,28 @@ from app.schemas.observations import ObservationsReply
 from app.services.datasets import SIZE_SUBJECT, blaming, size_of
 from app.settings import Limits
 from app.store.bulk import BATCH
-from app.store.datasets import get_dataset
+from app.store.datasets import get_dataset, update_dataset
 from app.store.retention import prune_superseded
 from app.store.series import (
     SeriesRow,
     add_series,
     encode,
-    series_between,
+    first_series,
+    next_position,
     series_named,
     supersede,
     update_series,
 )
-from app.store.tables import datasets, now
 
 
 def add_observations(
     connection: Connection, name: str, observations: Sequence[Observations], limits: Limits
 ) -> ObservationsReply:
     """Write observations, whose ids all differ, into the dataset. An error must roll back."""
-    # The lock puts concurrent appends in a line, so that none overwrites another's points.
+    # The lock makes concurrent appends take turns, so that none overwrites another's points.
     dataset = get_dataset(connection, name, lock=True)
     edition_id, count, growth = dataset.edition_id, dataset.series_count, 0
-    usual = series_between(connection, edition_id, 0, 1)[0].series.timeline
+    usual = first_series(connection, edition_id).timeline
     points_added, points_corrected, has_changed = 0, 0, False
     for first in range(0, len(observations), BATCH):
         batch = observations[first : first + BATCH]
@@ -59,15 +59,17 @@ def add_observations(
                     corrected.append(row)
         supersede(connection, edition_id, corrected)
         update_series(connection, edition_id, changed)
-        add_series(connection, edition_id, map(encode, added), count)
+        add_series(
+            connection, edition_id, map(encode, added), next_position(connection, edition_id)
+        )
         count, has_changed = total, has_changed or bool(added or changed)
+    series_added = count - dataset.series_count
     if has_changed:
-        changes = {"series_count": count, "updated_at": now()}
-        connection.execute(update(datasets).where(datasets.c.name == name).values(changes))
+        dataset = update_dataset(connection, name, series_count=count)
         prune_superseded(connection)
     return ObservationsReply(
-        **get_dataset(connection, name)._asdict(),
-        series_added=count - dataset.series_count,
+        **vars(dataset),
+        series_added=series_added,
         points_added=points_added,
         points_corrected=points_corrected,
     )

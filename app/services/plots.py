@@ -1,39 +1,40 @@
 """Reading the one series that a picture shows. Without an id, that is the first."""
 
-from typing import Any
+from typing import cast
 
-import orjson
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from app.errors import Conflict, NotFound
 from app.forecasting.evaluation.backtest import SeriesBacktest
 from app.forecasting.series.series import Series
-from app.services.forecasts import Issued, finished_run, load_issued, positions_in
+from app.services.forecasts import finished_run, load_issued, positions_in
 from app.store.datasets import get_dataset
 from app.store.models import get_model
-from app.store.results import results_at
-from app.store.runs import get_run, latest_run
-from app.store.series import positions_of, series_as_of, series_between
+from app.store.results import IssuedForecast
+from app.store.runs import RunRecord, get_run, latest_run
+from app.store.series import first_series, series_named
 
 
 def dataset_series(connection: Connection, name: str, series_id: str | None) -> Series:
-    edition, position = get_dataset(connection, name).edition_id, 0
-    if series_id is not None:
-        if not (found := positions_of(connection, edition, [series_id])):
-            raise NotFound(f"The dataset {name!r} has no series with the id {series_id!r}.")
-        position = found[series_id]
-    return series_between(connection, edition, position, position + 1)[0].series
+    edition_id = get_dataset(connection, name).edition_id
+    if series_id is None:
+        return first_series(connection, edition_id)
+    if not (found := series_named(connection, edition_id, [series_id])):
+        raise NotFound(f"The dataset {name!r} has no series with the id {series_id!r}.")
+    return found[series_id].series
 
 
-def _positions(connection: Connection, run: Row[Any], series_id: str | None) -> list[int]:
-    return [0] if series_id is None else positions_in(connection, run, [series_id])
+def _one_of(
+    connection: Connection, run: RunRecord, series_id: str | None
+) -> tuple[IssuedForecast, Series]:
+    positions = [0] if series_id is None else positions_in(connection, run, [series_id])
+    return load_issued(connection, run, positions)[0]
 
 
 def issued_series(
     connection: Connection, name: str, number: int | None, series_id: str | None
-) -> Issued:
-    run = finished_run(connection, name, number)
-    return load_issued(connection, run, _positions(connection, run, series_id))[0]
+) -> tuple[IssuedForecast, Series]:
+    return _one_of(connection, finished_run(connection, name, number), series_id)
 
 
 def backtested_series(
@@ -48,9 +49,8 @@ def backtested_series(
         run = get_run(connection, model, "backtest", number)
     if run is None:
         raise NotFound(f"The model {name!r} has no backtest to draw. POST to {path} first.")
-    if run.done < run.total:
+    if not run.is_whole:
         message = f"Backtest {run.number} is {run.status}, so it cannot be drawn; see {path}."
         raise Conflict(message, code="run_not_finished")
-    (row,) = results_at(connection, run.id, _positions(connection, run, series_id))
-    series = series_as_of(connection, run.edition_id, [(row.position, row.revision)])
-    return series[row.position].head(row.length), orjson.loads(row.body)
+    issued, series = _one_of(connection, run, series_id)
+    return series, cast(SeriesBacktest, issued.result())

@@ -1,76 +1,94 @@
-"""What a forecast run does with each series."""
+"""What a forecast run does with its series: it goes on from the run in service, where it can."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
-import orjson
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline.batch import guarded
-from app.forecasting.pipeline.fitting import FittedModel
-from app.forecasting.pipeline.refresh import Previous, refresh, rewritten_share
+from app.forecasting.pipeline.batch import EarlierRun, Outcome, forecast_batch
+from app.forecasting.pipeline.refresh import Previous, rewritten_share
 from app.forecasting.pipeline.report import ForecastOptions
-from app.forecasting.results import Result
 from app.forecasting.series.series import Series
-from app.schemas.encoding import to_json
-from app.schemas.models import ModelRequest
-from app.store.results import ResultRow, results_at
-from app.store.runs import latest_run
-from app.store.series import SeriesRow, series_as_of
+from app.services.slices import Batch, Compute
+from app.store.results import IssuedForecast, ResultRow, encode_result, issued_at
+from app.store.runs import RunRecord, run_in_service
+from app.store.snapshots import SnapshotEntry, positions_by_dataset_position, series_seen
 
 
-def plan(
-    connection: Connection, run: Row[Any], rows: Sequence[SeriesRow]
-) -> Callable[[SeriesRow, Budget], ResultRow]:
-    """Read what the work on `rows` needs, and return that work, which needs no database."""
-    definition = ModelRequest.model_validate(run.definition)
-    options = ForecastOptions(definition.horizon, tuple(definition.levels))
-    earlier: dict[int, Row[Any]] = {}
-    in_service = latest_run(connection, run.model_id, "forecast", "succeeded")
-    if (
-        in_service
-        and in_service.edition_id == run.edition_id
-        and ModelRequest.model_validate(in_service.definition).model == definition.model
-    ):
-        found = results_at(connection, in_service.id, [row.position for row in rows])
-        earlier = {result.position: result for result in found}
-    revised = [
-        (row.position, result.revision)
-        for row in rows
-        if (result := earlier.get(row.position)) and result.revision != row.revision
-    ]
-    as_seen = series_as_of(connection, run.edition_id, revised)
+def numbers_per_result(run: RunRecord) -> int:
+    return run.request.horizon * (3 + 2 * len(run.request.levels))
 
-    def work(row: SeriesRow, budget: Budget) -> ResultRow:
-        before, record, action = earlier.get(row.position), None, "select"
 
-        def update() -> Result:
-            nonlocal record, action
-            previous = before and _previous(before, row, as_seen.get(row.position, row.series))
-            fitted, result = refresh(
-                definition.model, row.series, previous, run.mode, options, budget
-            )
-            record, action = fitted.to_record() if fitted else None, result["refresh"]["action"]
-            return result
+def plan(connection: Connection, batch: Batch) -> Compute:
+    run, entries, series = batch
+    options = ForecastOptions(run.request.horizon, tuple(run.request.levels))
+    issued, corrected = _issued_before(connection, batch)
 
-        result = guarded(row.series.id, update)
-        estimated_on = before.estimated_revision if before and action == "advance" else row.revision
-        length, body = len(row.series.values), to_json(result)
-        return ResultRow(
-            row.position, row.revision, length, result["status"], action, record, body, estimated_on
+    def previous(entry: SnapshotEntry, now: Series) -> Previous | None:
+        if (before := issued.get(entry.dataset_position)) is None:
+            return None
+        return _previous(before, corrected.get(entry.dataset_position, now), entry, now)
+
+    def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
+        outcomes = forecast_batch(
+            run.request.model,
+            series,
+            options,
+            budget,
+            threads=threads,
+            earlier=EarlierRun(list(map(previous, entries, series)), run.mode),
+            keep_going=lambda outcome: keep_going(outcome.result["id"]),
         )
+        return [
+            _row(entry, outcome, issued.get(entry.dataset_position))
+            for entry, outcome in zip(entries, outcomes, strict=False)
+        ]
 
-    return work
+    return compute
 
 
-def _previous(result: Row[Any], row: SeriesRow, as_seen: Series) -> Previous:
-    forecast = orjson.loads(result.body).get("forecast")
-    return Previous(
-        FittedModel.from_record(result.model) if result.model else None,
-        result.length,
-        forecast["intervals"] if forecast else [],
-        is_corrected=result.estimated_revision != row.revision,
-        has_moved=as_seen.timeline != row.series.timeline,
-        rewritten=rewritten_share(as_seen, row.series, result.length),
+def _issued_before(
+    connection: Connection, batch: Batch
+) -> tuple[dict[int, IssuedForecast], dict[int, Series]]:
+    """By dataset position: the results to go on from, and the old data of corrected series."""
+    run, earlier = batch.run, run_in_service(connection, batch.run.model_id)
+    is_alike = earlier and earlier.request.model == run.request.model
+    if not (earlier and is_alike and earlier.edition_id == run.edition_id):
+        return {}, {}
+    revisions = {entry.dataset_position: entry.revision for entry in batch.entries}
+    positions = positions_by_dataset_position(connection, earlier.id, list(revisions))
+    issued = issued_at(connection, earlier.id, list(positions.values()))
+    entries = (item.entry for item in issued)
+    revised = [entry for entry in entries if entry.revision != revisions[entry.dataset_position]]
+    old_series = zip(revised, series_seen(connection, earlier, revised), strict=True)
+    return (
+        {item.entry.dataset_position: item for item in issued},
+        {entry.dataset_position: series for entry, series in old_series},
     )
+
+
+def _previous(before: IssuedForecast, then: Series, entry: SnapshotEntry, now: Series) -> Previous:
+    forecast, length = before.result().get("forecast"), before.entry.length
+    has_moved = then.timeline != now.timeline or entry.length < length
+    return Previous(
+        before.fitted(),
+        length,
+        forecast["intervals"] if forecast else [],
+        is_corrected=before.estimated_revision != entry.revision,
+        has_moved=has_moved,
+        rewritten=0.0 if has_moved else rewritten_share(then, now, length),
+    )
+
+
+def _row(entry: SnapshotEntry, outcome: Outcome, before: IssuedForecast | None) -> ResultRow:
+    fitted, result = outcome
+    action = result["refresh"]["action"] if "refresh" in result else "select"
+    row = ResultRow(entry.position, result["status"], encode_result(result), action)
+    record = fitted.to_record() if fitted else None
+    if before and action == "advance":
+        row = row._replace(estimated_revision=before.estimated_revision)
+    else:
+        row = row._replace(estimated_revision=entry.revision)
+    if before and record == before.record:
+        return row._replace(artifact_id=before.artifact_id)
+    return row._replace(record=record)

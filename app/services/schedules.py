@@ -5,33 +5,27 @@ it fires once, however many processes look, and ticks missed in downtime become 
 """
 
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
-from app.schemas.schedules import Schedule, ScheduleRequest
+from app.schemas.schedules import ScheduleRequest
 from app.services import cron
 from app.services.queue import JobQueue
 from app.services.runs import request_run
-from app.store.attachments import attach, find_attached
 from app.store.database import after_commit
-from app.store.models import lock_model
-from app.store.runs import runs_of
-from app.store.tables import now, runs, schedules
+from app.store.models import ModelRecord, model_by_id
+from app.store.runs import has_waiting_scheduled_run
+from app.store.schedules import SCHEDULES, ScheduleRecord
+from app.store.tables import now
 from app.telemetry import SCHEDULE_LAG
 
 
-def describe_schedule(row: Row[Any], model_name: str) -> Schedule:
-    is_paused = row.next_run_at is None
-    return Schedule.model_validate({**row._mapping, "model": model_name, "paused": is_paused})
-
-
 def put_schedule(
-    connection: Connection, model: Row[Any], request: ScheduleRequest
-) -> tuple[Schedule, bool]:
+    connection: Connection, model: ModelRecord, request: ScheduleRequest
+) -> tuple[ScheduleRecord, bool]:
     """Set the schedule of a model that the caller has locked. True if it had none."""
     cron.check(request.cron, request.timezone)
-    existing = find_attached(connection, schedules, model.id)
+    existing = SCHEDULES.find(connection, model.id)
     next_run_at = None
     if not request.paused:
         # Repeating the request must not lose a tick that is due but has not fired yet.
@@ -39,24 +33,21 @@ def put_schedule(
             next_run_at = existing.next_run_at
         next_run_at = next_run_at or cron.next_tick(request.cron, request.timezone, now())
     fields = request.model_dump(exclude={"paused"})
-    row = attach(connection, schedules, model.id, next_run_at=next_run_at, **fields)
-    return describe_schedule(row, model.name), existing is None
+    schedule = SCHEDULES.save(connection, model, next_run_at=next_run_at, **fields)
+    return schedule, existing is None
 
 
 def fire_if_due(connection: Connection, queue: JobQueue, model_id: int, moment: datetime) -> None:
-    model = lock_model(connection, model_id)
-    schedule = find_attached(connection, schedules, model_id)
+    model = model_by_id(connection, model_id, lock=True)
+    schedule = SCHEDULES.find(connection, model_id)
     if not (model and schedule and schedule.next_run_at and schedule.next_run_at <= moment):
         return
     changes = {"next_run_at": cron.next_tick(schedule.cron, schedule.timezone, moment)}
     # A scheduled run that still waits behind another will read the newest data anyway. Without
     # this, a schedule that is faster than its runs would pile them up for ever.
-    waiting = runs_of(model_id, "forecast").where(
-        runs.c.status == "queued", runs.c.trigger == "schedule", runs.c.edition_id.is_(None)
-    )
-    if connection.execute(waiting).first() is None:
+    if not has_waiting_scheduled_run(connection, model_id):
         request_run(connection, queue, model, mode=schedule.mode, trigger="schedule")
         changes["last_run_at"] = moment
-    attach(connection, schedules, model_id, **changes)
+    SCHEDULES.save(connection, model, **changes)
     lag = (moment - schedule.next_run_at).total_seconds()
     after_commit(connection, lambda: SCHEDULE_LAG.observe(lag))

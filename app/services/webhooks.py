@@ -3,19 +3,24 @@
 import random
 import uuid
 from datetime import timedelta
-from typing import Any
 
 import structlog
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from app.outbound.webhooks import Outcome, new_secret
 from app.schemas.runs import Run
-from app.schemas.webhooks import Delivery, Event, WebhookRequest, WebhookWithSecret
+from app.schemas.webhooks import Event, WebhookRequest, WebhookWithSecret
 from app.services.queue import JobQueue
-from app.store.attachments import attach, find_attached
-from app.store.deliveries import add_delivery, find_planned, update_delivery
-from app.store.models import lock_model
-from app.store.tables import now, webhooks
+from app.store.models import ModelRecord, model_by_id
+from app.store.tables import now
+from app.store.webhooks import (
+    WEBHOOKS,
+    DeliveryRecord,
+    WebhookRecord,
+    add_delivery,
+    find_planned,
+    update_delivery,
+)
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 # About three days in all, so that a receiver that fails on a Friday can be mended on Monday.
@@ -28,31 +33,28 @@ _log = structlog.get_logger()
 
 
 def put_webhook(
-    connection: Connection, model: Row[Any], request: WebhookRequest
+    connection: Connection, model: ModelRecord, request: WebhookRequest
 ) -> tuple[WebhookWithSecret, bool]:
     """Set the webhook of a model that the caller has locked. True if it had none."""
-    url, existing = str(request.url), find_attached(connection, webhooks, model.id)
+    url, existing = str(request.url), WEBHOOKS.find(connection, model.id)
     # Another URL is another receiver, which must not share the old one's secret.
     current = existing.secret if existing and existing.url == url else None
     secret = None if current and not request.rotate_secret else new_secret()
     rotation = {"secret": secret, "old_secret": current, "rotated_at": now()} if secret else {}
-    attach(connection, webhooks, model.id, url=url, disabled=False, **rotation)
+    WEBHOOKS.save(connection, model, url=url, disabled=False, **rotation)
     return WebhookWithSecret(model=model.name, url=url, disabled=False, secret=secret), not existing
 
 
-def signing_secrets(webhook: Row[Any]) -> list[str]:
+def signing_secrets(webhook: WebhookRecord) -> list[str]:
     """The old one too for a while, so that a receiver can change over without failing."""
-    is_recent = webhook.old_secret and now() < webhook.rotated_at + ROTATION_OVERLAP
-    return [webhook.secret, webhook.old_secret] if is_recent else [webhook.secret]
-
-
-def describe_delivery(row: Row[Any]) -> Delivery:
-    return Delivery.model_validate({**row._mapping, "succeeded": row.error is None})
+    if webhook.old_secret and webhook.rotated_at and now() < webhook.rotated_at + ROTATION_OVERLAP:
+        return [webhook.secret, webhook.old_secret]
+    return [webhook.secret]
 
 
 def announce(connection: Connection, queue: JobQueue, model_id: int, run: Run) -> None:
     """Plan a message in the transaction that ends the run, so that neither exists alone."""
-    webhook = find_attached(connection, webhooks, model_id)
+    webhook = WEBHOOKS.find(connection, model_id)
     if webhook is None or webhook.disabled:
         return
     event = Event.model_validate(
@@ -71,20 +73,25 @@ def announce(connection: Connection, queue: JobQueue, model_id: int, run: Run) -
 
 
 def record_attempt(
-    connection: Connection, queue: JobQueue, sent: Row[Any], outcome: Outcome
+    connection: Connection,
+    queue: JobQueue,
+    sent: DeliveryRecord,
+    target: WebhookRecord,
+    outcome: Outcome,
 ) -> None:
-    """Log how an attempt went, and plan the next if one is due. Safe to repeat."""
-    model = lock_model(connection, sent.model_id)
-    if model is None or (current := find_planned(connection, sent.id)) is None:
+    """Log how an attempt to reach `target` went, and plan any next one. Safe to repeat."""
+    model = model_by_id(connection, sent.model_id, lock=True)
+    if model is None or (planned := find_planned(connection, sent.id)) is None:
         return
-    is_gone = outcome.status_code == GONE and current.url == sent.url
+    _, current = planned
+    is_gone = outcome.status_code == GONE and current.url == target.url
     if is_gone:
-        attach(connection, webhooks, model.id, disabled=True)
+        WEBHOOKS.save(connection, model, disabled=True)
     next_attempt_at = None
     if outcome.error and not (is_gone or current.disabled) and sent.attempt <= len(RETRY_DELAYS):
         backoff = RETRY_DELAYS[sent.attempt - 1] * random.uniform(1, 1.1)
         delay = max(backoff, min(outcome.retry_after, DAY))
-        message = {key: sent._mapping[key] for key in ("message_id", "type", "run", "payload")}
+        message = {key: getattr(sent, key) for key in ("message_id", "type", "run", "payload")}
         retry_id = add_delivery(connection, model_id=model.id, attempt=sent.attempt + 1, **message)
         queue.enqueue_delivery(connection, retry_id, delay)
         next_attempt_at = now() + timedelta(seconds=delay)

@@ -106,6 +106,10 @@ class Database:
         for callback in callbacks:
             callback()
 
+    def ping(self) -> None:
+        with self.autocommit() as connection:
+            connection.exec_driver_sql("SELECT 1")
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -1,4 +1,4 @@
-"""Signs of life from the processes that share a PostgreSQL database."""
+"""The heartbeats of the processes that share a PostgreSQL database."""
 
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ def renew(connection: Connection, executor_id: str, threads: int, seconds: float
 
 
 def living(connection: Connection) -> dict[str, int]:
-    """The threads of each process whose last sign of life still holds."""
+    """The threads of each process whose heartbeat has not expired."""
     query = select(executors.c.id, executors.c.threads)
     rows = connection.execute(query.where(executors.c.expires_at > _DATABASE_NOW))
     return {row.id: row.threads for row in rows}

@@ -1,64 +1,87 @@
 """Stored models."""
 
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from app.errors import NotFound
-from app.store.tables import models, results, runs, series
-
-_IN_SERVICE = (
-    select(runs)
-    .where(
-        runs.c.model_id
-        == select(models.c.id).where(models.c.name == bindparam("name")).scalar_subquery(),
-        runs.c.kind == "forecast",
-        runs.c.status == "succeeded",
-    )
-    .order_by(runs.c.number.desc())
-    .limit(1)
-)
-_run = _IN_SERVICE.with_only_columns(runs.c.id, runs.c.number, runs.c.edition_id).subquery()
-_RESULT_IN_SERVICE = select(_run.c.number, results.c.body).where(
-    series.c.edition_id == _run.c.edition_id,
-    series.c.id == bindparam("id"),
-    results.c.run_id == _run.c.id,
-    results.c.position == series.c.position,
-)
+from app.schemas.models import ModelRequest
+from app.schemas.runs import RunKind
+from app.store.locks import lock_name
+from app.store.records import all_of, first_of, one_of
+from app.store.tables import models, now
 
 
-def find_model(connection: Connection, name: str, *, lock: bool = False) -> Row[Any] | None:
-    """Whoever changes a model or its runs locks it first, which puts such changes in a line."""
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    id: int
+    name: str
+    dataset: str
+    definition: dict[str, Any]
+    highest_deleted_run: int
+    highest_deleted_backtest: int
+    created_at: datetime
+    updated_at: datetime
+
+    @cached_property
+    def request(self) -> ModelRequest:
+        return ModelRequest.model_validate(self.definition)
+
+    def highest_deleted(self, kind: RunKind) -> int:
+        return self.highest_deleted_run if kind == "forecast" else self.highest_deleted_backtest
+
+
+def find_model(connection: Connection, name: str, *, lock: bool = False) -> ModelRecord | None:
+    """Whoever changes a model or its runs locks it first, so such changes happen one at a time."""
     query = select(models).where(models.c.name == name)
-    return connection.execute(query.with_for_update() if lock else query).first()
+    return first_of(connection, ModelRecord, query.with_for_update() if lock else query)
 
 
-def get_model(connection: Connection, name: str, *, lock: bool = False) -> Row[Any]:
-    if (row := find_model(connection, name, lock=lock)) is None:
+def get_model(connection: Connection, name: str, *, lock: bool = False) -> ModelRecord:
+    if (model := find_model(connection, name, lock=lock)) is None:
         raise NotFound(f"There is no model named {name!r}. GET /v1/models lists them.")
-    return row
+    return model
 
 
-def run_in_service(connection: Connection, name: str) -> Row[Any] | None:
-    """The model's latest run that succeeded."""
-    return connection.execute(_IN_SERVICE, {"name": name}).first()
+def model_by_id(connection: Connection, model_id: int, *, lock: bool = False) -> ModelRecord | None:
+    query = select(models).where(models.c.id == model_id)
+    return first_of(connection, ModelRecord, query.with_for_update() if lock else query)
 
 
-def result_in_service(connection: Connection, name: str, series_id: str) -> Row[Any, Any] | None:
-    """The number of the run in service, and the body of its result for one series."""
-    return connection.execute(_RESULT_IN_SERVICE, {"name": name, "id": series_id}).first()
+def lock_model_name(connection: Connection, name: str) -> ModelRecord | None:
+    """Lock a name, and the model that has it if there is one."""
+    lock_name(connection, models, name)
+    return find_model(connection, name, lock=True)
 
 
-def lock_model(connection: Connection, model_id: int) -> Row[Any] | None:
-    query = select(models).where(models.c.id == model_id).with_for_update()
-    return connection.execute(query).first()
-
-
-def models_after(connection: Connection, name: str, limit: int) -> list[Row[Any]]:
+def models_after(connection: Connection, name: str, limit: int) -> list[ModelRecord]:
     query = select(models).where(models.c.name > name).order_by(models.c.name)
-    return list(connection.execute(query.limit(limit)))
+    return all_of(connection, ModelRecord, query.limit(limit))
 
 
 def models_using(connection: Connection, dataset: str) -> list[str]:
     query = select(models.c.name).where(models.c.dataset == dataset).order_by(models.c.name)
     return list(connection.scalars(query.limit(10)))
+
+
+def save_model(connection: Connection, name: str, request: ModelRequest) -> ModelRecord:
+    """Add or change the model of a name that the caller has locked."""
+    moment, definition = now(), request.model_dump(mode="json")
+    fields = {"dataset": request.dataset, "definition": definition, "updated_at": moment}
+    change = update(models).where(models.c.name == name).values(fields).returning(models)
+    add = insert(models).values(name=name, created_at=moment, **fields).returning(models)
+    return first_of(connection, ModelRecord, change) or one_of(connection, ModelRecord, add)
+
+
+def retire_number(connection: Connection, model: ModelRecord, kind: RunKind, number: int) -> None:
+    """Remember that a run was deleted, so that its number is not given again."""
+    column = "highest_deleted_run" if kind == "forecast" else "highest_deleted_backtest"
+    highest = {column: max(number, model.highest_deleted(kind))}
+    connection.execute(update(models).where(models.c.id == model.id).values(highest))
+
+
+def remove_model(connection: Connection, model_id: int) -> None:
+    connection.execute(delete(models).where(models.c.id == model_id))

@@ -1,60 +1,143 @@
 """What runs wrote for each series."""
 
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, select
+import orjson
+from sqlalchemy import Connection, bindparam, select
 
-from app.store.bulk import insert_rows
+from app.forecasting.pipeline.fitting import FittedModel
+from app.forecasting.results import Result
+from app.schemas.encoding import to_json
+from app.store.artifacts import add_artifacts
+from app.store.bulk import insert_rows, update_rows
+from app.store.compression import compress, decompress
 from app.store.lookup import Lookup
-from app.store.tables import results
+from app.store.snapshots import SnapshotEntry, entries_at
+from app.store.tables import artifacts, models, results, runs, snapshots
+
+
+def encode_result(result: Mapping[str, Any]) -> bytes:
+    """A result as it is stored. Call this before taking a lock."""
+    return compress(to_json(result))
+
+
+def decode_result(body: bytes) -> Result:
+    """The result in a body that this module gave. Its arrays are lists, with None for NaN."""
+    result: Result = orjson.loads(body)
+    return result
 
 
 class ResultRow(NamedTuple):
+    """A result to store."""
+
     position: int
-    revision: int
-    length: int
     status: str
-    action: str | None
-    model: bytes | None
-    body: bytes
+    body: bytes  # From `encode_result`.
+    action: str | None = None
+    artifact_id: int | None = None  # Of a fitted model that is stored already,
+    record: bytes | None = None  # or else the record of a new one.
     estimated_revision: int | None = None
+    scorecard: bytes | None = None
 
 
-_OF_RUN = select(results).where(results.c.run_id == bindparam("run"))
-_FINISHED = _OF_RUN.with_only_columns(results.c.position).where(
+@dataclass(frozen=True, slots=True)
+class IssuedForecast:
+    """One series' result in a run, with the model behind it."""
+
+    entry: SnapshotEntry
+    body: bytes  # JSON.
+    artifact_id: int | None
+    record: bytes | None
+    estimated_revision: int | None
+
+    def result(self) -> Result:
+        return decode_result(self.body)
+
+    def fitted(self) -> FittedModel | None:
+        return FittedModel.from_record(self.record) if self.record else None
+
+
+_COLUMNS = [name for name in ResultRow._fields if name != "record"]
+_OF_RUN = select(results.c.position).where(results.c.run_id == bindparam("run"))
+_FINISHED = _OF_RUN.where(
     results.c.position >= bindparam("first"), results.c.position < bindparam("end")
 )
-_WHOLE = Lookup(_OF_RUN, results.c.position)
-_BODIES = Lookup(_OF_RUN.with_only_columns(results.c.position, results.c.body), results.c.position)
+_BODIES = Lookup(_OF_RUN.add_columns(results.c.body), results.c.position)
 _ISSUED = Lookup(
-    _OF_RUN.with_only_columns(results.c.position, results.c.length, results.c.body).where(
-        results.c.status != "failed"
-    ),
+    _OF_RUN.add_columns(
+        results.c.body, results.c.artifact_id, artifacts.c.content, results.c.estimated_revision
+    ).outerjoin_from(results, artifacts),
     results.c.position,
+)
+_run_in_service = (
+    select(runs.c.id, runs.c.number)
+    .where(
+        runs.c.model_id
+        == select(models.c.id).where(models.c.name == bindparam("name")).scalar_subquery(),
+        runs.c.kind == "forecast",
+        runs.c.status == "succeeded",
+    )
+    .order_by(runs.c.number.desc())
+    .limit(1)
+    .subquery()
+)
+_IN_SERVICE = select(_run_in_service.c.number, results.c.body).where(
+    snapshots.c.run_id == _run_in_service.c.id,
+    snapshots.c.id == bindparam("id"),
+    results.c.run_id == _run_in_service.c.id,
+    results.c.position == snapshots.c.position,
 )
 
 
 def add_results(connection: Connection, run_id: int, rows: Sequence[ResultRow]) -> None:
-    insert_rows(
-        connection, results, ("run_id", *ResultRow._fields), ((run_id, *row) for row in rows)
-    )
+    new_ids = iter(add_artifacts(connection, [row.record for row in rows if row.record]))
+    linked = (row._replace(artifact_id=next(new_ids)) if row.record else row for row in rows)
+    values = ((run_id, *(getattr(row, name) for name in _COLUMNS)) for row in linked)
+    insert_rows(connection, results, ("run_id", *_COLUMNS), values)
+
+
+def replace_bodies(connection: Connection, run_id: int, bodies: Mapping[int, bytes]) -> None:
+    """Rewrite results of a run that has not ended. `bodies` are from `encode_result`."""
+    rows = ((body, run_id, position) for position, body in bodies.items())
+    update_rows(connection, results, ("body",), rows)
 
 
 def finished_positions(connection: Connection, run_id: int, first: int, end: int) -> set[int]:
     return set(connection.scalars(_FINISHED, {"run": run_id, "first": first, "end": end}).all())
 
 
-def results_at(connection: Connection, run_id: int, positions: Sequence[int]) -> list[Row[Any]]:
-    """The rows that exist, by rising position."""
-    return sorted(_WHOLE.rows(connection, positions, run=run_id), key=attrgetter("position"))
-
-
 def bodies_at(connection: Connection, run_id: int, positions: Sequence[int]) -> dict[int, bytes]:
-    return {row[0]: row[1] for row in _BODIES.rows(connection, positions, run=run_id)}
+    """The JSON of the results that exist, in the order of `positions`."""
+    found = {row[0]: row[1] for row in _BODIES.rows(connection, positions, run=run_id)}
+    return {position: decompress(found[position]) for position in positions if position in found}
 
 
-def issued_for(connection: Connection, run_id: int, positions: Sequence[int]) -> list[Any]:
-    """The position, length and body of the results that hold a forecast."""
-    return _ISSUED.rows(connection, positions, run=run_id)
+def issued_at(
+    connection: Connection, run_id: int, positions: Sequence[int]
+) -> list[IssuedForecast]:
+    """Those that exist, in the order of `positions`."""
+    found = {row.position: row for row in _ISSUED.rows(connection, positions, run=run_id)}
+    return [
+        IssuedForecast(
+            entry,
+            decompress(row.body),
+            row.artifact_id,
+            row.content and decompress(row.content),
+            row.estimated_revision,
+        )
+        for entry in entries_at(connection, run_id, positions)
+        if (row := found.get(entry.position))
+    ]
+
+
+def body_in_service(connection: Connection, name: str, series_id: str) -> tuple[int, bytes] | None:
+    """The number of a model's run in service, and the JSON of its result for one series."""
+    row = connection.execute(_IN_SERVICE, {"name": name, "id": series_id}).first()
+    return (row.number, decompress(row.body)) if row else None
+
+
+def scorecards(connection: Connection, run_id: int) -> list[bytes]:
+    query = select(results.c.scorecard).where(results.c.run_id == run_id)
+    return list(filter(None, connection.scalars(query.order_by(results.c.position))))

@@ -3,18 +3,19 @@
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate, count
+from itertools import accumulate, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
+from sqlalchemy import Connection, Select, Table, bindparam, func, select
 
 from app.forecasting.series.series import Series, padded
 from app.forecasting.series.timeline import Timeline
 from app.store.bulk import BATCH, insert_rows, update_rows
+from app.store.compression import compress, decompress
 from app.store.lookup import Lookup
 from app.store.tables import series, superseded_series
 
@@ -23,6 +24,14 @@ class SeriesRow(NamedTuple):
     position: int
     revision: int
     series: Series
+
+
+class SeriesEntry(NamedTuple):
+    """A series in a listing, without its values."""
+
+    position: int
+    id: str
+    length: int
 
 
 class Contents(NamedTuple):
@@ -34,6 +43,8 @@ class Contents(NamedTuple):
     regressor_names: str
     values: bytes
     regressors: bytes
+    future_regressors: bytes
+    attributes: str
 
 
 def _rows_of(table: Table) -> Select[*tuple[Any, ...]]:
@@ -54,19 +65,26 @@ _SUPERSEDED_AT = Lookup(
     _rows_of(superseded_series).where(superseded_series.c.revision == bindparam("revision")),
     superseded_series.c.position,
 )
+# Both databases know a value's length without reading it.
+SIZE = func.length(series.c["values"]) + func.length(series.c.regressors)
 _COLUMNS = ("edition_id", "position", "revision", *Contents._fields)
 
 
 def encode(item: Series) -> Contents:
-    names, regressors = "[]", b""
+    length, past, future = len(item.values), b"", b""
     if item.regressors:
-        longest = max(map(len, item.regressors.values()))
-        columns = [padded(column, longest) for column in item.regressors.values()]
-        names = orjson.dumps(list(item.regressors)).decode()
-        regressors = np.array(columns, "<f8").tobytes()
-    values = item.values.astype("<f8", copy=False).tobytes()
+        longest = max(length, *map(len, item.regressors.values()))
+        table = np.array([padded(column, longest) for column in item.regressors.values()], "<f8")
+        past, future = table[:, :length].tobytes(), table[:, length:].tobytes()
     return Contents(
-        item.id, len(item.values), _timeline_text(item.timeline), names, values, regressors
+        id=item.id,
+        length=length,
+        timeline=_timeline_text(item.timeline),
+        regressor_names=orjson.dumps(list(item.regressors)).decode(),
+        values=item.values.astype("<f8", copy=False).tobytes(),
+        regressors=past,
+        future_regressors=compress(future),
+        attributes=orjson.dumps(item.attributes).decode(),
     )
 
 
@@ -80,13 +98,23 @@ def _timeline(text: str | None) -> Timeline | None:
     return Timeline(**orjson.loads(text)) if text else None
 
 
+def decode(contents: Contents) -> Series:
+    """The first `length` points, followed by the future regressors."""
+    length, regressors = contents.length, {}
+    values = np.frombuffer(contents.values, "<f8", length).astype(np.float64)
+    if names := orjson.loads(contents.regressor_names):
+        past, future = (
+            np.frombuffer(numbers, "<f8").reshape(len(names), -1)
+            for numbers in (contents.regressors, decompress(contents.future_regressors))
+        )
+        table = np.hstack([past[:, :length], future], dtype=np.float64)
+        regressors = dict(zip(names, table, strict=True))
+    attributes = orjson.loads(contents.attributes)
+    return Series(contents.id, values, _timeline(contents.timeline), regressors, attributes)
+
+
 def _decode(row: Sequence[Any]) -> SeriesRow:
-    position, revision, series_id, _, timeline, names, numbers, columns = row
-    values, regressors = np.frombuffer(numbers, "<f8").astype(np.float64), {}
-    if names := orjson.loads(names):
-        table = np.frombuffer(columns, "<f8").astype(np.float64)
-        regressors = dict(zip(names, np.split(table, len(names)), strict=True))
-    return SeriesRow(position, revision, Series(series_id, values, _timeline(timeline), regressors))
+    return SeriesRow(row[0], row[1], decode(Contents._make(row[2:])))
 
 
 def add_series(
@@ -102,17 +130,38 @@ def update_series(connection: Connection, edition_id: int, rows: Sequence[Series
 
 
 def supersede(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
-    """Keep series as they were before a correction, for the results that saw them so."""
+    """Keep series as they were before a correction, for the runs that saw them so."""
     old = ((edition_id, row.position, row.revision, *encode(row.series)) for row in rows)
     insert_rows(connection, superseded_series, _COLUMNS, old)
 
 
-def stored_contents(connection: Connection, edition_id: int) -> Iterator[Contents]:
-    for first in count(0, BATCH):
-        span = {"edition": edition_id, "first": first, "end": first + BATCH}
-        if not (rows := connection.execute(_BETWEEN, span).all()):
-            return
-        yield from (Contents._make(row[2:]) for row in rows)
+def holds_exactly(connection: Connection, edition_id: int, items: Sequence[Series]) -> bool:
+    """Whether the edition has these series in this order, and no others."""
+
+    def stored() -> Iterator[Contents]:
+        for first in range(0, next_position(connection, edition_id), BATCH):
+            span = {"edition": edition_id, "first": first, "end": first + BATCH}
+            yield from (Contents._make(row[2:]) for row in connection.execute(_BETWEEN, span).all())
+
+    # Another version of the library may compress the same numbers differently.
+    return all(
+        old and new and (old == new or encode(decode(old)) == new)
+        for old, new in zip_longest(stored(), map(encode, items))
+    )
+
+
+def next_position(connection: Connection, edition_id: int) -> int:
+    """The position after those of all the edition's series, superseded ones included."""
+    highest = (
+        connection.scalar(select(func.max(t.c.position)).where(t.c.edition_id == edition_id))
+        for t in (series, superseded_series)
+    )
+    return max((int(position) + 1 for position in highest if position is not None), default=0)
+
+
+def first_series(connection: Connection, edition_id: int) -> Series:
+    query = _rows_of(series).order_by(series.c.position).limit(1)
+    return _decode(connection.execute(query, {"edition": edition_id}).one()).series
 
 
 def series_between(
@@ -126,9 +175,7 @@ def affordable_end(
     connection: Connection, edition_id: int, first: int, end: int, max_bytes: int
 ) -> int:
     """The end of the series from `first` on that fit in `max_bytes`, with at least one."""
-    # Both databases know a value's length without reading it.
-    size = func.length(series.c["values"]) + func.length(series.c.regressors)
-    query = select(size).where(
+    query = select(SIZE).where(
         series.c.edition_id == edition_id, series.c.position >= first, series.c.position < end
     )
     totals = list(accumulate(connection.scalars(query.order_by(series.c.position))))
@@ -149,8 +196,8 @@ def positions_of(connection: Connection, edition_id: int, ids: Sequence[str]) ->
 
 def ids_from(
     connection: Connection, edition_id: int, first: int, limit: int, search: str = ""
-) -> Sequence[Row[Any, Any, Any]]:
-    """The position, id and length of the series from `first` on whose id holds `search`."""
+) -> list[SeriesEntry]:
+    """The series from the position `first` on whose id holds `search`."""
     query = select(series.c.position, series.c.id, series.c.length).where(
         series.c.edition_id == edition_id, series.c.position >= first
     )
@@ -158,22 +205,23 @@ def ids_from(
         query = query.where(series.c.id.regexp_match("".join(map(_in_either_case, search))))
     elif search:
         query = query.where(series.c.id.icontains(search, autoescape=True))
-    return connection.execute(query.order_by(series.c.position).limit(limit)).all()
+    rows = connection.execute(query.order_by(series.c.position).limit(limit))
+    return list(map(SeriesEntry._make, rows))
 
 
 def _in_either_case(letter: str) -> str:
     return f"(?:{'|'.join(map(re.escape, {letter, letter.lower(), letter.upper()}))})"
 
 
-def series_as_of(
-    connection: Connection, edition_id: int, revisions: Sequence[tuple[int, int]]
-) -> dict[int, Series]:
-    """By position, the series at those (position, revision) pairs."""
-    wanted, older = dict(revisions), defaultdict(list)
-    current = _AT.rows(connection, list(wanted), edition=edition_id)
-    rows = [row for row in current if row.revision == wanted[row.position]]
-    for position in wanted.keys() - {row.position for row in rows}:
-        older[wanted[position]].append(position)
+def contents_at(
+    connection: Connection, edition_id: int, revisions: Mapping[int, int]
+) -> dict[int, Contents]:
+    """By position, each series at the revision that `revisions` gives for that position."""
+    current = _AT.rows(connection, list(revisions), edition=edition_id)
+    rows = [row for row in current if row.revision == revisions[row.position]]
+    older = defaultdict(list)
+    for position in revisions.keys() - {row.position for row in rows}:
+        older[revisions[position]].append(position)
     for revision, positions in older.items():
         rows += _SUPERSEDED_AT.rows(connection, positions, edition=edition_id, revision=revision)
-    return {row.position: row.series for row in map(_decode, rows)}
+    return {row.position: Contents._make(row[2:]) for row in rows}

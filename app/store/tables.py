@@ -68,7 +68,9 @@ def _contents() -> list[Column[Any]]:
         Column("timeline", Text),
         _required("regressor_names", Text),
         _required("values", LargeBinary),  # Little-endian float64.
-        _required("regressors", LargeBinary),  # The same, one after the other, all equally long.
+        _required("regressors", LargeBinary),  # The same, one after the other, each `length` long.
+        _required("future_regressors", LargeBinary),  # What follows those, compressed.
+        _required("attributes", Text),
     ]
 
 
@@ -88,8 +90,8 @@ datasets = Table(
     _required("updated_at", Moment),
 )
 
-# Appending leaves the earlier points as they were, so a revision and a length identify exactly
-# what a run saw. Only a change to the past makes a new revision.
+# Appending leaves the earlier points as they were, so a revision and a length identify a history.
+# Only a change to the past makes a new revision.
 series = Table(
     "series",
     metadata,
@@ -108,7 +110,7 @@ superseded_series = Table(
     Column("position", Integer, primary_key=True),
     Column("revision", Integer, primary_key=True),
     _required("id", Text),
-    Column("needed_by", Key),  # A run whose result saw it. Null until pruning has looked.
+    Column("needed_by", Key),  # A run whose snapshot has it. Null until pruning has looked.
     *_contents(),
     Index(None, "needed_by", "edition_id"),
 )
@@ -140,7 +142,8 @@ runs = Table(
     _required("definition", JSON),  # The model's, when the run was asked for.
     Column("options", JSON(none_as_null=True)),  # A backtest's own.
     Column("idempotency_key", Text),
-    Column("edition_id", Key, ForeignKey("editions.id"), index=True),  # Set when it starts.
+    Column("edition_id", Key, ForeignKey("editions.id"), index=True),  # Set with its snapshot.
+    Column("stage", Text),  # Null while it waits for an earlier run.
     _required("total", Integer),
     _required("done", Integer),
     _required("counts", JSON),
@@ -156,24 +159,57 @@ runs = Table(
     sqlite_autoincrement=True,
 )
 
-# One row for each series of a run. It never changes.
+# The series of a run, as they were when it began its work. What can change without a new revision
+# is copied here.
+snapshots = Table(
+    "snapshots",
+    metadata,
+    _owner("run_id", "runs.id", primary_key=True),
+    Column("position", Integer, primary_key=True),  # In the run: from 0, and without holes.
+    _required("dataset_position", Integer),
+    _required("id", Name),
+    _required("revision", Integer),
+    _required("length", Integer),
+    _required("future_regressors", LargeBinary),
+    _required("attributes", Text),
+    UniqueConstraint("run_id", "id"),
+    UniqueConstraint("run_id", "dataset_position"),
+)
+
+# What results or runs share, such as a fitted model. It is kept while any of them refers to it.
+artifacts = Table(
+    "artifacts",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _required("content", LargeBinary),  # Compressed.
+    sqlite_autoincrement=True,
+)
+
+run_artifacts = Table(
+    "run_artifacts",
+    metadata,
+    _owner("run_id", "runs.id", primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("artifact_id", Key, ForeignKey("artifacts.id"), index=True),
+)
+
+# One row for each series of a run's snapshot. Once the run has ended, it never changes.
 results = Table(
     "results",
     metadata,
     _owner("run_id", "runs.id", primary_key=True),
     Column("position", Integer, primary_key=True),
-    _required("revision", Integer),
-    _required("length", Integer),
-    Column("estimated_revision", Integer),  # The revision that the model was last estimated on.
     _required("status", Text),
     Column("action", Text),
-    Column("model", LargeBinary),  # The fitted model's record.
-    _required("body", LargeBinary),  # The result as it was issued, in JSON.
+    Column("artifact_id", Key, ForeignKey("artifacts.id"), index=True),  # The fitted model.
+    Column("estimated_revision", Integer),  # The revision that the model was last estimated on.
+    Column("scorecard", LargeBinary),  # In a backtest, the few numbers that its summary needs.
+    _required("body", LargeBinary),  # The result as it was issued: JSON, compressed.
 )
 
-# A series that is suspected of killing its process, and how often it was begun all alone.
-trials = Table(
-    "trials",
+# A series that may be what kills its process, and how often it was begun with no other.
+isolated_retries = Table(
+    "isolated_retries",
     metadata,
     _owner("run_id", "runs.id", primary_key=True),
     Column("position", Integer, primary_key=True),
@@ -221,7 +257,7 @@ deliveries = Table(
     sqlite_autoincrement=True,
 )
 
-# The processes that share a PostgreSQL database, and when each last gave a sign of life.
+# The processes that share a PostgreSQL database, and when each one's heartbeat expires.
 executors = Table(
     "executors",
     metadata,

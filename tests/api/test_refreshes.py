@@ -152,3 +152,29 @@ def test_an_issued_forecast_never_changes(each_client, name):
         change()
         assert stored.run()["status"] == "succeeded"
         assert first_run() == issued
+
+
+def test_an_old_run_keeps_the_future_regressors_beyond_its_horizon(each_client, name):
+    covered = PRICED | {"future_regressors": {"price": [1, 2, 3, 4, 0, 1]}}
+    stored = Stored(each_client, name, monthly(WAVE[:60], **covered))
+    stored.define(SEASONAL)
+    before = stored.results(run=1, horizon=6)
+    stored.write(60, [], future_regressors={"price": [9] * 8})
+    assert stored.results(run=1, horizon=6) == before
+    assert before[0]["future_regressors"] == covered["future_regressors"]
+    assert stored.results(run=1, horizon=7)[0]["error"]["code"] == "missing_future_regressors"
+    assert action_of(stored.refreshed()) == "advance"
+
+
+def test_attributes_are_stored_changed_and_kept_by_the_runs_that_saw_them(each_client, name):
+    tea, short = {"store": "7", "range": "tea"}, {"store": "8"}
+    series = monthly(WAVE[:20], attributes=tea), monthly(WAVE[:3], "b", attributes=short)
+    stored = Stored(each_client, name, *series)
+    stored.define("seasonal_naive")
+    stored.add({"id": "a", "attributes": {"range": "", "size": "L"}}).raise_for_status()
+    stored.write(0, WAVE[:20], "c", attributes=tea)
+    changed = {"store": "7", "size": "L"}
+    assert [stored.read(series_id)["attributes"] for series_id in "abc"] == [changed, short, tea]
+    assert stored.run()["counts"]["failed"] == 1
+    assert [result["attributes"] for result in stored.results()] == [changed, short, tea]
+    assert [result["attributes"] for result in stored.results(run=1, horizon=5)] == [tea, short]

@@ -75,8 +75,8 @@ def test_a_fault_of_ours_fails_the_run_and_leaves_the_last_forecast_in_service(l
 def test_a_series_that_outlasts_five_processes_fails_and_history_is_pruned(lone, name):
     start_endless_run(lone.client, name)
     attempts = [f"status = 'PENDING' AND recovery_attempts = {attempt}" for attempt in (1, 2, 3)]
-    trials = [f"(SELECT count FROM trials) = {trial}" for trial in (1, 2)]
-    for claimed in attempts + trials:
+    retries = [f"(SELECT count FROM isolated_retries) = {retry}" for retry in (1, 2)]
+    for claimed in attempts + retries:
         eventually(lambda claimed=claimed: job_counts(lone, claimed))
         lone.kill()
         lone.start()

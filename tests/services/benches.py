@@ -5,6 +5,7 @@ import uuid
 from app.schemas.models import ModelRequest
 from app.schemas.series import SeriesInput
 from app.services import chunks, datasets, models, runs
+from app.services.slices import Task, compute_slice
 from app.settings import Limits
 from app.store.models import get_model
 from app.store.runs import latest_run
@@ -16,9 +17,13 @@ class Bench:
 
     def __init__(self, database):
         self.database, self.chunks, self.deliveries = database, [], []
+        self.stages = []
 
     def enqueue_chunk(self, _connection, chunk):
         self.chunks.append(chunk)
+
+    def enqueue_stage(self, _connection, job):
+        self.stages.append(job)
 
     def enqueue_delivery(self, _connection, delivery_id, delay):
         self.deliveries.append((delivery_id, delay))
@@ -37,16 +42,19 @@ class Bench:
         with self.database.write() as connection:
             return action(connection, self, *arguments)
 
+    def plan(self, chunk):
+        with self.database.read() as connection:
+            return chunks.plan_slice(connection, chunk)
+
     def compute(self, chunk, threads=1):
         """The arguments of `record`, or None if there is nothing to do."""
-        with self.database.read() as connection:
-            plan = chunks.plan_slice(connection, chunk)
-        return plan and (plan.run, chunk, chunks.Slice(chunk, Limits()).compute(plan, threads))
+        planned = self.plan(chunk)
+        return planned and (chunk, compute_slice(Task(chunk.run_id, Limits()), *planned, threads))
 
-    def record(self, run, chunk, rows):
+    def record(self, chunk, rows):
         with self.database.write() as connection:
-            chunks.mark_running(connection, run)
-        self.write(runs.record_results, run, chunk, rows)
+            runs.mark_running(connection, chunk.run_id)
+        self.write(chunks.record_results, chunk, rows)
 
     def work_off(self):
         while self.chunks:

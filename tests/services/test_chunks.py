@@ -1,12 +1,12 @@
 import random
 from datetime import timedelta
 
-import orjson
 import pytest
 
 from app.services import chunks, runs
+from app.services.slices import Task, compute_slice
 from app.settings import Limits
-from app.store.results import results_at
+from app.store.results import bodies_at, decode_result
 from app.store.runs import update_run
 from tests.services.benches import Bench
 
@@ -18,7 +18,7 @@ def bench(database):
 
 def results_of(bench, run):
     with bench.database.read() as connection:
-        return [orjson.loads(row.body) for row in results_at(connection, run.id, range(run.total))]
+        return list(map(decode_result, bodies_at(connection, run.id, range(run.total)).values()))
 
 
 def test_repeated_split_and_interleaved_chunks_leave_one_result_for_each_series(bench):
@@ -26,8 +26,8 @@ def test_repeated_split_and_interleaved_chunks_leave_one_result_for_each_series(
         draw, model, in_hand = random.Random(seed), bench.add_model(45), []
         while bench.chunks or in_hand:
             if in_hand and (not bench.chunks or draw.random() < 0.5):
-                run, chunk, rows = in_hand.pop(draw.randrange(len(in_hand)))
-                bench.record(run, chunk, rows[: draw.randint(0, len(rows))])
+                chunk, rows = in_hand.pop(draw.randrange(len(in_hand)))
+                bench.record(chunk, rows[: draw.randint(0, len(rows))])
                 continue
             chunk = draw.choice(bench.chunks)
             if draw.random() < 0.7:  # Otherwise it is handed out again.
@@ -48,12 +48,12 @@ def crash_on(bench, positions, bystanders=()):
     while bench.chunks:
         chunk = bench.chunks.pop(0)
         held = range(chunk.first, chunk.end)
-        if not chunk.is_suspect and any(at in held for at in (*positions, *bystanders)):
+        if not chunk.is_isolated and any(at in held for at in (*positions, *bystanders)):
             bench.write(chunks.isolate_crash, chunk)
         elif waits.get(chunk.first):
             waits[chunk.first] -= 1
             bench.write(chunks.isolate_crash, chunk)
-        elif chunk.is_suspect and not bench.write(chunks.begin_trial, chunk):
+        elif chunk.is_isolated and not bench.write(chunks.begin_isolated_retry, chunk):
             continue
         elif chunk.first in positions:
             bench.chunks.append(chunk)
@@ -80,32 +80,32 @@ def test_a_run_in_which_many_series_kill_the_process_fails(bench):
 
 def test_an_interrupted_series_is_not_stored_as_out_of_time(bench):
     bench.add_model(24)
-    turn = chunks.Slice(bench.chunks[0], Limits())
-    with bench.database.read() as connection:
-        plan = chunks.plan_slice(connection, turn.chunk)
+    task, (batch, compute) = Task(0, Limits()), bench.plan(bench.chunks[0])
 
-    def work(row, budget):
-        if row.position == 1:
-            turn.interrupt()
-        return plan.work(row, budget)
+    def interrupted(budget, threads, keep_going):
+        def after(series_id):
+            if series_id == "s1":
+                task.interrupt()
+            return keep_going(series_id)
 
-    assert [row.position for row in turn.compute(plan._replace(work=work), 1)] == [0]
+        return compute(budget, threads, after)
+
+    assert [row.position for row in compute_slice(task, batch, interrupted, 1)] == [0]
 
 
 def test_a_slice_reads_no_more_series_than_fit_in_memory(bench, monkeypatch):
     bench.add_model(80)
-    monkeypatch.setattr(chunks, "BYTES_PER_STEP", 1)
+    monkeypatch.setattr(chunks, "BYTES_PER_NUMBER", 1)
     for allowed, expected in ((3 * 6 * 8, 3), (1, 1)):
         monkeypatch.setattr(chunks, "SLICE_BYTES", allowed)
-        with bench.database.read() as connection:
-            assert len(chunks.plan_slice(connection, bench.chunks[0]).rows) == expected
+        assert len(bench.plan(bench.chunks[0])[0].series) == expected
 
 
 def test_a_small_run_has_its_turn_before_a_large_one_that_came_first(bench):
     bench.add_model(400)
     large, bench.chunks = bench.chunks, []
     bench.add_model(20)
-    assert max(chunk.turn for chunk in bench.chunks) < min(chunk.turn for chunk in large)
+    assert max(chunk.priority for chunk in bench.chunks) < min(chunk.priority for chunk in large)
 
 
 def test_runs_of_one_model_never_overlap(bench):
@@ -113,7 +113,7 @@ def test_runs_of_one_model_never_overlap(bench):
     first = bench.latest_run(model)
     bench.write(runs.request_run, model)
     assert {chunk.run_id for chunk in bench.chunks} == {first.id}
-    bench.write(runs.cancel_run, model, first)
+    bench.write(runs.cancel_run, model.name, "forecast", 1)
     bench.work_off()
     second = bench.latest_run(model)
     assert (second.number, second.status) == (2, "succeeded")
@@ -135,7 +135,7 @@ def test_deleting_a_run_under_way_starts_the_next(bench):
     model = bench.add_model(8)
     first, in_hand = bench.latest_run(model), bench.compute(bench.chunks[0])
     bench.write(runs.request_run, model)
-    bench.write(runs.delete_run, model, first)
+    bench.write(runs.delete_run, model.name, "forecast", 1)
     bench.record(*in_hand)
     bench.work_off()
     assert (bench.latest_run(model).status, results_of(bench, first)) == ("succeeded", [])

@@ -5,7 +5,7 @@ import pytest
 from app.outbound.webhooks import Outcome
 from app.schemas.webhooks import WebhookRequest
 from app.services import runs, webhooks
-from app.store.deliveries import attempts_before, find_planned
+from app.store.webhooks import attempts_before, find_planned
 from tests.services.benches import Bench
 
 
@@ -22,9 +22,9 @@ def bench(database):
 
 def attempt(bench, outcome):
     with bench.database.read() as connection:
-        row = find_planned(connection, bench.deliveries.pop()[0])
+        planned = find_planned(connection, bench.deliveries.pop()[0])
     for _ in range(2):  # A job may be repeated.
-        bench.write(webhooks.record_attempt, row, outcome)
+        bench.write(webhooks.record_attempt, *planned, outcome)
 
 
 def test_a_message_is_retried_for_about_three_days_under_one_id(bench):
@@ -59,7 +59,7 @@ def test_an_old_secret_signs_for_a_day_and_only_for_its_own_receiver(bench, monk
         with bench.database.write() as connection:
             request = WebhookRequest(url=url, rotate_secret=True)
             secret = webhooks.put_webhook(connection, bench.model, request)[0].secret
-            return secret, find_planned(connection, bench.deliveries[0][0])
+            return secret, find_planned(connection, bench.deliveries[0][0])[1]
 
     first, moved = put("https://other.invalid/")
     second, rotated = put("https://other.invalid/")

@@ -1,19 +1,20 @@
 import numpy as np
-import orjson
 import pytest
 from sqlalchemy import func, select
 
 from app.forecasting.series.merging import Observations
 from app.forecasting.series.series import Series
 from app.schemas.models import ModelRequest
-from app.services.chunks import Slice, plan_slice
+from app.services.chunks import plan_slice, record_results
 from app.services.datasets import delete_dataset, put_dataset
 from app.services.forecasts import finished_run, load_issued
 from app.services.models import delete_model, put_model
 from app.services.observations import add_observations
-from app.services.runs import record_results, request_run
+from app.services.runs import request_run
+from app.services.slices import Task, compute_slice
 from app.settings import Limits
 from app.store import tables
+from app.store.artifacts import add_artifacts, link_artifact, linked_artifact, read_artifact
 from app.store.models import get_model
 
 LIMITS = Limits()
@@ -51,9 +52,9 @@ class Bench:
 
     def work(self, meanwhile=tuple):
         chunk = self.chunks.pop()
-        plan = self.do(plan_slice, chunk)
+        planned = self.do(plan_slice, chunk)
         meanwhile()
-        self.do(record_results, self, plan.run, chunk, Slice(chunk, LIMITS).compute(plan, 1))
+        self.do(record_results, self, chunk, compute_slice(Task(0, LIMITS), *planned, 1))
 
     def kept_revisions(self):
         revision = tables.superseded_series.c.revision
@@ -89,8 +90,8 @@ def test_a_revision_that_a_run_in_progress_has_read_is_kept(bench):
     bench.correct(2)
     bench.run("m", meanwhile=lambda: (bench.correct(3), bench.correct(4)))
     assert bench.kept_revisions() == [1, 2]
-    (issued,) = bench.do(lambda c: load_issued(c, finished_run(c, "m", None), [0]))
-    assert issued.series.values.tolist() == orjson.loads(issued.body)["forecast"]["point"] == [2]
+    ((issued, series),) = bench.do(lambda c: load_issued(c, finished_run(c, "m", None), [0]))
+    assert series.values.tolist() == issued.result()["forecast"]["point"] == [2]
 
 
 def test_replaced_data_goes_with_the_last_run_that_saw_it(bench):
@@ -103,3 +104,29 @@ def test_replaced_data_goes_with_the_last_run_that_saw_it(bench):
     bench.do(delete_model, "m")
     bench.do(delete_dataset, "d")
     assert (bench.count(tables.editions), bench.count(tables.results)) == (0, 0)
+
+
+def test_an_unchanged_model_is_stored_once_and_goes_with_the_last_run_that_has_it(bench):
+    bench.define("m", keep_runs=2)
+    for _ in range(3):
+        bench.run("m")
+    assert (bench.count(tables.results), bench.count(tables.artifacts)) == (2, 1)
+    bench.upload(2)
+    bench.run("m")
+    assert bench.count(tables.artifacts) == 2
+    bench.run("m")
+    assert bench.count(tables.artifacts) == 1
+    bench.do(delete_model, "m")
+    assert bench.count(tables.artifacts) == 0
+
+
+def test_an_artifact_that_two_runs_share_outlives_the_first(bench):
+    bench.define("m", keep_runs=2)
+    (shared,) = bench.do(add_artifacts, [b"learned"])
+    bench.run("m")
+    for run_id in (1, 2):
+        bench.do(link_artifact, run_id, "global", shared)
+    bench.run("m")
+    assert bench.do(read_artifact, bench.do(linked_artifact, 2, "global")) == b"learned"
+    bench.run("m")
+    assert bench.count(tables.artifacts) == 1  # The fitted model.

@@ -1,13 +1,12 @@
 """Scoring issued forecasts against the actuals that came later, many at a time."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-import orjson
 from pydantic import Field
 
 from app.errors import InvalidInput
@@ -54,8 +53,10 @@ class Tally:
         self._series, self._levels = series, levels
         self._steps_counted: dict[tuple[int, int], int] = {}  # By series and origin.
 
-    def add_run(self, results: Iterable[tuple[int, int, bytes]], budget: Budget) -> None:
-        """Each result is a series' index, the length that was forecast from, and the JSON.
+    def add_run(
+        self, results: Iterable[tuple[int, int, Mapping[str, Any]]], budget: Budget
+    ) -> None:
+        """Each result is a series' index, the length that was forecast from, and the result.
 
         Add the latest run first: for one origin and step, only the first forecast added counts.
         """
@@ -75,8 +76,10 @@ class Tally:
             ours += error_sums(actual, issued, scales, levels, groups, len(sums))
             theirs += error_sums(actual, naive, scales, levels[:0], groups, len(sums))
 
-    def _compare(self, index: int, length: int, body: bytes, budget: Budget) -> Comparison | None:
-        result, series = orjson.loads(body), self._series[index]
+    def _compare(
+        self, index: int, length: int, result: Mapping[str, Any], budget: Budget
+    ) -> Comparison | None:
+        series = self._series[index]
         forecast, values = result["forecast"], series.values
         origin, horizon = _origin(series, forecast["timestamps"], length), len(forecast["point"])
         if origin is None:

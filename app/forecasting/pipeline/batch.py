@@ -15,6 +15,7 @@ from app.forecasting.pipeline.fitting import FittedModel, fit
 from app.forecasting.pipeline.refresh import Previous, refresh
 from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.results import Action, Result, failed
+from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
 
 Value = TypeVar("Value", bound=Mapping[str, Any] | Series)
@@ -44,6 +45,13 @@ def guarded(series_id: str, work: Callable[[], Value]) -> Value | Result:
         _log.exception("series_crashed")
         message = f"The computation failed unexpectedly ({type(error).__name__})."
         return failed(series_id, ForecastdError(message, code="internal_error"))
+
+
+def with_attributes(result: Result, attributes: Attributes | None) -> Result:
+    """Every result repeats its series' attributes, a failed one too."""
+    if attributes:
+        result["attributes"] = dict(attributes)
+    return result
 
 
 def forecast_batch(
@@ -77,9 +85,7 @@ def forecast_batch(
 
         if stop.is_set():
             return None
-        result = context.copy().run(guarded, item.id, work)
-        if item.attributes:  # A failed result has them too.
-            result["attributes"] = dict(item.attributes)
+        result = with_attributes(context.copy().run(guarded, item.id, work), item.attributes)
         if not keep_going(outcome := Outcome(fitted, result)):
             stop.set()
         return outcome

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+MAX_ATTRIBUTES = 50
+
 Attributes = Mapping[str, str]
 Where = Mapping[str, str | Sequence[str]]
 """By attribute, the value that it must have, or several of which it must have one."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
+from app.forecasting.series.attributes import MAX_ATTRIBUTES, Attributes
 from app.forecasting.series.frequency import parse_frequency, timeline_from_times
 from app.forecasting.series.series import Series, check_numbers, distinct_positions, quoted
 from app.forecasting.series.timeline import Timeline, day_in_month, months_of
@@ -33,6 +34,7 @@ class Observations(NamedTuple):
     values: Floats  # NaN makes the point a gap, even if it had a value.
     regressors: Mapping[str, Floats]  # NaN leaves what is stored.
     frequency: str | None = None
+    attributes: Attributes | None = None  # Others stay as they are. Empty text removes one.
 
 
 class Merged(NamedTuple):
@@ -68,6 +70,21 @@ def _own_timeline(times: Times, alias: str | None, usual: Timeline | None) -> Ti
 
 def merge(series: Series, new: Observations, limits: Limits) -> Merged:
     """The series with the observations written into it."""
+    merged = _merge_points(series, new, limits)
+    given = {**series.attributes, **(new.attributes or {})}
+    attributes = {name: text for name, text in given.items() if text}
+    if not new.attributes or attributes == series.attributes:
+        return merged
+    if len(attributes) > MAX_ATTRIBUTES:
+        raise InvalidInput(
+            f"The series would have {len(attributes)} attributes, over the limit of "
+            f"{MAX_ATTRIBUTES}. Remove some, by sending them as empty text."
+        )
+    series = replace(merged.series, attributes=attributes)
+    return merged._replace(series=series, changes_anything=True)
+
+
+def _merge_points(series: Series, new: Observations, limits: Limits) -> Merged:
     if unknown := sorted(new.regressors.keys() - series.regressors.keys()):
         raise InvalidInput(
             f"Got the regressors {quoted(unknown)}, but those of the stored series are "

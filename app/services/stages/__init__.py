@@ -1,0 +1,10 @@
+"""The stages of a run, in the order of `StageName`. A run skips those that it does not need.
+
+`forecast` is many jobs, which `services.chunks` does. Each other stage is one job, with a module
+in this package and an entry here.
+"""
+
+from app.schemas.runs import StageName
+from app.services.stages.stage import Stage
+
+STAGES: dict[StageName, Stage] = {}

@@ -1,0 +1,106 @@
+"""A run's snapshot: which series it has, and each one as it was when the run began its work.
+
+Whatever happens to the dataset later, a run's series have the positions 0 to `total` - 1.
+"""
+
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, insert, literal, select
+
+from app.forecasting.series.series import Series
+from app.store.lookup import Lookup
+from app.store.runs import RunRecord
+from app.store.series import SIZE, contents_at, decode
+from app.store.tables import Key, series, snapshots
+
+
+class SnapshotEntry(NamedTuple):
+    position: int
+    dataset_position: int
+    id: str
+    revision: int
+    length: int
+    future_regressors: bytes
+    attributes: str
+
+
+_ENTRIES = select(*snapshots.c[SnapshotEntry._fields]).where(snapshots.c.run_id == bindparam("run"))
+_AT = Lookup(_ENTRIES, snapshots.c.position)
+_BY_ID, _BY_DATASET_POSITION = (
+    Lookup(_ENTRIES.with_only_columns(key, snapshots.c.position), key)
+    for key in (snapshots.c.id, snapshots.c.dataset_position)
+)
+
+
+def take_snapshot(connection: Connection, run_id: int, edition_id: int) -> int:
+    """Pin the series of a dataset that the caller has locked, and return their number."""
+    position = func.row_number().over(order_by=series.c.position) - 1
+    copied = series.c[SnapshotEntry._fields[2:]]
+    rows = select(literal(run_id, Key), position, series.c.position, *copied)
+    statement = insert(snapshots).from_select(
+        ["run_id", *SnapshotEntry._fields], rows.where(series.c.edition_id == edition_id)
+    )
+    return connection.execute(statement.execution_options(preserve_rowcount=True)).rowcount
+
+
+def entries_at(
+    connection: Connection, run_id: int, positions: Sequence[int]
+) -> list[SnapshotEntry]:
+    """Those that exist, in the order of `positions`."""
+    found = {
+        row[0]: SnapshotEntry._make(row) for row in _AT.rows(connection, positions, run=run_id)
+    }
+    return [found[position] for position in positions if position in found]
+
+
+def positions_by_id(connection: Connection, run_id: int, ids: Sequence[str]) -> dict[str, int]:
+    """The positions in the run of the series that had these ids then."""
+    return {row[0]: row[1] for row in _BY_ID.rows(connection, ids, run=run_id)}
+
+
+def positions_by_dataset_position(
+    connection: Connection, run_id: int, dataset_positions: Sequence[int]
+) -> dict[int, int]:
+    """The positions in the run of these series of its edition, even if they were renamed."""
+    rows = _BY_DATASET_POSITION.rows(connection, dataset_positions, run=run_id)
+    return {row[0]: row[1] for row in rows}
+
+
+def series_seen(
+    connection: Connection, run: RunRecord, entries: Sequence[SnapshotEntry]
+) -> list[Series]:
+    """The series of the run's `entries`, as the run saw them."""
+    revisions = {entry.dataset_position: entry.revision for entry in entries}
+    stored = contents_at(connection, run.pinned_edition, revisions)
+    return [
+        decode(
+            stored[entry.dataset_position]._replace(
+                id=entry.id,
+                length=entry.length,
+                future_regressors=entry.future_regressors,
+                attributes=entry.attributes,
+            )
+        )
+        for entry in entries
+    ]
+
+
+def affordable_positions(
+    connection: Connection, run: RunRecord, positions: range, max_bytes: int
+) -> range:
+    """As many of the first `positions` as have series that fit in `max_bytes`, and at least one."""
+    is_current = (series.c.edition_id == run.edition_id) & (
+        series.c.position == snapshots.c.dataset_position
+    )
+    # The current row also tells the size of the regressors, but the series may have been deleted.
+    size = func.coalesce(select(SIZE).where(is_current).scalar_subquery(), 8 * snapshots.c.length)
+    query = select(size).where(
+        snapshots.c.run_id == run.id,
+        snapshots.c.position >= positions.start,
+        snapshots.c.position < positions.stop,
+    )
+    totals = list(accumulate(connection.scalars(query.order_by(snapshots.c.position))))
+    return positions[: max(1, bisect(totals, max_bytes))]
