@@ -56,14 +56,31 @@ def test_scores_equal_their_definitions_overall_by_step_and_by_fold(client):
         "bias": error,
         "coverage": (lower <= actual) * (actual <= upper) + 0 * actual,
         "interval_score": upper - lower + 4 * abs(actual - actual.clip(lower, upper)),
+        "quantile_loss": np.mean(
+            [
+                2 * (actual - q) * (p - (actual < q))
+                for p, q in {0.25: lower, 0.5: point, 0.75: upper}.items()
+            ],
+            axis=0,
+        ),
     }
     by_fold = [fold["metrics"] for fold in model["folds"]]
     for axis, found in ((None, [model["metrics"]]), (0, model["by_step"]), (1, by_fold)):
         for key, term in terms.items():
             scores = [row[key]["50"] if isinstance(row[key], dict) else row[key] for row in found]
             assert scores == pytest.approx(np.atleast_1d(np.nanmean(term, axis=axis))), key
+        for key, term in {"wape": abs(error), "relative_bias": error}.items():
+            expected = 100 * np.nansum(term, axis=axis) / np.nansum(actual, axis=axis)
+            assert [row[key] for row in found] == pytest.approx(np.atleast_1d(expected)), key
     assert model["metrics"]["count"] == 11
     assert model["metrics"]["rmse"] == pytest.approx(np.nanmean(error**2) ** 0.5)
+
+
+def test_the_overall_wape_weighs_series_by_their_size(client):
+    series = [{"values": [100, 100, 80]}, {"values": [1, 1, 2]}, {"values": [1, 1, 0]}]
+    body = {"series": series, "models": [{"type": "naive"}], "horizon": 1, "windows": 1}
+    overall = client.post("/v1/backtest", json=body).json()["overall"][0]
+    assert (overall["wape"], overall["relative_bias"]) == pytest.approx((2200 / 82, 2000 / 82))
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,17 @@ from pydantic import Field
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, as_floats
 from app.forecasting.budget import Budget
-from app.forecasting.evaluation.scores import Errors, Scores, errors_of, scores_of
+from app.forecasting.evaluation.scores import (
+    POINT_SUMS,
+    Errors,
+    Scores,
+    errors_of,
+    score_sums,
+    scores_of,
+)
 from app.forecasting.kernels.criteria import (
     COUNT,
     LEVEL_COLUMNS,
-    POINT_COLUMNS,
-    error_sums,
     naive_error,
 )
 from app.forecasting.models.history import History
@@ -44,11 +49,11 @@ class Comparison(NamedTuple):
 class Tally:
     """The sums of the errors of some series' forecasts, by series and by step.
 
-    A row holds the `error_sums` of the forecasts, then those of the seasonal naive.
+    A row holds the `score_sums` of the forecasts, then those of the seasonal naive.
     """
 
     def __init__(self, series: Sequence[Series], levels: Sequence[float], horizon: int) -> None:
-        width = 2 * POINT_COLUMNS + LEVEL_COLUMNS * len(levels)
+        width = 2 * POINT_SUMS + LEVEL_COLUMNS * len(levels)
         self.by_series, self.by_step = np.zeros((len(series), width)), np.zeros((horizon, width))
         self._series, self._levels = series, levels
         self._steps_counted: dict[tuple[int, int], int] = {}  # By series and origin.
@@ -72,9 +77,9 @@ class Tally:
         rows = zip(*(item.quantiles for item in comparisons), strict=True)
         issued, levels = as_floats([list(chain(*row)) for row in rows]), as_floats(self._levels)
         for sums, groups in ((self.by_series, indices), (self.by_step, steps)):
-            ours, theirs = np.hsplit(sums, [-POINT_COLUMNS])
-            ours += error_sums(actual, issued, scales, levels, groups, len(sums))
-            theirs += error_sums(actual, naive, scales, levels[:0], groups, len(sums))
+            ours, theirs = np.hsplit(sums, [-POINT_SUMS])
+            ours += score_sums(actual, issued, scales, levels, groups, len(sums))
+            theirs += score_sums(actual, naive, scales, levels[:0], groups, len(sums))
 
     def _compare(
         self, index: int, length: int, result: Mapping[str, Any], budget: Budget
@@ -105,7 +110,7 @@ class Tally:
 
 def score_of(sums: Floats, levels: Sequence[float]) -> Score:
     """`sums` is a row of a tally, or the total of several."""
-    ours, theirs = sums[:-POINT_COLUMNS], sums[-POINT_COLUMNS:]
+    ours, theirs = sums[:-POINT_SUMS], sums[-POINT_SUMS:]
     return {**scores_of(ours, levels), "seasonal_naive": errors_of(theirs)}
 
 

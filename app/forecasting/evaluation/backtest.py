@@ -16,9 +16,9 @@ from app.errors import ForecastdError
 from app.forecasting.arrays import Floats, as_floats
 from app.forecasting.budget import Budget
 from app.forecasting.evaluation.folds import BacktestPlan, Split
-from app.forecasting.evaluation.scores import Scores, scores_of
+from app.forecasting.evaluation.scores import Scores, score_sums, scores_of
 from app.forecasting.evaluation.stability import Stability, figure, stability
-from app.forecasting.kernels.criteria import ROUNDING, error_sums
+from app.forecasting.kernels.criteria import ROUNDING
 from app.forecasting.models.naive import SeasonalNaiveSpec
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.decisions import normal_scores
@@ -151,8 +151,8 @@ class Trial:
         actual = np.concatenate([split.actual for split in splits])
         scales = as_floats([split.scale for split in splits])[folds]
         points = actual, np.concatenate(self._quantiles, axis=1), scales, as_floats(levels)
-        by_step = error_sums(*points, steps, horizon)
-        by_fold = error_sums(*points, folds, len(splits))
+        by_step = score_sums(*points, steps, horizon)
+        by_fold = score_sums(*points, folds, len(splits))
         return (
             scores_of(by_fold.sum(axis=0), levels),
             [scores_of(sums, levels) for sums in by_step],

@@ -4,11 +4,23 @@ import math
 from collections.abc import Sequence
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.forecasting.arrays import Floats, Number
-from app.forecasting.kernels.criteria import COUNT, LEVEL_COLUMNS, POINT_COLUMNS, mean_errors
+from app.forecasting.arrays import Floats, Integers, Number
+from app.forecasting.kernels.criteria import (
+    ABSOLUTE,
+    COUNT,
+    LEVEL_COLUMNS,
+    POINT_COLUMNS,
+    SIGNED,
+    error_sums,
+    mean_errors,
+)
+
+VOLUME = POINT_COLUMNS  # The sum of the absolute actuals follows the kernel's columns.
+POINT_SUMS = POINT_COLUMNS + 1
 
 
 class Errors(TypedDict):
@@ -22,6 +34,10 @@ class Errors(TypedDict):
     smape: Number
     mase: Annotated[Number, Field(description="Leaves out forecasts whose past has no scale.")]
     bias: Number
+    wape: Annotated[
+        Number, Field(description="All absolute errors, as a percentage of all actuals.")
+    ]
+    relative_bias: Annotated[Number, Field(description="All errors, as a percentage of the same.")]
 
 
 class Scores(Errors):
@@ -33,6 +49,24 @@ class Scores(Errors):
     interval_score: Annotated[
         dict[str, Number], Field(description="By level, the width plus a penalty for each miss.")
     ]
+    quantile_loss: Annotated[
+        Number,
+        Field(description="Twice the mean pinball loss of the point forecast and the bounds."),
+    ]
+
+
+def score_sums(
+    actual: Floats, quantiles: Floats, scales: Floats, levels: Floats, groups: Integers, size: int
+) -> Floats:
+    """The kernel's `error_sums`, with the volume of the actuals that were scored."""
+    is_scored = ~np.isnan(actual - quantiles[0])
+    volume = np.bincount(groups[is_scored], np.abs(actual[is_scored]), size)
+    sums = error_sums(actual, quantiles, scales, levels, groups, size)
+    return np.hstack([sums[:, :VOLUME], volume[:, np.newaxis], sums[:, VOLUME:]])
+
+
+def percentage(errors: float, volume: float) -> float:
+    return 100 * float(errors) / float(volume) if volume else math.nan
 
 
 def level_key(level: float) -> str:
@@ -50,14 +84,24 @@ def errors_of(sums: Floats) -> Errors:
         "smape": smape,
         "mase": mase,
         "bias": bias,
+        "wape": percentage(sums[ABSOLUTE], sums[VOLUME]),
+        "relative_bias": percentage(sums[SIGNED], sums[VOLUME]),
     }
 
 
 def scores_of(sums: Floats, levels: Sequence[float]) -> Scores:
-    """`sums` is a row of `error_sums`, or the total of several."""
-    scores: Scores = {**errors_of(sums), "coverage": {}, "interval_score": {}}
-    by_level = sums[POINT_COLUMNS:].reshape(-1, LEVEL_COLUMNS).tolist()
-    for key, (count, held, total) in zip(map(level_key, levels), by_level, strict=True):
-        scores["coverage"][key] = held / count if count else math.nan
-        scores["interval_score"][key] = total / count if count else math.nan
-    return scores
+    """`sums` is a row of `score_sums`, or the total of several."""
+    coverage, interval_score = {}, {}
+    loss, quantiles = float(sums[ABSOLUTE]), float(sums[COUNT])
+    by_level = sums[POINT_SUMS:].reshape(-1, LEVEL_COLUMNS).tolist()
+    for level, (count, held, total) in zip(levels, by_level, strict=True):
+        coverage[level_key(level)] = held / count if count else math.nan
+        interval_score[level_key(level)] = total / count if count else math.nan
+        # The interval score is a multiple of the two bounds' pinball losses.
+        loss, quantiles = loss + total * (1 - level / 100), quantiles + 2 * count
+    return {
+        **errors_of(sums),
+        "coverage": coverage,
+        "interval_score": interval_score,
+        "quantile_loss": loss / quantiles if quantiles else math.nan,
+    }
