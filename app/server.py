@@ -116,7 +116,13 @@ def create_app(parts: Parts) -> FastAPI:
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["Authorization", "Idempotency-Key", "X-Request-ID"],
-            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+            expose_headers=[
+                "Content-Disposition",
+                "Location",
+                "Retry-After",
+                "X-Failed-Series",
+                "X-Request-ID",
+            ],
         )
     app.add_middleware(Envelope, settings.path_prefix)
     return app

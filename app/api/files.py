@@ -3,20 +3,19 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from app.api.computing import compute
 from app.api.context import Name, SeriesIds, Service
 from app.api.replies import json_reply
 from app.api.routing import Route
-from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared
+from app.api.tables import TABLE_REPLIES, CallReply
 from app.errors import NotFound
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline.report import ForecastOptions, Part
 from app.forecasting.series.series import Series, quoted
-from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Levels
+from app.schemas.common import Body
 from app.schemas.datasets import Dataset
-from app.schemas.forecasts import FileForecastReply, on_commas, parse_spec
+from app.schemas.forecasts import FileForecastReply, ForecastForm
 from app.schemas.observations import ObservationsReply
 from app.schemas.reading import Reading, ReadingOptions, ReadReply
 from app.schemas.series import stored_series
@@ -44,16 +43,7 @@ class Upload(ReadingOptions, _File):
         return outcome
 
 
-class _Forecast(_File):
-    horizon: Horizon = Field(examples=[12])
-    model: str | None = Field(
-        default=None, description="A model spec as JSON, or just its type.", examples=[""]
-    )
-    levels: Annotated[Levels, BeforeValidator(on_commas)] = DEFAULT_LEVELS
-    include: Annotated[list[Part], BeforeValidator(on_commas)] = []
-
-
-class ForecastUpload(Upload, _Forecast):
+class ForecastUpload(Upload, ForecastForm):
     """A file, what to forecast, and how to read it."""
 
 
@@ -75,19 +65,17 @@ async def forecast_file(
     form: Annotated[ForecastUpload, MULTIPART],
     request: Request,
     service: Service,
-    kind: ReplyFormat = "json",
+    reply: CallReply,
 ) -> Response:
     """Read the series in a file and forecast them. Nothing is stored."""
-    spec = parse_spec(form.model)
-    options = ForecastOptions(form.horizon, tuple(form.levels), frozenset(form.include))
+    spec, groups, options = form.parse()
     check_forecast_options(options, service.settings)
+    reply.check(options, groups)
 
     def work(budget: Budget) -> Response:
         series, reading = form.read(budget)
-        results = forecast_all(spec, series, options, budget, service.settings.call_threads)
-        if kind == "json":
-            return json_reply({"results": results, "reading": reading.model_dump()})
-        return prepared(kind, "forecast", [results], len(results) * form.horizon, form.levels)
+        done = forecast_all(spec, series, groups, options, budget, service.settings.call_threads)
+        return reply.response(done, options, reading=reading.model_dump())
 
     return await compute(request, work)
 

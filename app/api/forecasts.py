@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated
 
@@ -22,59 +22,52 @@ from app.api.context import (
     parts_of,
 )
 from app.api.replies import json_reply
-from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared, streamed
+from app.api.tables import TABLE_REPLIES, CallReply, ReplyFormat, prepared, streamed
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline.report import Part
-from app.forecasting.results import Result
 from app.schemas.common import Levels
 from app.schemas.forecasts import (
     FORECAST_EXAMPLES,
-    WHAT_IF_EXAMPLES,
-    ForecastPage,
     ForecastReply,
     ForecastRequest,
-    StoredForecastOptions,
     TableFormat,
-    WhatIfRequest,
+    TextReportOptions,
     on_commas,
 )
-from app.services.calls import forecast_all
-from app.services.forecasts import (
-    Futures,
-    chosen_positions,
-    finished_run,
-    forecast_options_of,
-    plan_results,
+from app.schemas.stored_forecasts import (
+    NO_SCENARIO,
+    WHAT_IF_EXAMPLES,
+    ForecastPage,
+    Scenario,
+    StoredForecastOptions,
+    WhatIfRequest,
 )
+from app.services.calls import forecast_all
+from app.services.forecasts import Selection, result_bodies, select_results
 from app.services.paging import page_of_positions
-from app.store.results import body_in_service, decode_result
+from app.store.results import body_in_service
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute)
-
-_BATCH_ROWS, _BATCH_SERIES = 50_000, 1_000
 
 
 @router.post("/forecast", response_model=ForecastReply, responses=TABLE_REPLIES, tags=["One call"])
 async def forecast(
     body: Annotated[ForecastRequest, Body(openapi_examples=FORECAST_EXAMPLES)],
     request: Request,
-    kind: ReplyFormat = "json",
+    reply: CallReply,
 ) -> Response:
     """Fit a model to each series and forecast it. Nothing is stored."""
+    options, threads = body.forecast_options, parts_of(request).settings.call_threads
+    reply.check(options, body.groups)
 
     def work(budget: Budget) -> Response:
-        threads = parts_of(request).settings.call_threads
-        results = forecast_all(body.model, body.series, body.forecast_options, budget, threads)
-        if kind == "json":
-            return json_reply({"results": results})
-        return prepared(kind, "forecast", [results], len(results) * body.horizon, body.levels)
+        done = forecast_all(body.model, body.series, body.groups, options, budget, threads)
+        return reply.response(done, options)
 
     return await compute(request, work)
 
 
-class ForecastQuery(StoredForecastOptions):
+class ForecastQuery(TextReportOptions, StoredForecastOptions):
     levels: Annotated[Levels | None, BeforeValidator(on_commas)] = None
-    include: Annotated[list[Part], BeforeValidator(on_commas)] = []
     ids: SeriesIds = None
     kind: ReplyFormat = "json"
     limit: Limit = DEFAULT_LIMIT
@@ -89,10 +82,11 @@ async def get_forecast(
 ) -> Response:
     """Read the latest forecasts, or a run's. Another horizon or level needs no refit."""
     service = parts_of(request)
+    reply = partial(_reply, service, name, query, NO_SCENARIO)
     if not query.is_as_issued or query.kind in ("xlsx", "parquet"):
-        return await compute(request, partial(_reply, service, name, query, {}))
+        return await compute(request, reply)
     # Reading what was issued must not wait behind computations.
-    return await asyncio.to_thread(_reply, service, name, query, {}, Budget(service.settings))
+    return await asyncio.to_thread(reply, Budget(service.settings))
 
 
 @router.post(
@@ -105,30 +99,32 @@ async def what_if(
     request: Request,
 ) -> Response:
     """Forecast with other future regressors. Nothing is stored."""
-    in_body = body.model_dump(exclude={"future_regressors"}, exclude_defaults=True)
-    query, futures = query.model_copy(update=in_body), body.future_regressors
-    return await compute(request, partial(_reply, parts_of(request), name, query, futures))
+    in_body = body.model_dump(
+        include=set(StoredForecastOptions.model_fields), exclude_defaults=True
+    )
+    query = query.model_copy(update=in_body)
+    return await compute(request, partial(_reply, parts_of(request), name, query, body))
 
 
 def _reply(
-    service: Parts, name: str, query: ForecastQuery, futures: Futures, budget: Budget
+    service: Parts, name: str, query: ForecastQuery, scenario: Scenario, budget: Budget
 ) -> Response:
-    if query.kind != "json":
-        return _table(service, name, query, query.kind, futures, budget)
+    database, threads = service.database, service.settings.call_threads
     # By far the commonest read is one series as it was last issued, and takes one query.
-    is_plain = query.is_as_issued and not (query.run or query.cursor or futures)
-    if is_plain and query.ids and len(query.ids) == 1:
-        with service.database.autocommit() as connection:
+    is_plain = scenario is NO_SCENARIO and query.is_as_issued and query.kind == "json"
+    if is_plain and not (query.run or query.cursor) and query.ids and len(query.ids) == 1:
+        with database.autocommit() as connection:
             if found := body_in_service(connection, name, query.ids[0]):
                 number, body = found
                 return _page(number, [body], None)
-    with service.database.read() as connection:
-        run = finished_run(connection, name, query.run)
-        chosen = chosen_positions(connection, run, query.ids, futures)
-        page, following = page_of_positions(query.cursor, query.limit, len(chosen))
-        positions = chosen[page.start : page.stop]
-        finish = plan_results(connection, run, positions, query, futures, budget.limits)
-    return _page(run.number, finish(budget, service.settings.call_threads), following)
+    with database.read() as connection:
+        selection = select_results(connection, name, query, query.ids, scenario, budget.limits)
+    if query.kind != "json":
+        return _table(service, name, selection, query.kind, budget)
+    page, following = page_of_positions(query.cursor, query.limit, len(selection.positions))
+    positions = selection.positions[page.start : page.stop]
+    bodies = result_bodies(database, selection, positions, budget, threads)
+    return _page(selection.run.number, bodies, following)
 
 
 def _page(run: int, bodies: Iterable[bytes], following: str | None) -> Response:
@@ -137,32 +133,13 @@ def _page(run: int, bodies: Iterable[bytes], following: str | None) -> Response:
 
 
 def _table(
-    service: Parts,
-    name: str,
-    query: ForecastQuery,
-    kind: TableFormat,
-    futures: Futures,
-    budget: Budget,
+    service: Parts, name: str, selection: Selection, kind: TableFormat, budget: Budget
 ) -> Response:
-    from app.exports.tables import csv_pieces
+    from app.services.tables import table_batches, table_layout
 
-    settings, query = service.settings, query.model_copy(update={"include": []})
-    with service.database.read() as connection:
-        run = finished_run(connection, name, query.run)
-        chosen = chosen_positions(connection, run, query.ids, futures)
-    horizon, levels, *_ = forecast_options_of(run, query)
-    size = min(max(_BATCH_ROWS // horizon, 1), _BATCH_SERIES)
-
-    def batches(budget: Budget) -> Iterator[list[Result]]:
-        for start in range(0, len(chosen), size):
-            # A run's rows never change, so no transaction has to stay open for a slow caller.
-            with service.database.read() as connection:
-                positions = chosen[start : start + size]
-                finish = plan_results(connection, run, positions, query, futures, settings)
-            bodies = finish(budget, settings.call_threads)
-            budget.check()
-            yield list(map(decode_result, bodies))
-
-    if kind == "csv" and query.is_as_issued and not futures:
-        return streamed(kind, name, csv_pieces(batches(Budget(settings, math.inf)), levels))
-    return prepared(kind, name, batches(budget), len(chosen) * horizon, levels)
+    layout = table_layout(service.database, selection)
+    batches = partial(table_batches, service.database, selection, layout)
+    if selection.is_as_issued and kind in ("csv", "records"):
+        return streamed(kind, name, batches(Budget(service.settings, math.inf)))
+    rows = layout.fewest_rows(len(selection.positions))
+    return prepared(kind, name, batches(budget, service.settings.call_threads), rows)

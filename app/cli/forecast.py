@@ -24,6 +24,20 @@ def forecast(
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="How many steps to forecast.")],
     model: Annotated[str | None, _option("A type such as ets, or a spec as JSON.", "SPEC")] = None,
     levels: Annotated[str, typer.Option(help="Interval levels, as percentages.")] = "80,95",
+    quantiles: Annotated[str, _option("Quantiles to add, such as 0.5,0.95.")] = "",
+    cumulative: Annotated[
+        bool, typer.Option("--cumulative", help="The sum through each step.")
+    ] = False,
+    aggregate: Annotated[str | None, _option("Sums by a slower frequency, such as MS.")] = None,
+    above: Annotated[float | None, _option("The chance of rising above it.", "NUMBER")] = None,
+    below: Annotated[float | None, _option("The chance of falling below it.", "NUMBER")] = None,
+    paths: Annotated[int, _option("So many sample futures, in JSON.", "N")] = 0,
+    history: Annotated[int, _option("So many past values before each forecast.", "N")] = 0,
+    include: Annotated[str, _option("Further parts, such as components.", "NAMES")] = "",
+    groups: Annotated[
+        str | None, _option('Groups that add up, such as {"store": ["store"]}.', "JSON")
+    ] = None,
+    group: Annotated[str | None, _option("Show these groups, not the series.", "NAME")] = None,
     output: Annotated[
         Path | None, _option("Write .csv, .xlsx, .parquet or .json; - prints CSV.", "PATH")
     ] = None,
@@ -72,7 +86,21 @@ def forecast(
         "gaps": gaps,
         "bad_dates": bad_dates,
     }
+    asked = {
+        "horizon": horizon,
+        "model": model,
+        "levels": [levels],
+        "quantiles": [quantiles],
+        "cumulative": cumulative,
+        "aggregate": aggregate,
+        "above": above,
+        "below": below,
+        "paths": paths,
+        "history": history,
+        "include": [include],
+        "groups": groups,
+    }
     for path in (output, plot):
         if path and path.exists() and Path(file.name).exists() and path.samefile(file.name):
             raise typer.BadParameter(f"{path} is the input, which would be overwritten.")
-    forecast_file(file, reading, model, horizon, levels, ids or [], output, plot)
+    forecast_file(file, reading, asked, ids or [], group, output, plot)

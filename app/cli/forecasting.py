@@ -5,99 +5,130 @@ import math
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, TypeVar, get_args
 
-import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
 from app.charts import ImageFormat
 from app.errors import ForecastdError, InvalidInput, NotFound
-from app.exports.tables import check_fits, column_names, to_table, write_table
+from app.exports.forecast_table import ForecastTable, check_table_options
+from app.exports.tables import check_fits, write_table
 from app.forecasting.budget import Budget
+from app.forecasting.groups.alignment import Extent, common_span
+from app.forecasting.groups.call import forecast_with_groups
+from app.forecasting.groups.hierarchy import Groupings, check_group, summed_series
 from app.forecasting.models.spec import Spec
-from app.forecasting.pipeline.batch import Outcome, forecast_batch
+from app.forecasting.pipeline.batch import Outcome
 from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.pipeline.warm_up import warm_up
 from app.forecasting.results import Result
 from app.forecasting.series.series import Series, quoted
 from app.ingest.reader import read_series
-from app.schemas.common import Levels
 from app.schemas.encoding import to_json
-from app.schemas.forecasts import TableFormat, on_commas, parse_spec
+from app.schemas.forecasts import ForecastForm
 from app.schemas.reading import Reading, ReadingOptions
 from app.schemas.validation import invalid_input
 from app.services.calls import check_forecast_options
 from app.settings import Settings, read_settings
 
 Kind = TypeVar("Kind", bound=str)
+Item = TypeVar("Item")
 
-_SHOWN_SERIES, _SHOWN_NOTES, _BATCH = 20, 10, 1_000
+_SHOWN_SERIES, _SHOWN_NOTES = 20, 10
+_OUTPUTS: list[Literal["csv", "xlsx", "parquet", "json"]] = ["csv", "xlsx", "parquet", "json"]
 _OPTION = re.compile(rf"`({'|'.join(ReadingOptions.model_fields)})(?:=(\w+))?`")
 
 
 def forecast_file(
     source: IO[bytes],
     options: Mapping[str, object],
-    model: str | None,
-    horizon: int,
-    levels: str,
+    asked: Mapping[str, object],
     ids: Sequence[str],
+    group: str | None,
     output: Path | None,
     plot: Path | None,
 ) -> None:
-    settings, spec = read_settings(), parse_spec(model)
+    settings = read_settings()
     try:
-        percentages = TypeAdapter(dict[str, Levels]).validate_python(
-            {"levels": on_commas([levels])}
-        )
+        spec, groupings, forecast_options = ForecastForm.model_validate(asked).parse()
         reading_options = ReadingOptions.model_validate(options)
     except ValidationError as error:
         raise invalid_input(error.errors()) from error
-    forecast_options = ForecastOptions(horizon, tuple(percentages["levels"]))
     check_forecast_options(forecast_options, settings)
+    check_group(groupings, group)
     is_piped = output == Path("-")
-    kinds: list[TableFormat | Literal["json"]] = [*get_args(TableFormat), "json"]
-    kind = _kind(output, kinds) if output and not is_piped else None
+    kind = _kind(output, _OUTPUTS) if output and not is_piped else None
+    if kind != "json":
+        check_table_options(forecast_options)
     image: ImageFormat | None = _kind(plot, get_args(ImageFormat)) if plot else None
     try:
         series, reading = read_series(source, reading_options, settings)
     except InvalidInput as error:
         raise InvalidInput(_printable(_with_flags(error.message)), code=error.code) from error
     _describe(reading, len(series))
-    if unknown := sorted(set(ids) - {item.id for item in series}):
-        some = quoted([item.id for item in series[:10]])
-        raise NotFound(f"The file has no series {quoted(unknown)}. Its first are {some}.")
-    series = [item for item in series if not ids or item.id in ids]
-    if kind == "xlsx":
-        check_fits(kind, len(series) * horizon)
-    results = _forecast_all(spec, series, forecast_options, settings)
-    batches = (results[start : start + _BATCH] for start in range(0, len(results), _BATCH))
+    if not groupings:  # Otherwise each series' forecast depends on all the others.
+        series = _chosen(series, [item.id for item in series], ids)
+    if kind == "xlsx" and not (groupings or forecast_options.aggregate):
+        check_fits(kind, len(series) * forecast_options.horizon)
+    results, groups = _forecast_all(spec, series, groupings, forecast_options, settings)
+    results = results if group is None else groups[group]
+    results = _chosen(results, [result["id"] for result in results], ids)
     try:
-        if is_piped:
-            write_table("csv", batches, forecast_options.levels, sys.stdout.buffer)
-        elif output and kind == "json":
-            output.write_bytes(to_json({"results": results, "reading": reading.model_dump()}))
-        elif output and kind and kind != "json":
-            with output.open("wb") as file:
-                write_table(kind, batches, forecast_options.levels, file)
+        if output and kind == "json":
+            summed = {"groups": groups} if groups and group is None else {}
+            reply = {"results": results, **summed, "reading": reading.model_dump()}
+            output.write_bytes(to_json(reply))
+        elif output and kind != "json":
+            batches = ForecastTable.of_results(results, forecast_options).batches(results)
+            with nullcontext(sys.stdout.buffer) if is_piped else output.open("wb") as file:
+                write_table(kind or "csv", batches, file)
         else:
-            _print_results(results, forecast_options.levels)
+            _print_results(results, forecast_options)
         if plot and image:
-            from app.charts.forecast import forecast_chart
-
-            item, result = next(p for p in zip(series, results, strict=True) if "forecast" in p[1])
-            plot.write_bytes(forecast_chart(item, result, image))
-            _tell([f"Drew {item.id!r} in {plot}." + " --id picks another." * (len(series) > 1)])
+            _draw(_history_of(series, groupings, group, settings), results, plot, image)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise ForecastdError(f"Could not write {error.filename}: {error.strerror}.") from error
     if kind:
         _tell([f"Wrote {len(results):,} series to {output}."])
+
+
+def _chosen(items: Sequence[Item], known: Sequence[str], ids: Sequence[str]) -> list[Item]:
+    """The items with these `ids`, or else all. `known` has the id of each."""
+    if unknown := sorted(set(ids) - set(known)):
+        some = quoted(list(known[:10]))
+        raise NotFound(f"The file has no series {quoted(unknown)}. Its first are {some}.")
+    return [item for item, name in zip(items, known, strict=True) if not ids or name in ids]
+
+
+def _history_of(
+    series: Sequence[Series], groupings: Groupings, group: str | None, settings: Settings
+) -> Sequence[Series]:
+    """The series that the results continue."""
+    if not groupings:
+        return series
+    span = common_span(map(Extent.of, series), settings)
+    if group is None:
+        return [span.aligned(item) for item in series]
+    return summed_series({group: groupings[group]}, span, series, settings)
+
+
+def _draw(
+    series: Sequence[Series], results: Sequence[Result], path: Path, kind: ImageFormat
+) -> None:
+    from app.charts.forecast import forecast_chart
+
+    result = next((result for result in results if "forecast" in result), results[0])
+    item = next(item for item in series if item.id == result["id"])
+    path.write_bytes(forecast_chart(item, result, kind))
+    _tell([f"Drew {item.id!r} in {path}." + " --id picks another." * (len(results) > 1)])
 
 
 def _kind(path: Path, kinds: Sequence[Kind]) -> Kind:
@@ -141,8 +172,12 @@ def _describe(reading: Reading, count: int) -> None:
 
 
 def _forecast_all(
-    spec: Spec, series: Sequence[Series], forecast_options: ForecastOptions, settings: Settings
-) -> list[Result]:
+    spec: Spec,
+    series: Sequence[Series],
+    groupings: Groupings,
+    options: ForecastOptions,
+    settings: Settings,
+) -> tuple[list[Result], dict[str, list[Result]]]:
     threadpool_limits(1)
     budget, console = Budget(settings, math.inf), Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -158,29 +193,36 @@ def _forecast_all(
             bar.advance(task)
             return True
 
-        outcomes = forecast_batch(
-            spec, series, forecast_options, budget, threads=settings.call_threads, keep_going=count
+        results, groups = forecast_with_groups(
+            spec,
+            series,
+            groupings,
+            options,
+            budget,
+            threads=settings.call_threads,
+            keep_going=count,
         )
-    results = [outcome.result for outcome in outcomes]
     errors = [f"{r['id']!r} failed: {r['error']['message']}" for r in results if "error" in r]
     if len(errors) == len(results):
         raise InvalidInput(_printable(errors[0]))
     _tell(errors)
-    _tell([f"{r['id']!r}: {warning['message']}" for r in results for warning in r["warnings"]])
-    return results
+    everything = chain(results, *groups.values())
+    _tell([f"{r['id']!r}: {warning['message']}" for r in everything for warning in r["warnings"]])
+    return results, groups
 
 
-def _print_results(results: Sequence[Result], levels: Sequence[float]) -> None:
-    shown = [result for result in results if "forecast" in result]
+def _print_results(results: Sequence[Result], options: ForecastOptions) -> None:
+    shown, layout = [r for r in results if "forecast" in r], ForecastTable(options, ())
     for result in shown[:_SHOWN_SERIES]:
-        table, names = to_table([result], levels), column_names(levels)[3:-1]
-        numbers = np.array([table[name].to_numpy() for name in names])
+        table = layout.rows([result]).to_pydict()
         # Five digits of the largest number, so that the decimal points line up.
-        places = max(4 - math.floor(math.log10(np.nanmax(np.abs(numbers), initial=0) or 1)), 0)
-        time = "step" if table["timestamp"].null_count else "timestamp"
-        columns = [[time, *map(str, table[time].to_pylist())]]
-        for name, column in zip(names, numbers, strict=True):
-            columns.append([name, *("" if np.isnan(n) else f"{n:,.{places}f}" for n in column)])
+        largest = max(abs(n or 0) for name in layout.number_columns for n in table[name])
+        places = max(4 - math.floor(math.log10(largest or 1)), 0)
+        time = "timestamp" if table["timestamp"][0] else "step"
+        columns = [[time, *map(str, table[time])]]
+        for name in layout.number_columns:
+            digits = 3 if name == "crossing_probability" else places
+            columns.append([name, *(_cell(number, digits) for number in table[name])])
         widths = [max(map(len, column)) for column in columns]
         print(_printable(f"{result['id']}: {result['model']['name']}"))
         for row in zip(*columns, strict=True):
@@ -188,3 +230,9 @@ def _print_results(results: Sequence[Result], levels: Sequence[float]) -> None:
         print()
     if len(shown) > _SHOWN_SERIES:
         _tell([f"Showed {_SHOWN_SERIES} of {len(shown):,} series. --output writes them all."])
+
+
+def _cell(number: float | bool | None, places: int) -> str:
+    if isinstance(number, bool):
+        return "yes" if number else "no"
+    return "" if number is None else f"{number:,.{places}f}"

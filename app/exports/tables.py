@@ -1,112 +1,113 @@
-"""A long table of forecasts, which joins on id and timestamp, as CSV, xlsx or Parquet."""
+"""Writing Arrow tables as CSV, xlsx, Parquet or JSON records, one batch at a time.
 
+There must be at least one batch, which may be empty. Times come as ISO text, in `TIME_COLUMNS`.
+"""
+
+import csv
 import io
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import IO, Any
+from typing import IO, Any, Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from app.errors import LimitExceeded
-from app.forecasting.results import Result
+from app.schemas.encoding import to_json
 from app.schemas.forecasts import TableFormat
 
 SHEET_ROWS = 1_048_576
+TIME_COLUMNS = ("timestamp", "origin")
 # What a spreadsheet would run.
 _FORMULA = r"^(\s*[-+=@]|[\t\r\n])"
-
-Batches = Iterable[Sequence[Result]]
-
-
-def column_names(levels: Sequence[float]) -> list[str]:
-    bounds = [f"{side}_{level:.15g}" for level in levels for side in ("lower", "upper")]
-    return ["id", "timestamp", "step", "point", "mean", *bounds, "status"]
-
-
-def to_table(results: Sequence[Result], levels: Sequence[float]) -> Any:
-    """A row for each step, and one without numbers for a series that failed."""
-    names = column_names(levels)
-    timestamps: list[str | None] = []
-    blocks, no_numbers = [], np.full((len(names) - 4, 1), np.nan)
-    for result in results:
-        block = no_numbers
-        if forecast := result.get("forecast"):
-            bounds = [i[side] for i in forecast["intervals"] for side in ("lower", "upper")]
-            block = np.array([forecast["point"], forecast["mean"], *bounds], np.float64)
-        timestamps += (forecast and forecast["timestamps"]) or [None] * block.shape[1]
-        blocks.append(block)
-    lengths = np.array([block.shape[1] for block in blocks])
-    owners = np.repeat(np.arange(len(results)), lengths)
-    steps = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners] + 1
-    has_failed = np.array([block is no_numbers for block in blocks])[owners]
-    columns = [
-        pa.array([result["id"] for result in results]).take(owners),
-        pa.array(timestamps, pa.string()),
-        pa.array(steps, mask=has_failed),
-        *(pa.array(numbers, mask=~np.isfinite(numbers)) for numbers in np.hstack(blocks)),
-        pa.array([result["status"] for result in results]).take(owners),
-    ]
-    return pa.table(columns, names=names)
 
 
 def check_fits(kind: TableFormat, rows: int) -> None:
     if kind == "xlsx" and rows >= SHEET_ROWS:
         raise LimitExceeded(
-            f"The table has {rows:,} rows, but a sheet holds {SHEET_ROWS - 1:,}. Ask for CSV or "
-            "Parquet, or for fewer series.",
+            f"The table has at least {rows:,} rows, but a sheet holds {SHEET_ROWS - 1:,}. Ask for "
+            "CSV or Parquet, or for fewer series.",
             location="format",
         )
 
 
-def csv_pieces(batches: Batches, levels: Sequence[float]) -> Iterator[bytes]:
-    yield (",".join(column_names(levels)) + "\n").encode()
-    for results in batches:
-        yield _csv(to_table(results, levels))
+def pieces(kind: Literal["csv", "records"], batches: Iterable[Any]) -> Iterator[bytes]:
+    """The formats that can be sent as they are made."""
+    return _csv(batches) if kind == "csv" else _records(batches)
 
 
 def write_table(
-    kind: TableFormat, batches: Batches, levels: Sequence[float], file: IO[bytes]
+    kind: TableFormat, batches: Iterable[Any], file: IO[bytes], sheet: str = "forecast"
 ) -> None:
-    """Only one batch is in memory at a time."""
-    if kind == "csv":
-        file.writelines(csv_pieces(batches, levels))
+    if kind == "xlsx":
+        _xlsx(batches, file, sheet)
+    elif kind == "parquet":
+        _parquet(batches, file)
     else:
-        (_xlsx if kind == "xlsx" else _parquet)((to_table(b, levels) for b in batches), file)
+        file.writelines(pieces(kind, batches))
 
 
-def _csv(table: Any) -> bytes:
-    ids, sink = table["id"], io.BytesIO()
-    is_formula = pc.match_substring_regex(ids, _FORMULA)
-    defused = pc.if_else(is_formula, pc.binary_join_element_wise("'", ids, ""), ids)
+def _csv(batches: Iterable[Any]) -> Iterator[bytes]:
     options = pyarrow.csv.WriteOptions(include_header=False)
-    pyarrow.csv.write_csv(table.set_column(0, "id", defused), sink, options)
-    return sink.getvalue()
+    for number, table in enumerate(batches):
+        if number == 0:
+            header = io.StringIO()
+            csv.writer(header).writerow(_defused(pa.array(table.column_names)).to_pylist())
+            yield header.getvalue().removesuffix("\r\n").encode() + b"\n"
+        columns = [
+            _defused(column) if column.type == pa.string() else column for column in table.columns
+        ]
+        sink = io.BytesIO()
+        pyarrow.csv.write_csv(pa.table(columns, names=table.column_names), sink, options)
+        yield sink.getvalue()
 
 
-def _parquet(tables: Iterator[Any], file: IO[bytes]) -> None:
-    """The timestamps' type depends on them all, so the batches wait on disk until it is known."""
+def _defused(texts: Any) -> Any:
+    """With an apostrophe before each formula."""
+    if not pc.any(pc.match_substring_regex(texts.unique(), _FORMULA)).as_py():
+        return texts
+    is_formula = pc.match_substring_regex(texts, _FORMULA)
+    return pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
+
+
+def _records(batches: Iterable[Any]) -> Iterator[bytes]:
+    separator = b""
+    yield b"["
+    for table in filter(len, batches):
+        yield separator + to_json(table.to_pylist())[1:-1]
+        separator = b","
+    yield b"]"
+
+
+def _parquet(batches: Iterable[Any], file: IO[bytes]) -> None:
+    """The times' type depends on them all, so the batches wait on disk until it is known."""
     import pyarrow.parquet as pq
 
     with tempfile.TemporaryFile() as waiting:
         writer, kinds = None, set()
-        for table in tables:
+        for table in batches:
             writer = writer or pa.ipc.new_stream(waiting, table.schema)
             writer.write_table(table)
-            kinds |= {_time_type(text) for text in table["timestamp"].unique().to_pylist() if text}
+            kinds |= set(map(_time_type, _times(table)))
         if writer:
             writer.close()
         waiting.seek(0)
-        batches = pa.ipc.open_stream(waiting)
+        stream = pa.ipc.open_stream(waiting)
         kind = kinds.pop() if len(kinds) == 1 else pa.string()
-        schema = batches.schema.set(1, pa.field("timestamp", kind))
+        schema = pa.schema(
+            f.with_type(kind) if f.name in TIME_COLUMNS else f for f in stream.schema
+        )
         with pq.ParquetWriter(file, schema) as parquet:
-            for batch in batches:
+            for batch in stream:
                 parquet.write_batch(batch.cast(schema))
+
+
+def _times(table: Any) -> set[str]:
+    names = set(TIME_COLUMNS).intersection(table.column_names)
+    return {text for name in names for text in table[name].unique().to_pylist() if text}
 
 
 def _time_type(text: str) -> Any:
@@ -118,40 +119,42 @@ def _time_type(text: str) -> Any:
     return pa.timestamp("us", "UTC" if offset else None)
 
 
-def _xlsx(tables: Iterator[Any], file: IO[bytes]) -> None:
+def _xlsx(batches: Iterable[Any], file: IO[bytes], name: str) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
-        sheet, row = workbook.add_worksheet("forecast"), 0
+        sheet, row = workbook.add_worksheet(name), 0
         as_day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         as_time = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        sheet.set_column(0, 1, 22)
         sheet.freeze_panes(1, 0)
-        for table in tables:
+        for table in batches:
+            is_time = [heading in TIME_COLUMNS for heading in table.column_names]
             if row == 0:
-                sheet.write_row(0, 0, table.column_names)
-            serials = {
-                text: _serial(text) for text in table["timestamp"].unique().to_pylist() if text
-            }
-            for series_id, time, *numbers, status in zip(*table.to_pydict().values(), strict=True):
+                for column, heading in enumerate(table.column_names):
+                    _write_text(sheet, 0, column, heading)
+                    if column == 0 or is_time[column]:
+                        sheet.set_column(column, column, 22)
+            check_fits("xlsx", row + len(table))
+            serials = {text: _serial(text) for text in _times(table)}
+            for cells in zip(*table.to_pydict().values(), strict=True):
                 row += 1
-                _write_text(sheet, row, series_id)
-                if serial := serials.get(time):
-                    sheet.write_number(row, 1, serial, as_day if len(time) == 10 else as_time)
-                elif time:
-                    sheet.write_string(row, 1, time)
-                for column, number in enumerate(numbers, 2):
-                    if number is not None:
-                        sheet.write_number(row, column, number)
-                sheet.write_string(row, len(numbers) + 2, status)
+                for column, cell in enumerate(cells):
+                    if type(cell) in (float, int):
+                        sheet.write_number(row, column, cell)
+                    elif type(cell) is bool:
+                        sheet.write_boolean(row, column, cell)
+                    elif is_time[column] and (serial := serials.get(cell)):
+                        sheet.write_number(row, column, serial, as_time if "T" in cell else as_day)
+                    elif cell:
+                        _write_text(sheet, row, column, cell)
 
 
-def _write_text(sheet: Any, row: int, text: str) -> None:
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
     """XlsxWriter takes text between <r> and </r> for markup, unless it comes in pieces."""
     if text.startswith("<r>") and text.endswith("</r>"):
-        sheet.write_rich_string(row, 0, text[0], text[1], text[2:])
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
-        sheet.write_string(row, 0, text)
+        sheet.write_string(row, column, text)
 
 
 def _serial(text: str) -> float | None:

@@ -32,6 +32,15 @@ Levels = Annotated[
 ]
 DEFAULT_LEVELS = [80.0, 95.0]
 Horizon = Annotated[int, Field(ge=1, description="How many steps to forecast.")]
+GroupName = Annotated[Label, StringConstraints(min_length=1, max_length=100)]
+Groups = Annotated[
+    dict[GroupName, Annotated[list[Label], Field(max_length=10)]],
+    Field(
+        max_length=20,
+        description="By name, the attributes to sum the series by, such as "
+        '{"company": [], "store": ["store"]}. The forecasts then add up.',
+    ),
+]
 
 
 class Body(BaseModel):

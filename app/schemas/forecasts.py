@@ -1,17 +1,17 @@
 """Forecasts in one call, and those of stored models."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     Field,
     FiniteFloat,
     TypeAdapter,
     ValidationError,
 )
+from typing_extensions import TypedDict
 
 from app.errors import InvalidInput
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
@@ -19,13 +19,13 @@ from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.report import ForecastOptions, Part
 from app.forecasting.results import Result
 from app.forecasting.series.frequency import parse_frequency
-from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Label, Levels
+from app.schemas.common import DEFAULT_LEVELS, Body, Groups, Horizon, Levels
 from app.schemas.examples import DEMO_SERIES
 from app.schemas.reading import Reading
-from app.schemas.series import Regressors, SeriesList
+from app.schemas.series import SeriesList
 from app.schemas.validation import invalid_input
 
-TableFormat = Literal["csv", "xlsx", "parquet"]
+TableFormat = Literal["csv", "xlsx", "parquet", "records"]
 MAX_PATHS = 10_000
 
 
@@ -38,6 +38,7 @@ def on_commas(entries: object) -> object:
 
 
 _SPEC: TypeAdapter[Spec] = TypeAdapter(ModelSpec)
+_GROUPS: TypeAdapter[dict[str, list[str]]] = TypeAdapter(Groups)
 
 
 def parse_spec(text: str | None) -> Spec:
@@ -50,6 +51,14 @@ def parse_spec(text: str | None) -> Spec:
         return _SPEC.validate_json(text)
     except ValidationError as error:
         raise invalid_input(error.errors(), within="model") from error
+
+
+def parse_groups(text: str | None) -> dict[str, list[str]]:
+    """Groups from a form or the command line, as JSON."""
+    try:
+        return _GROUPS.validate_json(text or "{}")
+    except ValidationError as error:
+        raise invalid_input(error.errors(), within="groups") from error
 
 
 def _is_a_fraction(quantile: float) -> float:
@@ -122,11 +131,31 @@ class TextReportOptions(ReportOptions):
     quantiles: Annotated[Quantiles, BeforeValidator(on_commas)] = []
 
 
+class _TextCall(Body):
+    horizon: Horizon = Field(examples=[12])
+    model: str | None = Field(
+        default=None, description="A model spec as JSON, or just its type.", examples=[""]
+    )
+    levels: Annotated[Levels, BeforeValidator(on_commas)] = DEFAULT_LEVELS
+    groups: str | None = Field(
+        default=None, description="The groups to sum the series into, as JSON.", examples=[""]
+    )
+
+
+class ForecastForm(TextReportOptions, _TextCall):
+    """What to forecast of a file's series, as a form or a command gives it."""
+
+    def parse(self) -> tuple[Spec, dict[str, list[str]], ForecastOptions]:
+        options = self.to_options(self.horizon, self.levels)
+        return parse_spec(self.model), parse_groups(self.groups), options
+
+
 class _Call(Body):
     series: SeriesList
     model: ModelSpec = DEFAULT_SPEC
     horizon: Horizon
     levels: Levels = DEFAULT_LEVELS
+    groups: Groups = {}
 
 
 class ForecastRequest(ReportOptions, _Call):
@@ -137,38 +166,13 @@ class ForecastRequest(ReportOptions, _Call):
         return self.to_options(self.horizon, self.levels)
 
 
-class ForecastReply(BaseModel):
+class ForecastReply(TypedDict):
     results: list[Result]
+    groups: NotRequired[Annotated[dict[str, list[Result]], Field(description="By their name.")]]
 
 
 class FileForecastReply(ForecastReply):
     reading: Reading
-
-
-class StoredForecastOptions(Body):
-    """Whatever is omitted is as the run issued it."""
-
-    run: int | None = Field(default=None, ge=1, lt=2**31, description="By default, the latest.")
-    horizon: Horizon | None = None
-    levels: Levels | None = None
-    include: list[Part] = []
-
-    @property
-    def is_as_issued(self) -> bool:
-        return self.horizon is None and self.levels is None and not self.include
-
-
-class WhatIfRequest(StoredForecastOptions):
-    future_regressors: dict[Label, Regressors] = Field(
-        default={},
-        description="By series id. These series come first; `?id=` leaves out the others.",
-    )
-
-
-class ForecastPage(BaseModel):
-    run: int
-    results: list[Result]
-    next: str | None
 
 
 def _example(summary: str, series: dict[str, Any] = DEMO_SERIES, **fields: object) -> Any:
@@ -202,16 +206,19 @@ FORECAST_EXAMPLES = {
     "threshold": _example(
         "When the series will pass a number, with sample paths", above=150, paths=3
     ),
+    "groups": {
+        "summary": "Two stores and their company, with forecasts that add up",
+        "value": {
+            "series": [
+                DEMO_SERIES | {"attributes": {"store": "north"}},
+                _PROMOTED | {"id": "sku-2", "attributes": {"store": "south"}},
+            ],
+            "horizon": 6,
+            "groups": {"company": [], "store": ["store"]},
+        },
+    },
     "holt_winters": _example(
         "Holt-Winters",
         model={"type": "ets", "error": "mul", "trend": "add", "seasonal": "mul", "damped": False},
     ),
-}
-WHAT_IF_EXAMPLES: dict[str, Any] = {
-    "horizon": {
-        "summary": "Another horizon",
-        "description": 'For a model with regressors, add `"future_regressors": {"sku-1": '
-        '{"price": [9.9, 8.9, 8.9]}}`.',
-        "value": {"horizon": 3},
-    }
 }

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
+from app.forecasting.pipeline.report import ForecastOptions
 from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Body, Horizon, Levels
 from app.schemas.runs import Run
 
@@ -23,6 +24,10 @@ class ModelRequest(Body):
         lt=2**31,
         description="How many runs to keep. By default, all. The one in service always stays.",
     )
+
+    @property
+    def forecast_options(self) -> ForecastOptions:
+        return ForecastOptions(self.horizon, tuple(self.levels), frozenset())
 
 
 class StoredModel(ModelRequest):

@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget, map_on_threads
+from app.forecasting.groups.call import forecast_with_groups
+from app.forecasting.groups.hierarchy import Groupings, count_groups
 from app.forecasting.models.spec import Spec
-from app.forecasting.pipeline.batch import forecast_batch, guarded, with_attributes
+from app.forecasting.pipeline.batch import guarded, with_attributes
 from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Result
 from app.forecasting.series.series import Series
+from app.schemas.forecasts import ForecastReply
 from app.schemas.series import SeriesInput
 from app.settings import Limits
 from app.telemetry import count_fits
@@ -25,9 +28,20 @@ def for_each_series(
     limits: Limits,
 ) -> list[Outcome | Result]:
     """What `work` gives for each valid series, or why it failed. Refuses if all of them did."""
+    items = _validated(inputs, limits)
+    return _in_order(items, work([item for item in items if isinstance(item, Series)]))
+
+
+def _validated(inputs: Sequence[SeriesInput | Series], limits: Limits) -> list[Series | Result]:
+    """Each input as a series, or as a result that says why it is none."""
     limits.enforce("max_series_per_call", len(inputs), "The number of series", "series")
-    items = [item if isinstance(item, Series) else _read(item, limits) for item in inputs]
-    done = iter(work([item for item in items if isinstance(item, Series)]))
+    return [item if isinstance(item, Series) else _read(item, limits) for item in inputs]
+
+
+def _in_order(
+    items: Sequence[Series | Result], of_series: Iterable[Outcome]
+) -> list[Outcome | Result]:
+    done = iter(of_series)
     outcomes = [next(done) if isinstance(item, Series) else item for item in items]
     count_fits("call", (outcome.get("status", "ok") for outcome in outcomes))
     errors = [outcome.get("error") for outcome in outcomes]
@@ -74,15 +88,19 @@ def check_forecast_options(
 def forecast_all(
     spec: Spec,
     inputs: Sequence[SeriesInput | Series],
+    groupings: Groupings,
     options: ForecastOptions,
     budget: Budget,
     threads: int,
-) -> list[Result]:
+) -> ForecastReply:
+    count = len(inputs) + count_groups(groupings, [item.attributes or {} for item in inputs])
     points = sum(len(item.values) for item in inputs)
-    check_forecast_options(options, budget.limits, len(inputs), points)
-
-    def work(series: Sequence[Series]) -> list[Result]:
-        outcomes = forecast_batch(spec, series, options, budget, threads=threads)
-        return [outcome.result for outcome in outcomes]
-
-    return for_each_series(work, inputs, budget.limits)
+    check_forecast_options(options, budget.limits, count, points * count // len(inputs))
+    items = _validated(inputs, budget.limits)
+    series = [item for item in items if isinstance(item, Series)]
+    unreadable = [item for item in items if not isinstance(item, Series)]
+    results, groups = forecast_with_groups(
+        spec, series, groupings, options, budget, threads=threads, unreadable=unreadable
+    )
+    reply: ForecastReply = {"results": _in_order(items, results)}
+    return {**reply, "groups": groups} if groups else reply

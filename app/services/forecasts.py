@@ -1,29 +1,42 @@
 """Reading a stored model's forecasts: as they were issued, or computed anew without a refit."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from app.errors import Conflict, InvalidInput, NotFound
-from app.forecasting.arrays import Floats
+from app.errors import Conflict, NotFound
 from app.forecasting.budget import Budget, map_on_threads
-from app.forecasting.models.spec import Spec
-from app.forecasting.pipeline.batch import guarded, with_attributes
+from app.forecasting.pipeline.batch import guarded
 from app.forecasting.pipeline.fitting import fit
-from app.forecasting.pipeline.report import ForecastOptions, report
+from app.forecasting.pipeline.report import ForecastOptions, report, updated
 from app.forecasting.results import Candidate
 from app.forecasting.series.series import Series, quoted
 from app.schemas.encoding import to_json
-from app.schemas.forecasts import StoredForecastOptions
+from app.schemas.stored_forecasts import Scenario, StoredForecastOptions
 from app.services.calls import check_forecast_options
+from app.services.what_if import affected_positions, assuming
 from app.settings import Limits
+from app.store.database import Database
 from app.store.models import get_model
 from app.store.results import IssuedForecast, bodies_at, issued_at
 from app.store.runs import RunRecord, get_run, latest_run, run_in_service
 from app.store.snapshots import positions_by_id, series_seen
 
-Futures = Mapping[str, Mapping[str, Floats]]
-"""By series id, other future regressors to assume."""
+
+@dataclass(frozen=True)
+class Selection:
+    """Which results of a finished run a caller wants, and what to report of them."""
+
+    run: RunRecord
+    positions: Sequence[int]
+    options: ForecastOptions
+    scenario: Scenario = field(default_factory=Scenario)
+    affected: frozenset[int] = frozenset()  # The positions of the series that the scenario is for.
+
+    @property
+    def is_as_issued(self) -> bool:
+        return self.options == self.run.request.forecast_options and not self.affected
 
 
 def finished_run(connection: Connection, name: str, number: int | None) -> RunRecord:
@@ -56,13 +69,12 @@ def chosen_positions(
     connection: Connection,
     run: RunRecord,
     ids: Sequence[str] | None,
-    first: Iterable[str] = (),
+    first: Sequence[int] = (),
 ) -> Sequence[int]:
-    """Those of the series `ids`, or else of all, with the series `first` ahead of the others."""
-    ahead = positions_in(connection, run, list(first))
+    """Those of the series `ids`, or else of all, with the positions `first` ahead of the others."""
     if ids:
         return positions_in(connection, run, ids)
-    return list(dict.fromkeys([*ahead, *range(run.total)])) if ahead else range(run.total)
+    return list(dict.fromkeys([*first, *range(run.total)])) if first else range(run.total)
 
 
 def load_issued(
@@ -80,72 +92,68 @@ def _check_whole(run: RunRecord, found: Sized, positions: Sized) -> None:
         raise NotFound(f"Run {run.number} was deleted while it was being read. Ask again.")
 
 
-def forecast_options_of(run: RunRecord, options: StoredForecastOptions) -> ForecastOptions:
-    levels = run.definition["levels"] if options.levels is None else options.levels
-    horizon = options.horizon or run.definition["horizon"]
-    return ForecastOptions(horizon, tuple(levels), frozenset(options.include))
-
-
-def plan_results(
+def select_results(
     connection: Connection,
-    run: RunRecord,
-    positions: Sequence[int],
-    options: StoredForecastOptions,
-    futures: Futures,
+    name: str,
+    asked: StoredForecastOptions,
+    ids: Sequence[str] | None,
+    scenario: Scenario,
     limits: Limits,
-) -> Callable[[Budget, int], list[bytes]]:
-    """Read what the results need, and return the rest of the work, which needs no database.
+) -> Selection:
+    run = finished_run(connection, name, asked.run)
+    levels = run.request.levels if asked.levels is None else asked.levels
+    options = asked.to_options(asked.horizon or run.request.horizon, levels)
+    check_forecast_options(options, limits)
+    affected = positions_in(connection, run, list(scenario.future_regressors))
+    affected += affected_positions(connection, run, scenario.changes)
+    positions = chosen_positions(connection, run, ids, affected)
+    return Selection(run, positions, options, scenario, frozenset(affected))
 
-    Given a budget and a number of threads, that work gives the results as JSON.
+
+def result_bodies(
+    database: Database,
+    selection: Selection,
+    positions: Sequence[int],
+    budget: Budget,
+    threads: int = 1,
+) -> list[bytes]:
+    """The JSON of some of a selection's results.
+
+    A run's rows never change, so no transaction stays open between pages or while computing.
     """
-    forecast_options, issued = (
-        forecast_options_of(run, options),
-        forecast_options_of(run, StoredForecastOptions()),
-    )
-    check_forecast_options(forecast_options, limits, len(positions))
-    if forecast_options == issued and not futures:
-        bodies = bodies_at(connection, run.id, positions)
-        _check_whole(run, bodies, positions)
-        return lambda _budget, _threads: [bodies[position] for position in positions]
-    items = load_issued(connection, run, positions)
+    run, options = selection.run, selection.options
+    check_forecast_options(options, budget.limits, len(positions))
+    with database.read() as connection:
+        if selection.is_as_issued:
+            bodies = bodies_at(connection, run.id, positions)
+            _check_whole(run, bodies, positions)
+            return list(bodies.values())
+        items = load_issued(connection, run, positions)
     points = sum(len(series.values) for _, series in items)
-    check_forecast_options(forecast_options, limits, len(items), points)
-    items = [(stored, _assuming(series, futures)) for stored, series in items]
-    spec = run.request.model
+    check_forecast_options(options, budget.limits, len(items), points)
 
-    def result(stored: IssuedForecast, series: Series, budget: Budget) -> bytes:
-        if forecast_options == issued and series.id not in futures:
+    def body(item: tuple[IssuedForecast, Series]) -> bytes:
+        stored, series = item
+        if stored.entry.position in selection.affected:
+            series = assuming(selection.scenario, series, stored.result())
+        elif options == run.request.forecast_options:
             return stored.body
-        return _recomputed(stored, series, spec, forecast_options, budget.for_one_series())
+        return _recomputed(selection, stored, series, budget.for_one_series())
 
-    return lambda budget, threads: map_on_threads(
-        lambda item: result(*item, budget), items, threads
-    )
-
-
-def _assuming(series: Series, futures: Futures) -> Series:
-    if not (future := futures.get(series.id)):
-        return series
-    try:
-        return series.with_future(future)
-    except InvalidInput as error:
-        location = f"future_regressors.{series.id}"
-        raise InvalidInput(error.message, code=error.code, location=location) from error
+    return map_on_threads(body, items, threads)
 
 
 def _recomputed(
-    stored: IssuedForecast, series: Series, spec: Spec, options: ForecastOptions, budget: Budget
+    selection: Selection, stored: IssuedForecast, series: Series, budget: Budget
 ) -> bytes:
     if (fitted := stored.fitted()) is None:
         return stored.body
 
     def candidates() -> list[Candidate]:
         # They would outweigh the model in storage, and the same search finds them again.
-        return fit(spec, series.head(fitted.selected_at), budget)[1]()
+        return fit(selection.run.request.model, series.head(fitted.selected_at), budget)[1]()
 
-    result = guarded(series.id, lambda: report(fitted, series, options, budget, candidates))
-    issued = stored.result()
-    result["refresh"] = issued["refresh"]
-    spikes = [warning for warning in issued["warnings"] if warning["code"] == "new_spike"]
-    result["warnings"] = [*result["warnings"], *spikes]
-    return to_json(with_attributes(result, series.attributes))
+    result = guarded(
+        series.id, lambda: report(fitted, series, selection.options, budget, candidates)
+    )
+    return to_json(updated(stored.result(), result))

@@ -2,7 +2,6 @@
 
 from sqlalchemy import Connection
 
-from app.forecasting.pipeline.report import ForecastOptions
 from app.schemas.models import ModelRequest, StoredModel
 from app.services.calls import check_forecast_options
 from app.services.queue import JobQueue
@@ -29,7 +28,7 @@ def put_model(
     connection: Connection, queue: JobQueue, name: str, request: ModelRequest, limits: Limits
 ) -> tuple[StoredModel, bool]:
     """Store the definition. True if that started a run, as any change to the forecast does."""
-    check_forecast_options(ForecastOptions(request.horizon, tuple(request.levels)), limits)
+    check_forecast_options(request.forecast_options, limits)
     request.model.check_size(limits)  # Before it replaces a spec that works.
     old = lock_model_name(connection, name)
     get_dataset(connection, request.dataset, lock=True)

@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 from app.forecasting.budget import Budget
 from app.forecasting.pipeline.batch import EarlierRun, Outcome, forecast_batch
 from app.forecasting.pipeline.refresh import Previous, rewritten_share
-from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.series.series import Series
 from app.services.slices import Batch, Compute
 from app.store.results import IssuedForecast, ResultRow, encode_result, issued_at
@@ -21,7 +20,6 @@ def numbers_per_result(run: RunRecord) -> int:
 
 def plan(connection: Connection, batch: Batch) -> Compute:
     run, entries, series = batch
-    options = ForecastOptions(run.request.horizon, tuple(run.request.levels))
     issued, corrected = _issued_before(connection, batch)
 
     def previous(entry: SnapshotEntry, now: Series) -> Previous | None:
@@ -33,7 +31,7 @@ def plan(connection: Connection, batch: Batch) -> Compute:
         outcomes = forecast_batch(
             run.request.model,
             series,
-            options,
+            run.request.forecast_options,
             budget,
             threads=threads,
             earlier=EarlierRun(list(map(previous, entries, series)), run.mode),

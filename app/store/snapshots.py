@@ -4,12 +4,14 @@ Whatever happens to the dataset later, a run's series have the positions 0 to `t
 """
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import orjson
 from sqlalchemy import Connection, bindparam, func, insert, literal, select
 
+from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
 from app.store.lookup import Lookup
 from app.store.runs import RunRecord
@@ -67,6 +69,20 @@ def positions_by_dataset_position(
     """The positions in the run of these series of its edition, even if they were renamed."""
     rows = _BY_DATASET_POSITION.rows(connection, dataset_positions, run=run_id)
     return {row[0]: row[1] for row in rows}
+
+
+def attributes_in(connection: Connection, run_id: int) -> Iterator[tuple[int, str, Attributes]]:
+    """The position, the id and the attributes of each of the run's series."""
+    columns = snapshots.c["position", "id", "attributes"]
+    query = _ENTRIES.with_only_columns(*columns).order_by(snapshots.c.position)
+    for position, series_id, attributes in connection.execute(query, {"run": run_id}).all():
+        yield position, series_id, orjson.loads(attributes)
+
+
+def regressor_names(connection: Connection, run: RunRecord) -> set[str]:
+    """Those of any series in the run's edition."""
+    query = select(series.c.regressor_names).where(series.c.edition_id == run.edition_id)
+    return {name for names in connection.scalars(query.distinct()) for name in orjson.loads(names)}
 
 
 def series_seen(

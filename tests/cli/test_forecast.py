@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -44,6 +45,21 @@ def test_it_works_in_a_pipe_with_reading_options():
     options = ["--date-format", "%d/%m/%Y", "--model", "naive", "--output", "-"]
     done = forecast("-", *options, input="date,v\n01/01/2020,1\n01/02/2020,2\n")
     assert done.stdout.splitlines()[1].startswith('"v","2020-03-01",1,2,')
+
+
+def test_it_reports_sums_and_groups(tmp_path):
+    groups = ["--model", "naive", "--groups", '{"all": []}', "--cumulative", "--quantiles", "0.9"]
+    stores, company = (
+        pd.read_csv(io.StringIO(forecast(STORES, *groups, *more, "--output", "-").stdout))
+        for more in ([], ["--group", "all", "--plot", tmp_path / "all.svg"])
+    )
+    assert company["mean"].tolist() == pytest.approx(stores.groupby("step")["mean"].sum().tolist())
+    assert (company["q0.9"] > company["mean"]).all()
+    assert b"<svg" in (tmp_path / "all.svg").read_bytes()
+    printed = forecast(AIRLINE, "--model", "naive", "--levels", "", "--aggregate", "QS").stdout
+    assert printed.split()[-5:] == ["1961-01-01", "864.00", "864.00", "0.00", "no"]
+    with pytest.raises(ForecastdError, match="cannot hold `paths`"):
+        forecast(AIRLINE, "--paths", "3")
 
 
 def test_a_refusal_names_the_flag():

@@ -36,9 +36,9 @@ class Span(NamedTuple):
         return (timeline.origin - self.timeline.origin) // timeline.step
 
     def aligned(self, series: Series) -> Series:
-        """The series up to the span's end. What a late one lacks are gaps."""
+        """The series up to the span's end. What a late one lacks are gaps, unless it has ended."""
         length = max(self.length - self.offset(series.timeline), 0)
-        if len(series.values) in (0, length):
+        if series.ended or len(series.values) in (0, length):
             return series
         return replace(series, values=padded(series.values, length))
 

@@ -29,6 +29,11 @@ def forecast_with_groups(
 
     `unreadable` holds the failed results of inputs that could not be made into series.
     """
+    if not groupings:
+        alone = forecast_batch(
+            spec, series, options, budget, threads=threads, keep_going=keep_going
+        )
+        return [outcome.result for outcome in alone], {}
     limits, failures = budget.limits, [(r["id"], r.get("attributes", {})) for r in unreadable]
     attributes = [item.attributes for item in series] + [named for _, named in failures]
     check_attributes(groupings, {name for named in attributes for name in named})

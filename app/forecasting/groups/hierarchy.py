@@ -1,13 +1,13 @@
 """Which series belong to which groups, and each group's history as an ordinary series."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, NotFound
 from app.forecasting.arrays import Floats, zero_gaps
 from app.forecasting.groups.alignment import Span
 from app.forecasting.kernels.differencing import bridge_gaps
@@ -27,6 +27,23 @@ _REGRESSION_POINTS = 2_000
 
 def group_id(name: str, values: Sequence[str]) -> str:
     return "/".join(values) if values else name
+
+
+def group_key(names: Sequence[str], attributes: Attributes) -> tuple[str, ...]:
+    """What the series of one group share. A missing attribute is empty text."""
+    return tuple([attributes.get(name, "") for name in names])
+
+
+def count_groups(groupings: Groupings, series: Sequence[Attributes]) -> int:
+    return sum(len({group_key(names, one) for one in series}) for names in groupings.values())
+
+
+def check_group(groupings: Groupings, name: str | None) -> None:
+    if name is not None and name not in groupings:
+        raise NotFound(
+            f"There is no group {name!r}. The `groups` are: {quoted(list(groupings)) or 'none'}.",
+            location="group",
+        )
 
 
 def check_attributes(groupings: Groupings, known: set[str]) -> None:
@@ -117,7 +134,7 @@ class Hierarchy:
     def _groups_of(self, attributes: Attributes) -> list[Group]:
         found = []
         for name, names in self._groupings.items():
-            key = tuple([attributes.get(attribute, "") for attribute in names])
+            key = group_key(names, attributes)
             if key not in (groups := self._groups[name]):
                 groups[key] = self._new_group(name, key)
             found.append(groups[key])
@@ -130,6 +147,16 @@ class Hierarchy:
         self._limits.enforce("max_unpacked_bytes", size, subject, "groups")
         attributes = dict(zip(self._groupings[name], key, strict=True))
         return Group(name, group_id(name, key), attributes, self._span, np.zeros(length), length)
+
+
+def summed_series(
+    groupings: Groupings, span: Span, series: Iterable[Series], limits: Limits
+) -> list[Series]:
+    """The history of each group."""
+    hierarchy = Hierarchy(groupings, span, limits)
+    for item in series:
+        hierarchy.add_history(span.aligned(item))
+    return [group.series() for group in hierarchy.groups()]
 
 
 def _regressor_effect(series: Series, future: Mapping[str, Any], horizon: int) -> Floats | None:
