@@ -70,6 +70,7 @@ class Limits(BaseSettings):
     max_series_per_call: PositiveInt = 5_000
     max_series_per_dataset: PositiveInt = 1_000_000
     max_points: PositiveInt = 1_000_000
+    max_gaps: PositiveInt = 5_000_000
     max_horizon: PositiveInt = 10_000
     max_reply_numbers: PositiveInt = 20_000_000
     max_arma_lag: PositiveInt = 1_000

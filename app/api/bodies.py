@@ -12,6 +12,7 @@ from app.api.context import parts_of
 from app.api.problems import Refusal
 from app.api.routing import Handler, Route
 from app.errors import InvalidInput, LimitExceeded
+from app.schemas.encoding import parsed_size
 from app.schemas.series import compact
 from app.schemas.validation import invalid_input
 from app.settings import Limits
@@ -95,7 +96,7 @@ def _check_media_type(header: str) -> None:
 
 
 def _parse(body: bytearray, limits: Limits) -> object:
-    _refuse_endless_lists(body, limits)
+    _check_size(body, limits)
     try:
         # The parser holds the GIL throughout, except while it calls a hook written in Python.
         return json.loads(body, object_hook=partial(compact, {}))
@@ -116,10 +117,17 @@ def _parse(body: bytearray, limits: Limits) -> object:
     )
 
 
-def _refuse_endless_lists(body: bytearray, limits: Limits) -> None:
-    """Parsed, a list takes up to 16 times its text, so one far past the limit never is."""
-    commas = 0
+def _check_size(body: bytearray, limits: Limits) -> None:
+    """Parsed, JSON takes up to 40 times its text, so what is far past a limit never is."""
+    size, in_list, in_object = 0, 0, 0
     for start in range(0, len(body) - _STRIDE, _STRIDE):
-        end = start + _STRIDE
-        commas = 0 if body.find(b"[", start, end) >= 0 else commas + body.count(b",", start, end)
-        limits.enforce("max_points", commas, "The number of points read so far in one list", "body")
+        piece = body[start : start + _STRIDE]
+        commas, size = piece.count(b","), size + parsed_size(piece)
+        in_list = 0 if b"[" in piece else in_list + commas
+        limits.enforce(
+            "max_points", in_list, "The number of points read so far in one list", "body"
+        )
+        # Numbers are Python objects until their series has ended and is made compact.
+        in_object = 0 if b"}" in piece else in_object + commas
+        subject = "The size in bytes of the body's first part, once parsed,"
+        limits.enforce("max_unpacked_bytes", size + 32 * in_object, subject, "body")

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from app.api.bodies import DatasetRoute
 from app.api.context import Name, Service
 from app.schemas.observations import ObservationsReply, ObservationsRequest
+from app.schemas.series import check_total_size
 from app.services import observations
 from app.services.datasets import blaming
 
@@ -14,6 +15,7 @@ router = APIRouter(prefix="/v1", tags=["Datasets"], route_class=DatasetRoute)
 @router.post("/datasets/{name}/observations")
 def add_observations(name: Name, body: ObservationsRequest, service: Service) -> ObservationsReply:
     """Add or correct points by timestamp, and add new series: all of them or none."""
+    check_total_size(body.series, service.settings, has_own_timelines=False)
     points = []
     for position, item in enumerate(body.series):
         with blaming(item.id, position):

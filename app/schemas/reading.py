@@ -1,17 +1,22 @@
 """How a file is to be read, and how it was."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from app.forecasting.series.coverage import Spacing
 from app.schemas.common import Body
 from app.schemas.series import StoredSeries
 
+MAX_LISTED = 1_000  # Repairs, and skipped rows.
+
 Role = Literal["time", "id", "value", "regressor", "attribute", "ignored"]
-Layout = Literal["columns", "long", "across"]
+LayoutKind = Literal["columns", "long", "across"]
 Decimal = Literal[".", ","]
 Duplicates = Literal["error", "sum", "mean", "last"]
 BadDates = Literal["error", "skip"]
+PartialPeriods = Literal["drop", "keep"]
 Gaps = Literal["unknown", "zero"]
 Format = Literal["csv", "xlsx", "xls", "ods", "parquet", "json", "jsonl", "table"]
 
@@ -57,6 +62,14 @@ class ReadingOptions(Body):
         default=None,
         description="What to do with a row whose date cannot be read; by default `error`.",
     )
+    partial_periods: PartialPeriods | None = Field(
+        default=None,
+        description="What to do with the sum of a first or last period that the file covers only "
+        "in part; by default `drop`.",
+    )
+
+    def with_defaults(self, defaults: Mapping[str, object]) -> Self:
+        return self.model_copy(update={k: v for k, v in defaults.items() if not getattr(self, k)})
 
 
 class ColumnRole(BaseModel):
@@ -74,6 +87,29 @@ class DayPeriods(BaseModel):
     first: int = Field(description="The number of the one that starts at midnight.")
 
 
+class Coverage(BaseModel):
+    """How far the rows reach that were summed by period. A dataset keeps its latest file's."""
+
+    spacing: Spacing = Field(
+        description="The rows' frequency, or else the share of each weekday that has a row."
+    )
+    last_period: str
+    unfinished_since: str | None = Field(
+        description="If the last period was unfinished and left out, the time of its first row."
+    )
+
+    def is_after(self, other: "Coverage | None") -> bool:
+        return other is None or (self != other and self.last_period >= other.last_period)
+
+    def holds(self, period: str) -> bool:
+        """Whether the period has ended and has been summed."""
+        return period < self.last_period if self.unfinished_since else period <= self.last_period
+
+    def is_continued_by(self, period: str, time: str) -> bool:
+        """Whether rows that start at `time`, in `period`, lack those that were left out."""
+        return period == self.last_period and (self.unfinished_since or time) < time
+
+
 class Repair(BaseModel):
     """Something that was changed or assumed."""
 
@@ -89,10 +125,9 @@ class SkippedRow(BaseModel):
     text: str
 
 
-class Reading(BaseModel):
-    """What was decided. The fields that are also reading options can be sent back as they are."""
+class Origin(BaseModel):
+    """Where in what kind of file a table was found."""
 
-    # The reader fills it in step by step, but a reply has every field.
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     format: Format = "csv"
@@ -101,8 +136,13 @@ class Reading(BaseModel):
     sheet: str | None = None
     sheets: list[str] = []
     header_row: int | None = None
+
+
+class Reading(Origin):
+    """What was decided. The fields that are also reading options can be sent back as they are."""
+
     row_count: int = Field(default=0, description="The rows that were read as data.")
-    layout: Layout = Field(
+    layout: LayoutKind = Field(
         default="columns",
         description="`columns`: a series in each column. `long`: id columns tell the series apart. "
         "`across`: periods run across the header.",
@@ -131,10 +171,36 @@ class Reading(BaseModel):
     duplicates: Duplicates = "error"
     gaps: Gaps = "unknown"
     bad_dates: BadDates = "error"
+    partial_periods: PartialPeriods = "drop"
+    coverage: Coverage | None = None
     repairs: list[Repair] = Field(default=[], description="The first 1,000.")
     repair_count: int = 0
     skipped_rows: list[SkippedRow] = Field(default=[], description="The first 1,000.")
     skipped_row_count: int = 0
+
+    def as_options(self) -> dict[str, object]:
+        """For later files, which may differ in their formats and their value columns."""
+        rules = {"duplicates", "gaps", "bad_dates", "partial_periods"}
+        return self.model_dump(include=rules) | {
+            "time_column": self.time_column or "none",
+            "id_columns": self.id_columns or ["none"],
+            "frequency": self.frequency if self.is_grouped else None,
+            # A fixed offset was only the latest timestamp's, and changes with the seasons.
+            "timezone": None if (self.timezone or "+")[0] in "+-" else self.timezone,
+        }
+
+
+class PreviewRow(BaseModel):
+    row: int
+    cells: list[str]
+
+
+class Preview(Origin):
+    """The first 20 rows and 200 columns below a file's header, as text."""
+
+    columns: list[str]
+    rows: list[PreviewRow]
+    row_count: int
 
 
 class ReadReply(BaseModel):

@@ -1,20 +1,20 @@
 """A series as JSON."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, ConfigDict, Field, WrapValidator
+from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, WrapValidator
 from typing_extensions import TypedDict
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.series.attributes import MAX_ATTRIBUTES
-from app.forecasting.series.frequency import timeline_from_start, timeline_from_times
-from app.forecasting.series.series import Series, check_numbers, distinct_positions, padded, spread
+from app.forecasting.series.frequency import timeline_from_start
+from app.forecasting.series.series import Series, check_numbers, check_size, padded, place, spread
 from app.forecasting.series.timeline import Timeline
 from app.forecasting.series.times import parse_times
 from app.schemas.common import Body, Label
@@ -24,9 +24,12 @@ from app.settings import Limits
 Numbers = Annotated[
     Floats, WrapValidator(lambda given, read: given if type(given) is np.ndarray else read(given))
 ]
-Regressors = Annotated[dict[Label, Numbers], Field(max_length=500)]
+MAX_REGRESSORS = 500
+Regressors = Annotated[dict[Label, Numbers], Field(max_length=MAX_REGRESSORS)]
 Attributes = Annotated[dict[Label, Label], Field(max_length=MAX_ATTRIBUTES)]
-Timestamp = Annotated[str, Field(max_length=64)]
+Timestamp = Annotated[
+    str, Field(max_length=64), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
+]
 _SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.
 
 
@@ -58,7 +61,7 @@ class SeriesInput(Body):
     id: Label | None = Field(default=None, description="By default, the position in the request.")
     values: Numbers = Field(description="null is a gap.")
     timestamps: Annotated[list[Timestamp], Field(fail_fast=True)] | None = Field(
-        default=None, description="ISO 8601, in any order."
+        default=None, description="ISO 8601, or epoch seconds or milliseconds, in any order."
     )
     start: Timestamp | None = None
     frequency: str | None = Field(default=None, max_length=16, description="A pandas alias.")
@@ -88,10 +91,7 @@ class SeriesInput(Body):
         self.check(limits)
         values, regressors, timeline = self.values, self.regressors or {}, None
         if self.timestamps:
-            place = _place_shared if len(values) <= _LONGEST_SHARED else _place
-            timeline, positions = place(
-                tuple(self.timestamps), self.timezone, self.frequency, limits
-            )
+            timeline, positions = self._placed(limits)
             values = spread(values, positions)
             regressors = {name: spread(column, positions) for name, column in regressors.items()}
         elif self.start is not None and self.frequency is not None:
@@ -105,13 +105,41 @@ class SeriesInput(Body):
         series = Series(self.id or "", values, timeline, regressors, self.attributes or {})
         return series.with_future(self.future_regressors) if self.future_regressors else series
 
+    def measure(self, limits: Limits) -> int:
+        """Its length, counting the gaps between its timestamps, without making it that long."""
+        if self.timestamps:
+            with suppress(InvalidInput):  # `to_series` will say what is wrong.
+                return int(self._placed(limits)[1].max()) + 1
+        return len(self.values)
+
+    def _placed(self, limits: Limits) -> tuple[Timeline, Integers]:
+        # A private attribute of pydantic's would slow the validation of every series.
+        if (placement := self.__dict__.get("placement")) is None:
+            find = _place_shared if len(self.values) <= _LONGEST_SHARED else _place
+            timestamps = tuple(self.timestamps or ())
+            placement = self.__dict__["placement"] = find(
+                timestamps, self.timezone, self.frequency, limits
+            )
+        return placement
+
+
+def check_total_size(
+    inputs: Iterable[SeriesInput], limits: Limits, *, has_own_timelines: bool = True
+) -> None:
+    """A few timestamps far apart make a long series, so a small body can ask for much memory."""
+    given, total = 0, 0
+    for item in inputs:
+        regressors = item.regressors or {}
+        given += len(item.values) + sum(map(len, regressors.values()))
+        length = item.measure(limits) if has_own_timelines else len(item.values)
+        total += length * (1 + len(regressors | (item.future_regressors or {})))
+    check_size(given, total, limits, "series")
+
 
 def _place(
     timestamps: tuple[str, ...], zone: str | None, alias: str | None, limits: Limits
 ) -> tuple[Timeline, Integers]:
-    times = parse_times(timestamps, zone)
-    timeline = timeline_from_times(times, alias)
-    return timeline, distinct_positions(timeline, times, limits)
+    return place(parse_times(timestamps, zone), alias, limits)
 
 
 _place_shared = lru_cache(maxsize=32)(_place)  # The series of a request mostly share their times.

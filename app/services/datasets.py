@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from app.errors import Conflict, InvalidInput, NotFound
 from app.forecasting.series.series import Series, quoted
 from app.schemas.datasets import Dataset
-from app.schemas.series import SeriesInput
+from app.schemas.series import SeriesInput, check_total_size
 from app.services.paging import page_of_positions
 from app.settings import Limits
 from app.store.datasets import (
@@ -33,9 +33,6 @@ from app.store.series import (
     series_named,
 )
 
-# A few timestamps far apart make a long series, so a small body can ask for much memory.
-SIZE_SUBJECT = "The size in bytes of the series, counting their gaps,"
-
 
 @contextmanager
 def blaming(series_id: str | None, position: int) -> Iterator[None]:
@@ -54,12 +51,11 @@ def size_of(series: Series) -> int:
 
 def to_series(inputs: Sequence[SeriesInput], limits: Limits) -> list[Series]:
     """All of the series, or an error that names the first bad one."""
-    converted, size = [], 0
+    check_total_size(inputs, limits)
+    converted = []
     for position, item in enumerate(inputs):
         with blaming(item.id, position):
             converted.append(item.to_series(limits))
-        size += size_of(converted[-1])
-        limits.enforce("max_unpacked_bytes", size, SIZE_SUBJECT, "series")
     return converted
 
 

@@ -7,15 +7,16 @@ from sqlalchemy import Connection
 
 from app.errors import InvalidInput
 from app.forecasting.series.merging import Observations, empty_series
-from app.forecasting.series.series import Series, padded, quoted
-from app.forecasting.series.times import parse_times
+from app.forecasting.series.series import Series, check_size, padded, quoted
+from app.forecasting.series.timeline import Timeline
+from app.forecasting.series.times import Times, parse_times
 from app.schemas.observations import ObservationsReply
-from app.schemas.reading import Reading, ReadingOptions
-from app.services.datasets import SIZE_SUBJECT, blaming
+from app.schemas.reading import Reading, ReadingOptions, Repair
+from app.services.datasets import blaming
 from app.services.observations import add_observations
 from app.settings import Limits
 from app.store.bulk import BATCH
-from app.store.datasets import get_dataset
+from app.store.datasets import get_dataset, update_dataset
 from app.store.series import first_series, positions_of, series_named
 
 
@@ -37,23 +38,20 @@ def add_file(
     first = first_reading(connection, name)
     if not (first or options.id_columns or reading.id_columns):
         _check_ids(connection, edition_id, [new.id for new in observations], reading)
-    if (
-        first
-        and first.is_grouped
-        and first.duplicates in ("sum", "mean")
-        and not options.duplicates
-    ):
+    if first and first.duplicates in ("sum", "mean") and not options.duplicates:
         for index, before, new in _with_stored(connection, edition_id, observations):
             with blaming(new.id, index):
                 _check_whole_period(before, new)
+    skipped = _skipped_period(first, reading)
     if reading.gaps == "zero":
-        filled, size = [], 0
-        for index, before, new in _with_stored(connection, edition_id, observations):
-            with blaming(new.id, index):
-                filled.append(_filled(before, new, limits))
-            size += 8 * len(filled[-1].values) * (2 + len(new.regressors))
-            limits.enforce("max_unpacked_bytes", size, SIZE_SUBJECT, "gaps")
-        observations = filled
+        observations = _with_zeros(connection, edition_id, observations, skipped, limits)
+    if first and reading.coverage and reading.coverage.is_after(first.coverage):
+        kept = first.model_copy(update={"coverage": reading.coverage})
+        update_dataset(connection, name, reading=kept.model_dump())
+    if skipped:
+        message = f"The period {skipped} was unfinished and stays a gap. Send all of its rows."
+        reading.repairs.append(Repair(code="partial_period", message=message))
+        reading.repair_count += 1
     reply = add_observations(connection, name, observations, limits)
     return reply.model_copy(update={"reading": reading})
 
@@ -85,31 +83,62 @@ def _with_stored(
 
 
 def _check_whole_period(before: Series, new: Observations) -> None:
-    """One day's transactions must not replace the total of their week or month."""
+    """A late transaction must not replace the total of its day, week or month."""
     timeline = before.timeline
-    if timeline is None or timeline.step_days < 2 or new.times is None or not len(new.values):
+    if timeline is None or new.times is None or not len(new.values):
         return
-    position = int(timeline.positions(new.times)[0])
-    stored = before.values[position] if 0 <= position < len(before.values) else 0
-    if abs(stored) > 0 and not np.isclose(stored, new.values[0], rtol=1e-12):
-        raise InvalidInput(
-            f"The period {timeline.label(position)} holds {stored:.15g}, which the file's "
-            f"{new.values[0]:.15g} would replace. Send the whole period's rows, and give "
-            "`duplicates` to confirm that.",
-            code="partial_period",
+    positions = timeline.positions(new.times)[: len(new.values)]
+    inside = np.flatnonzero((positions >= 0) & (positions < len(before.values)))
+    for at in inside[np.abs(before.values[positions[inside]]) > 0][:1]:
+        if not np.isclose(stored := before.values[positions[at]], new.values[at], rtol=1e-12):
+            raise InvalidInput(
+                f"The period {timeline.label(int(positions[at]))} holds {stored:.15g}, which the "
+                f"file's {new.values[at]:.15g} would replace. Send the whole period's rows, and "
+                "give `duplicates` to confirm that.",
+                code="partial_period",
+            )
+
+
+def _skipped_period(first: Reading | None, later: Reading) -> str | None:
+    """The period that was left out as unfinished, if this file starts after it."""
+    coverage = first.coverage if first else None
+    if coverage and coverage.unfinished_since:
+        return (
+            coverage.last_period if (later.first_timestamp or "") > coverage.last_period else None
         )
+    return None
 
 
-def _filled(before: Series, new: Observations, limits: Limits) -> Observations:
-    """Zeros for the periods from the stored series' end to the last new value. None is erased."""
-    timeline, count = before.timeline, len(new.values)
-    if timeline is None or new.times is None or not count:
-        return new
-    positions = timeline.positions(new.times)
-    end = int(positions[count - 1])
-    limits.enforce("max_points", end, "The number of points in the series, counting the gaps,")
-    start = len(before.values)
+def _with_zeros(
+    connection: Connection,
+    edition_id: int,
+    observations: Sequence[Observations],
+    skipped: str | None,
+    limits: Limits,
+) -> list[Observations]:
+    """With zeros from each stored series' end to its last new value, but not for `skipped`."""
+    filled, given, total = [], sum(new.number_count for new in observations), 0
+    for index, before, new in _with_stored(connection, edition_id, observations):
+        with blaming(new.id, index):
+            if before.timeline is None or new.times is None or not len(new.values):
+                filled.append(new)
+                continue
+            end = int(before.timeline.positions(new.times)[len(new.values) - 1])
+            limits.enforce("max_points", end, "The number of points, counting the gaps,")
+            total += max(end - len(before.values), 0) * (2 + len(new.regressors))
+            check_size(given, total, limits, "gaps")
+            steps = range(len(before.values), end)
+            filled.append(_filled(new, new.times, before.timeline, steps, skipped))
+    return filled
+
+
+def _filled(
+    new: Observations, times: Times, timeline: Timeline, steps: range, skipped: str | None
+) -> Observations:
+    positions, start, end = timeline.positions(times), steps.start, steps.stop
     absent = np.setdiff1d(np.arange(start, end), positions)
+    if skipped:
+        absent = absent[absent != timeline.positions(parse_times([skipped]))[0]]
     if not len(absent):
         return new
     labels = [timeline.label(int(position)) for position in positions]

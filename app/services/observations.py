@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from app.forecasting.series.merging import Observations, empty_series, merge
-from app.forecasting.series.series import Series
+from app.forecasting.series.series import Series, check_size
 from app.schemas.observations import ObservationsReply
-from app.services.datasets import SIZE_SUBJECT, blaming, size_of
+from app.services.datasets import blaming, size_of
 from app.settings import Limits
 from app.store.bulk import BATCH
 from app.store.datasets import get_dataset, update_dataset
@@ -31,6 +31,7 @@ def add_observations(
     # The lock makes concurrent appends take turns, so that none overwrites another's points.
     dataset = get_dataset(connection, name, lock=True)
     edition_id, count, growth = dataset.edition_id, dataset.series_count, 0
+    given = sum(new.number_count for new in observations)
     usual = first_series(connection, edition_id).timeline
     points_added, points_corrected, has_changed = 0, 0, False
     for first in range(0, len(observations), BATCH):
@@ -47,7 +48,7 @@ def add_observations(
                 before = row.series if row else empty_series(new, usual)
                 merged = merge(before, new, limits)
             growth += size_of(merged.series) - size_of(before)
-            limits.enforce("max_unpacked_bytes", growth, SIZE_SUBJECT, "series")
+            check_size(given, growth // 8, limits, "series")
             points_added += merged.added
             points_corrected += merged.corrected
             if row is None:

@@ -39,7 +39,7 @@ def test_numbers_are_read_as_people_write_them(cells, expected):
 
 
 @pytest.mark.parametrize(
-    "cell", ["?0.2", "about 3", "#DIV/0!", "inf", "1e999", "1.2K", "1,2,3", "(4"]
+    "cell", ["?0.2", "about 3", "#DIV/0!", "inf", "1e999", "1.2X", "1,2,3", "(4"]
 )
 def test_an_unreadable_cell_is_a_gap_reported_with_its_place(cell):
     content = table(f"1.5|{cell}|2.5|3.5")

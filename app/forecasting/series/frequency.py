@@ -24,6 +24,7 @@ from app.forecasting.series.timeline import (
     weekday,
 )
 from app.forecasting.series.times import DAY, HOUR, Times, distinct, parse_times, to_utc
+from app.forecasting.series.zones import local_zone
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +119,8 @@ def timeline_from_times(times: Times, alias: str | None = None) -> Timeline:
     elif unit == "elapsed" and _follows_the_clock(times, frequency.step):
         unit = "clock"
     origin = int(count_units(unit, anchor, times).min())
-    return Timeline(unit, frequency.step, origin, anchor, times.zone)
+    zone = local_zone(times) if unit == "elapsed" else times.zone
+    return Timeline(unit, frequency.step, origin, anchor, zone)
 
 
 def period_labels(times: Times, frequency: Frequency) -> Times:

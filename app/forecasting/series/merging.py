@@ -12,9 +12,17 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.series.attributes import MAX_ATTRIBUTES, Attributes
 from app.forecasting.series.frequency import parse_frequency, timeline_from_times
-from app.forecasting.series.series import Series, check_numbers, distinct_positions, quoted
+from app.forecasting.series.jitter import snapped_to, without_jitter
+from app.forecasting.series.series import (
+    Series,
+    check_numbers,
+    check_size,
+    distinct_positions,
+    quoted,
+)
 from app.forecasting.series.timeline import Timeline, day_in_month, months_of
 from app.forecasting.series.times import DAY, Times
+from app.forecasting.series.zones import zone_after
 from app.settings import Limits
 
 MONTHLY_LEEWAY = 6  # Days. Monthly readings are often taken a little early or late.
@@ -35,6 +43,10 @@ class Observations(NamedTuple):
     regressors: Mapping[str, Floats]  # NaN leaves what is stored.
     frequency: str | None = None
     attributes: Attributes | None = None  # Others stay as they are. Empty text removes one.
+
+    @property
+    def number_count(self) -> int:
+        return len(self.values) + sum(map(len, self.regressors.values()))
 
 
 class Merged(NamedTuple):
@@ -65,7 +77,7 @@ def _own_timeline(times: Times, alias: str | None, usual: Timeline | None) -> Ti
             _check_days(usual, times, positions)
             if len(positions) < 3 or np.diff(np.sort(positions)).min() == 1:
                 return usual.shifted(int(positions.min()))
-    return timeline_from_times(times, alias)
+    return timeline_from_times(without_jitter(times, alias), alias)
 
 
 def merge(series: Series, new: Observations, limits: Limits) -> Merged:
@@ -101,14 +113,19 @@ def _merge_points(series: Series, new: Observations, limits: Limits) -> Merged:
         raise InvalidInput("A regressor cannot start before the series' first value.")
     subject = "The number of points in the series, counting the gaps,"
     limits.enforce("max_points", max(n, end) + shift, subject)
+    growth = (max(end - n, 0) + shift) * (1 + len(series.regressors))
+    check_size(new.number_count, growth, limits, "series")
+    is_rezoned = False
     if timeline := series.timeline:
         timeline.check_length(end)
+        if new.times and n and (zone := zone_after(timeline, n - 1, new.times)):
+            timeline, is_rezoned = replace(timeline, zone=zone), True
         timeline = timeline.shifted(-shift) if shift else timeline
 
     values = _written(series.values, shift, at, new.values)
     added = int(np.count_nonzero((at < 0) | (at >= n)))
     corrected = _differences(series.values, values[shift:]) if added < len(at) else 0
-    changes_past, changes_future, regressors = bool(shift or corrected), False, {}
+    changes_past, changes_future, regressors = bool(shift or corrected or is_rezoned), False, {}
     for name, before in series.regressors.items():
         column = new.regressors.get(name, before[:0])
         check_numbers(column, f"The regressor {name!r}")
@@ -157,7 +174,7 @@ def _positions(series: Series, new: Observations, limits: Limits) -> Integers:
             code="timestamps_required",
         )
     _check_frequency(timeline, new.frequency)
-    times = _as_seen_by(timeline, new.times)
+    times = snapped_to(timeline, _as_seen_by(timeline, new.times))
     if len(times.clock) == 1:
         utc = None if times.utc is None else times.utc.item()
         first = _position_of(timeline, times.clock.item(), utc, times.zone)

@@ -8,11 +8,14 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.series.attributes import Attributes
+from app.forecasting.series.frequency import timeline_from_times
+from app.forecasting.series.jitter import without_jitter
 from app.forecasting.series.timeline import Timeline
 from app.forecasting.series.times import Times
 from app.settings import Limits
 
 LARGEST_VALUE = 1e100  # Leaves room to square and sum.
+_FREE_GAPS = 100  # An item that sells a few times a year still has fewer for each sale.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +83,21 @@ def check_numbers(column: Floats, subject: str) -> None:
             f"and within ±{LARGEST_VALUE:g}. Use null for a gap, or larger units.",
             code="invalid_value",
         )
+
+
+def check_size(given: int, total: int, limits: Limits, location: str) -> None:
+    """Refuse series whose `given` numbers come to too large a `total` with the gaps between."""
+    subject = "The size in bytes of the series, counting their gaps,"
+    limits.enforce("max_unpacked_bytes", 8 * total, subject, location)
+    subject = f"The number of gaps, beyond {_FREE_GAPS} for each number given,"
+    limits.enforce("max_gaps", total - (_FREE_GAPS + 1) * given, subject, location)
+
+
+def place(times: Times, alias: str | None, limits: Limits) -> tuple[Timeline, Integers]:
+    """The timeline of these times, and the position of each on it."""
+    times = without_jitter(times, alias)
+    timeline = timeline_from_times(times, alias)
+    return timeline, distinct_positions(timeline, times, limits)
 
 
 def distinct_positions(timeline: Timeline, times: Times, limits: Limits) -> Integers:

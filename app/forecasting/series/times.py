@@ -17,6 +17,16 @@ SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND
 
 _WITHOUT_OFFSET = re.compile(r"(?:\d{4}(?:-\d\d(?:-\d\d(?:[T ]\d\d:\d\d[:.\d]*+)?+)?+)?+\n)++")
+# Nine digits or more, unless they are a date and an hour run together.
+_EPOCH_COUNT = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
+_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d([0-5]\d){0,2}")
+# For counts since 1970 in UTC: the plausible range, and the microseconds in a unit.
+EPOCHS = {
+    "epoch_s": (1e8, 5e9, SECOND),
+    "epoch_ms": (1e11, 5e12, 1_000),
+    "epoch_us": (1e14, 5e15, 1),
+    "epoch_ns": (1e17, 5e18, 1e-3),
+}
 _FIXED_OFFSET = re.compile(r"[+-]\d\d:\d\d(:\d\d)?")
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
@@ -105,14 +115,21 @@ def offset_label(microseconds: int) -> str:
 
 
 def parse_times(texts: Sequence[str], zone: str | None = None) -> Times:
-    """Read ISO 8601 dates or date-times. A bare year or month means its first day."""
+    """Read ISO 8601 dates or date-times, or epoch times. A year or month means its first day."""
+    if all(map(_EPOCH_COUNT.fullmatch, texts)) and not all(map(_DATE_AND_HOUR.fullmatch, texts)):
+        counts = np.array(texts, float)
+        for least, most, unit in EPOCHS.values():
+            if least <= counts.min() and counts.max() < most:
+                utc = np.round(counts * (unit / 1_000)).astype(np.int64) * 1_000
+                return with_offsets(utc, 0 * utc).in_zone(zone)
     try:
         if _WITHOUT_OFFSET.fullmatch("\n".join(texts) + "\n"):
             return Times(np.array(texts, "M8[us]").view(np.int64)).in_zone(zone)
         moments = [datetime.fromisoformat(text) for text in texts]
     except ValueError as error:
         raise InvalidInput(
-            f"Expected ISO 8601 timestamps such as 2024-01-31 or 2024-01-31T09:30:00: {error}.",
+            "Expected ISO 8601 timestamps such as 2024-01-31 or 2024-01-31T09:30:00, or epoch "
+            f"seconds or milliseconds: {error}.",
             code="invalid_timestamp",
         ) from error
     clock = np.array([(moment.replace(tzinfo=None) - _EPOCH) // _MICROSECOND for moment in moments])
@@ -128,6 +145,6 @@ def parse_times(texts: Sequence[str], zone: str | None = None) -> Times:
 
 
 def with_offsets(clock: Integers, offsets: Integers) -> Times:
-    """Without a named zone, the latest timestamp's offset is the best guess for the future."""
+    """Their zone is the latest timestamp's offset."""
     utc = clock - offsets
     return Times(clock, utc, offset_label(int(offsets[utc.argmax()])))

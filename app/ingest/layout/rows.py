@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from app.forecasting.arrays import Flags
-from app.ingest.date_texts import looks_like_date
-from app.ingest.dates import regularity
-from app.ingest.numbers import has_numbers, is_numeric
-from app.ingest.table import Column, Table, matching
-from app.ingest.task import Task
-from app.ingest.time_columns import TimeColumn, misdated
-from app.ingest.words import TOTALS
+from app.ingest.cells.date_texts import looks_like_date
+from app.ingest.cells.dates import regularity
+from app.ingest.cells.numbers import has_numbers, is_numeric, read_numbers, shown_mark
+from app.ingest.cells.table import Column, Table, matching
+from app.ingest.cells.words import TOTALS
+from app.ingest.layout.layout import Context
+from app.ingest.layout.time_columns import TimeColumn, misdated
 
 _MOST_NOTES = 12  # Rows with numbers but no date, above or below the data.
 
@@ -27,28 +27,42 @@ def is_summary(columns: Sequence[Column], among: Flags) -> Flags:
     return found
 
 
-def dated_rows(table: Table, time: TimeColumn, task: Task) -> Flags:
+def dated_rows(table: Table, time: TimeColumn, context: Context) -> Flags:
     """Rows without a date are skipped, unless they seem to be data."""
     if (is_dated := time.is_dated).all():
         return is_dated
-    is_figures = has_numbers(list(filter(is_numeric, table.without(time.column.names))), ~is_dated)
+    numeric = list(filter(is_numeric, table.without(time.column.names)))
+    is_figures = has_numbers(numeric, ~is_dated)
     is_total = is_summary(table.columns, is_figures)
     is_total |= _longer_periods(time, is_figures & ~is_total)
-    dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_figures & ~is_total)
-    doubtful = doubtful[~matching(table.columns[0].take(doubtful).cells, "^#")]
-    for index in [] if task.options.bad_dates == "skip" else doubtful[: _MOST_NOTES + 1].tolist():
-        text = time.column.text(index)
+    is_doubtful = is_figures & ~is_total & ~matching(table.columns[0].cells, "^#")
+    is_total |= _sums_of_blocks(
+        numeric[:10], is_dated, is_doubtful & ~matching(time.column.cells, r"\d")
+    )
+    dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_doubtful & ~is_total)
+    for index in doubtful[: _MOST_NOTES + 1] if context.options.bad_dates != "skip" else []:
+        text, place = (
+            time.column.text(index),
+            f"row {table.rows[index]}, column {time.column.name!r}",
+        )
         is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES
         if not is_margin or looks_like_date(text) or re.match(r"\d.{4}", text):
-            raise misdated(
-                f"row {table.rows[index]}, column {time.column.name!r}",
-                text,
-                time,
-                " Or give `bad_dates=skip`.",
-            )
-    task.skip(table, is_total, "It is a total.")
-    task.skip(table, ~is_dated & ~is_total, "It has no readable date.")
+            raise misdated(place, text, time, can_skip=True)
+    context.notes.skip(table, is_total, "It is a total.")
+    context.notes.skip(table, ~is_dated & ~is_total, "It has no readable date.")
     return is_dated
+
+
+def _sums_of_blocks(columns: list[Column], is_dated: Flags, among: Flags) -> Flags:
+    """Which of the rows marked hold the sum of the dated rows just above or below, or of all."""
+    found, blocks = np.zeros(len(among), bool), np.cumsum(~is_dated)
+    sizes = np.bincount(blocks, is_dated)
+    for column in columns if among.any() else []:
+        numbers = np.nan_to_num(read_numbers(column, shown_mark(column) or "."), posinf=0, neginf=0)
+        sums = np.where(sizes > 2, np.bincount(blocks, numbers * is_dated), np.nan)
+        for total in (sums[blocks - 1], sums[blocks], numbers[is_dated].sum()):
+            found |= among & (numbers != 0) & np.isclose(numbers, total, rtol=1e-4)
+    return found
 
 
 def _longer_periods(time: TimeColumn, among: Flags) -> Flags:
@@ -66,7 +80,7 @@ def _longer_periods(time: TimeColumn, among: Flags) -> Flags:
     return found & bool(is_covered.true_count > is_covered.false_count)
 
 
-def undated_rows(table: Table, task: Task) -> Flags:
+def undated_rows(table: Table, context: Context) -> Flags:
     """Without time a row's place matters, so one without a number amid the others is a gap."""
     is_total = is_summary(table.columns, np.ones(len(table.rows), bool))
     figures = np.flatnonzero(has_numbers(list(filter(is_numeric, table.columns)), ~is_total))
@@ -78,8 +92,8 @@ def undated_rows(table: Table, task: Task) -> Flags:
     # Only a single column writes its gaps as empty rows, and not in every other row.
     if len(table.columns) > 1 or (is_empty & is_kept).sum() >= len(figures) - 1:
         is_kept &= ~is_empty
-    for row in table.rows[task.to_list(is_kept & is_empty)]:
-        task.repair("empty_row", f"Row {row} is empty, so it is a gap.", row)
-    task.skip(table, is_total, "It is a total or a comment.")
-    task.skip(table, ~is_kept & ~is_total, "It has no number.")
+    for row in table.rows[context.notes.to_list(is_kept & is_empty)]:
+        context.notes.repair("empty_row", f"Row {row} is empty, so it is a gap.", row)
+    context.notes.skip(table, is_total, "It is a total or a comment.")
+    context.notes.skip(table, ~is_kept & ~is_total, "It has no number.")
     return is_kept

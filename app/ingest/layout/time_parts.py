@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.ingest.date_texts import TIME_OF_DAY, looks_like_date, period_of_year, split_time
-from app.ingest.numbers import looks_like_number
-from app.ingest.table import Column
-from app.ingest.words import calendar_part, names_entity, names_time, words_of
+from app.ingest.cells.date_texts import TIME_OF_DAY, looks_like_date, period_of_year, split_time
+from app.ingest.cells.numbers import looks_like_number
+from app.ingest.cells.table import Column
+from app.ingest.cells.words import calendar_part, names_entity, names_time, words_of
 
 _DOTTED_TIME = r"^([012]?\d)\.([0-5]\d)\.(00)$"
 _COMPACT_TIME = r"^([012]\d)([0-5]\d)([0-5]\d)?$"

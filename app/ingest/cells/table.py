@@ -1,8 +1,8 @@
-"""The cells of a file, which can be had as text whatever its format."""
+"""Tables and their columns, whose cells can be had as text whatever the file's format."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
 from app.forecasting.series.series import quoted
-from app.ingest.words import MISSING
+from app.ingest.cells.words import MISSING
+from app.schemas.reading import Origin
 
 _PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"
 _PLAIN = str.maketrans("\xa0\u202f", "  ", "\x00")
@@ -96,6 +97,10 @@ class Column:
         return np.asarray(pc.not_equal(self.stored, _EMPTY) if is_text else self.stored.is_valid())
 
     @cached_property
+    def is_typed(self) -> bool:
+        return self.typed is not None and bool((self.typed | ~self.filled).all())
+
+    @cached_property
     def sample(self) -> list[str]:
         """Texts from all over the column, without gaps."""
         stored = self.stored if self.filled.all() else self.stored.filter(self.filled)
@@ -132,7 +137,7 @@ class Column:
 
     @property
     def is_written_once(self) -> bool:
-        """Whether its labels, often absent and never repeated at once, may hold for those below."""
+        """Whether it looks like a pivot table's labels: mostly empty, and never twice in a row."""
         if np.count_nonzero(self.filled) > 0.67 * len(self.filled) or not self.filled[0]:
             return False
         return not (self.filled[1:] & (np.diff(self.codes) == 0)).any()
@@ -142,16 +147,23 @@ class Column:
         return self.take(np.maximum.accumulate(np.arange(len(self.filled)) * self.filled))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
     columns: list[Column]
     rows: Integers  # Each row's number in the file.
+    origin: Origin
+    implied_options: Mapping[str, object] = field(default_factory=dict)  # By the file's format.
+
+    @classmethod
+    def of(cls, columns: list[Column], **origin: Any) -> "Table":
+        count = len(columns[0].stored) if columns else 0
+        return cls(columns, np.arange(1, count + 1, dtype=np.int32), Origin(**origin))
 
     def keep(self, is_kept: Flags) -> "Table":
         if is_kept.all():
             return self
         kept = np.flatnonzero(is_kept)
-        return Table([column.take(kept) for column in self.columns], self.rows[kept])
+        return replace(self, columns=[c.take(kept) for c in self.columns], rows=self.rows[kept])
 
     def without(self, names: Sequence[str]) -> list[Column]:
         taken = set(names)

@@ -1,80 +1,90 @@
-"""JSON and JSON Lines."""
+"""JSON and JSON Lines, and the replies of Prometheus."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from app.forecasting.series.series import quoted
-from app.ingest.table import Column, unreadable
-from app.ingest.task import Task
+from app.ingest.cells.table import Column, Table, unreadable
+from app.ingest.formats.sizes import check_bytes, check_shape
+from app.schemas.encoding import parsed_size
+from app.settings import Limits
 
 # Space, comment lines, and the fence of text that was copied from a page.
 _BETWEEN = re.compile(r"(?:[\s\ufeff]++|(?://|```)[^\r\n]*+)*+")
 JSON_START = re.compile(_BETWEEN.pattern + r'(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
 
 
-def read_json(text: str, task: Task) -> list[Column]:
+def read_json(data: bytes, limits: Limits) -> Table:
+    check_json_size(data, limits)
     try:
-        documents = list(_documents(text))
-        task.reading.format = "json" if len(documents) == 1 else "jsonl"
+        documents = list(_documents(data.decode()))
         match documents:
             case [{"data": {"resultType": "matrix", "result": list(results)}}]:
-                return _prometheus(results, task)
-        content = _table_in(documents[0]) if len(documents) == 1 else documents
-        if isinstance(content, list) and all(isinstance(item, dict) for item in content):
-            records = [dict(_flattened(record)) for record in content]
-            names = list(dict.fromkeys(name for record in records for name in record))
-            task.check_shape(len(records), len(names))
-            content = {name: [record.get(name) for record in records] for name in names}
-        if isinstance(content, list):
-            return columns_of_rows([r if isinstance(r, list) else [r] for r in content], task)
-        if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):
-            raise unreadable(
-                "Expected a record for each row, but the file holds whole series. Send it as the "
-                "JSON body of the same call without /file."
-            )
-        task.check_shape(0, len(content))
-        return [Column.of_values(name, values) for name, values in content.items()]
+                return _prometheus(results, limits)
+            case [document]:
+                return Table.of(_columns(_table_in(document), limits), format="json")
+        return Table.of(_columns(documents, limits), format="jsonl")
     except (ValueError, RecursionError) as error:
         raise unreadable(f"The file is not valid JSON: {error}. Correct it there.") from error
 
 
-def _prometheus(results: list[Any], task: Task) -> list[Column]:
+def check_json_size(data: bytes, limits: Limits) -> None:
+    check_bytes(parsed_size(data) + 48 * data.count(b","), limits)  # A number and its text.
+
+
+def columns_of_rows(rows: Sequence[Sequence[object]], limits: Limits) -> list[Column]:
+    check_shape(len(rows), max(map(len, rows), default=0), limits)
+    return [Column.of_values("", values) for values in zip_longest(*rows)]
+
+
+def _columns(content: Any, limits: Limits) -> list[Column]:
+    if isinstance(content, list) and all(isinstance(item, dict) for item in content):
+        records = [dict(_flattened(record)) for record in content]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        check_shape(len(records), len(names), limits)
+        content = {name: [record.get(name) for record in records] for name in names}
+    if isinstance(content, list):
+        return columns_of_rows([row if isinstance(row, list) else [row] for row in content], limits)
+    if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):
+        problem = "Expected a record for each row, but the file holds whole series."
+        raise unreadable(f"{problem} Send it as the JSON body of the same call without /file.")
+    check_shape(0, len(content), limits)
+    return [Column.of_values(name, values) for name, values in content.items()]
+
+
+def _prometheus(results: list[Any], limits: Limits) -> Table:
     """A range query's reply. An id is in Prometheus' notation, so no other series can change it."""
-    try:
-        labels = [{k: str(v) for k, v in sorted(item["metric"].items())} for item in results]
-        samples = [item.get("values", []) for item in results]
-        times, values = ([pair[at] for pairs in samples for pair in pairs] for at in (0, 1))
-    except (LookupError, TypeError, AttributeError) as error:
-        raise unreadable("Expected `metric` and `values` in each result of the reply.") from error
+    labels = [dict(sorted(result.get("metric", {}).items())) for result in results]
+    samples = [
+        (at, time, value)
+        for at, item in enumerate(results)
+        for time, value in item.get("values", [])
+    ]
     names = sorted({name for item in labels for name in item})
-    task.check_shape(len(times), len(names) + 3)
+    check_shape(len(samples), len(names) + 3, limits)
+    check_bytes(
+        sum(2 * len(str(item.get("metric"))) * len(item.get("values", [])) for item in results),
+        limits,
+    )
     ids = []
     for item in labels:
-        pairs = ",".join(
+        pairs = [
             f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in item.items() if k != "__name__"
-        )
-        ids.append(item.get("__name__", "") + (f"{{{pairs}}}" if pairs else "") or "value")
-    rows = np.repeat(np.arange(len(results)), list(map(len, samples)))
+        ]
+        ids.append(item.get("__name__", "") + f"{{{','.join(pairs)}}}" * bool(pairs) or "value")
     by_series = {"(series)": ids} | {name: [item.get(name) for item in labels] for name in names}
-    own = {"time_column": "(time)", "id_columns": ["(series)"], "value_columns": ["(value)"]}
-    own |= {"attribute_columns": names or ["none"], "date_format": "epoch_s", "decimal": "."}
-    unset = {name: value for name, value in own.items() if not getattr(task.options, name)}
-    task.options = task.options.model_copy(update=unset)
-    return [
-        *(Column.of_values(name, texts).take(rows) for name, texts in by_series.items()),
-        Column.of_values("(time)", times),
-        Column.of_values("(value)", values),
-    ]
-
-
-def columns_of_rows(rows: Sequence[Sequence[object]], task: Task) -> list[Column]:
-    task.check_shape(len(rows), max(map(len, rows), default=0))
-    return [Column.of_values("", values) for values in zip_longest(*rows)]
+    rows, times, values = zip(*samples, strict=True) if samples else ((), (), ())
+    columns = [Column.of_values(k, v).take(np.array(rows, int)) for k, v in by_series.items()]
+    columns += [Column.of_values("(time)", times), Column.of_values("(value)", values)]
+    options = {"time_column": "(time)", "id_columns": ["(series)"], "value_columns": ["(value)"]}
+    options |= {"attribute_columns": names or ["none"], "date_format": "epoch_s", "decimal": "."}
+    return replace(Table.of(columns, format="json"), implied_options=options)
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -12,23 +12,15 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
 from app.forecasting.series.timeline import months_of
 from app.forecasting.series.times import DAY, Times, distinct
-from app.ingest.date_texts import date_parts
-from app.ingest.dates import Dates, as_positions, read_dates, regularity
-from app.ingest.day_periods import counts_day_periods, with_day_periods
-from app.ingest.numbers import has_fractions, is_numeric
-from app.ingest.table import Column, Table, matching, names_of, shown, unreadable
-from app.ingest.task import Task
-from app.ingest.time_parts import from_calendar, holds_dates, joined, with_time_of_day
-from app.ingest.words import (
-    calendar_part,
-    folded,
-    names_code,
-    names_counter,
-    names_day_period,
-    names_entity,
-    names_time,
-    repeats_the_date,
-)
+from app.ingest.cells import words
+from app.ingest.cells.date_texts import date_parts
+from app.ingest.cells.dates import Dates, as_positions, read_dates, regularity
+from app.ingest.cells.numbers import has_fractions, is_numeric
+from app.ingest.cells.table import Column, Table, matching, names_of, shown, unreadable
+from app.ingest.layout.day_periods import counts_day_periods, with_day_periods
+from app.ingest.layout.layout import Context
+from app.ingest.layout.time_parts import from_calendar, holds_dates, joined, with_time_of_day
+from app.schemas.reading import DayPeriods
 
 _YEAR_1955 = -5479 * DAY
 _DIGITS = re.compile(r"\d{5,}")
@@ -38,6 +30,7 @@ _PACKED_DATE = re.compile(r"(19|20)\d\d[0-5]\d{1,2}|(19|20)?\d\d(0[1-9]|1[0-2])[
 class TimeColumn(NamedTuple):
     column: Column
     dates: Dates  # For the column's distinct texts.
+    day_periods: DayPeriods | None = None
 
     @property
     def is_dated(self) -> Flags:
@@ -58,48 +51,54 @@ class TimeColumn(NamedTuple):
         return self.dates.read_count / max(int(matching(self.column.distinct, r"^-?\d").sum()), 1)
 
 
-def time_of(table: Table, task: Task) -> TimeColumn | None:
-    options = task.options
+def find_time(table: Table, context: Context) -> TimeColumn | None:
+    options = context.options
     if options.time_column:
         columns = table.find([options.time_column], "time_column")
-        return _named(columns, task) if columns else None
+        return _from_named_columns(columns, context) if columns else None
     taken = table.find([*options.value_columns, *options.id_columns])
     columns = table.without(names_of(taken))
     # Among thousands of columns, time is at one of the ends.
-    return _found(columns[:30] + columns[30:][-30:], task, keeps_a_value=not taken)
+    return _search(columns[:30] + columns[30:][-30:], context, keeps_a_value=not taken)
 
 
-def read_time(column: Column, task: Task) -> TimeColumn | None:
-    if (dates := read_dates(column, task)) is None or not dates.read_count:
+def read_time(column: Column, context: Context) -> TimeColumn | None:
+    options, usual = context.options, (context.previous and context.previous.date_format) or ""
+    dates = read_dates(column, options.date_format, usual, options.frequency)
+    if dates is None or not dates.read_count:
         return None
     time = TimeColumn(column, dates)
     dated, filled = np.count_nonzero(time.is_dated), np.count_nonzero(column.filled)
     return time if 2 * (dated + 2) > filled else None
 
 
-def _named(columns: list[Column], task: Task) -> TimeColumn:
+def _from_named_columns(columns: list[Column], context: Context) -> TimeColumn:
     """The time that the caller's columns hold."""
     days = from_calendar(columns) or columns[0]
-    source = days if task.first and task.first.day_periods else with_time_of_day(days, columns)
+    source = (
+        days
+        if context.previous and context.previous.day_periods
+        else with_time_of_day(days, columns)
+    )
     if rest := [column for column in columns if column.name not in source.names]:
-        time = read_time(days, task) if source is days and len(rest) == 1 else None
+        time = read_time(days, context) if source is days and len(rest) == 1 else None
         if time and time.is_days:
-            return TimeColumn(*with_day_periods(*time, rest[0], task))
+            return TimeColumn(*with_day_periods(time.column, time.dates, rest[0], context))
         source = joined(*(piece for column in columns for piece in (column, " ")), name=days.name)
-    if (time := read_time(source, task)) and (
-        task.options.date_format or time.is_dated.mean() > 0.5
+    if (time := read_time(source, context)) and (
+        context.options.date_format or time.is_dated.mean() > 0.5
     ):
         return time
-    may_count = not (task.options.date_format or _resembles_dates(source, is_first=False))
-    if time := (_steps(source) if may_count else None) or time:
+    may_count = not (context.options.date_format or _resembles_dates(source, is_first=False))
+    if time := (_as_steps(source) if may_count else None) or time:
         return time
-    raise _not_dates(source, task)
+    raise _not_dates(source, context)
 
 
-def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeColumn | None:
+def _search(columns: list[Column], context: Context, *, keeps_a_value: bool) -> TimeColumn | None:
     """Columns named for time come first, then other dates, and last numbers that look like time."""
     written = [column for column in columns if holds_dates(column)]
-    named = [column for column in columns if names_time(column.name)]
+    named = [column for column in columns if words.names_time(column.name)]
     numeric = [column for column in columns if is_numeric(column)]
     spare = numeric if len(numeric) > keeps_a_value else []
     free = [column for column in columns if spare or column not in numeric]
@@ -110,29 +109,29 @@ def _found(columns: list[Column], task: Task, *, keeps_a_value: bool) -> TimeCol
     )
     constant = None
     for tier in tiers:
-        if (time := _finest(tier, columns, task)) and len(time.moments) > 1:
+        if (time := _finest(tier, columns, context)) and len(time.moments) > 1:
             return time
         constant = constant or time
     if constant or not columns:
         return constant
     # Dates that were passed over would leave the rows in an order that nobody has checked.
     suspects = [column for column in free if _resembles_dates(column, column is columns[0])]
-    if task.options.date_format:
-        return _named((named or written or suspects or columns)[:1], task)
+    if context.options.date_format:
+        return _from_named_columns((named or written or suspects or columns)[:1], context)
     if unread := [c for c in named + written if c not in numeric and not _cycles(c)]:
-        raise _not_dates(unread[0], task)
-    if not (time := _numeric_dates(spare, task)) and suspects:
-        raise _not_dates(suspects[0], task)
-    return time or _by_steps(columns, spare, task)
+        raise _not_dates(unread[0], context)
+    if not (time := _numeric_dates(spare, context)) and suspects:
+        raise _not_dates(suspects[0], context)
+    return time or _by_steps(columns, spare, context)
 
 
-def _finest(sources: list[Column], columns: list[Column], task: Task) -> TimeColumn | None:
-    """Of a month and a date, the date. Of two dates, the first that is regular."""
+def _finest(sources: list[Column], columns: list[Column], context: Context) -> TimeColumn | None:
+    """The finest time among several, such as a date beside a month. Regular ones come first."""
     times = []
     for days in sources:
         source = with_time_of_day(days, columns) if len(days.distinct) < len(days.stored) else days
         try:
-            time = read_time(source, task)
+            time = read_time(source, context)
         except InvalidInput:
             if days is sources[0]:
                 raise
@@ -147,21 +146,25 @@ def _finest(sources: list[Column], columns: list[Column], task: Task) -> TimeCol
         most = max(len(time.moments) for time in times)
         times = [time for time in times if 2 * len(time.moments) > most]
     time = times[0] if times else None
-    periods = next((c for c in columns if names_day_period(c.name) and counts_day_periods(c)), None)
+    periods = next(
+        (c for c in columns if words.names_day_period(c.name) and counts_day_periods(c)), None
+    )
     if time and periods and time.is_days and len(time.moments) < time.is_dated.sum():
-        return TimeColumn(*with_day_periods(*time, periods, task))
+        return TimeColumn(*with_day_periods(time.column, time.dates, periods, context))
     return time
 
 
-def misdated(place: str, text: str, time: TimeColumn | None, more: str = "") -> InvalidInput:
+def misdated(
+    place: str, text: str, time: TimeColumn | None, *, can_skip: bool = False
+) -> InvalidInput:
     wanted = f"a date in the format {time.dates.format}" if time else "a date"
     problem = f"Expected {wanted} in {place}, but got {shown(text) if text else 'nothing'}."
-    advice = "Correct or remove it, or give `date_format`."
-    return unreadable(f"{problem} {advice}{more}", "date_format", "unreadable_date")
+    advice = f"Correct or remove it, or give `date_format`{' or `bad_dates=skip`' * can_skip}."
+    return unreadable(f"{problem} {advice}", "date_format", "unreadable_date")
 
 
-def _not_dates(column: Column, task: Task) -> InvalidInput:
-    given, examples = task.options.date_format, column.sample[:3]
+def _not_dates(column: Column, context: Context) -> InvalidInput:
+    given, examples = context.options.date_format, column.sample[:3]
     wanted = f"dates in the format {given}" if given else "dates with a year"
     is_ordinal = any(re.fullmatch(r"\d{7}", text) for text in examples)
     patterns = " (%Y%j for days of the year, %Y0%m for months)" if is_ordinal else ""
@@ -176,7 +179,7 @@ def _not_dates(column: Column, task: Task) -> InvalidInput:
 
 def _resembles_dates(column: Column, is_first: bool) -> bool:
     """Whether its labels are mostly digits, or its numbers a year and a count run together."""
-    if names_entity(column.name):
+    if words.names_entity(column.name):
         return False
     if not is_numeric(column):
         has_digits = column.mostly(lambda text: 2 * sum(map(str.isdigit, text)) >= len(text) > 3)
@@ -189,16 +192,16 @@ def _resembles_dates(column: Column, is_first: bool) -> bool:
 
 def _cycles(column: Column) -> bool:
     """Whether it runs through the months or quarters in order, without years."""
-    parts = [date_parts(folded(text))[1] for text in column.take(slice(50)).cells.to_pylist()]
+    parts = [date_parts(words.folded(text))[1] for text in column.take(slice(50)).cells.to_pylist()]
     numbers = [part[0] for part in parts if len(part) == 1]
     return 2 * len(numbers) > len(parts) and all(b in (a + 1, 1) for a, b in pairwise(numbers))
 
 
-def _numeric_dates(numeric: list[Column], task: Task) -> TimeColumn | None:
+def _numeric_dates(numeric: list[Column], context: Context) -> TimeColumn | None:
     """Unnamed numbers are time only in the first or last column, and if they are regular."""
     for column in numeric[:1] + numeric[-1:]:
         with suppress(InvalidInput):
-            time = None if names_code(column.name) else read_time(column, task)
+            time = None if words.names_code(column.name) else read_time(column, context)
             if time and time.share_of_numbers_read > 0.8 and len(time.moments) > 2:
                 # Early serials are far more often running numbers, such as 10001 and 10002.
                 is_early = time.dates.format == "serial" and time.moments[0] < _YEAR_1955
@@ -207,23 +210,27 @@ def _numeric_dates(numeric: list[Column], task: Task) -> TimeColumn | None:
     return None
 
 
-def _by_steps(columns: Sequence[Column], numeric: list[Column], task: Task) -> TimeColumn | None:
+def _by_steps(
+    columns: Sequence[Column], numeric: list[Column], context: Context
+) -> TimeColumn | None:
     """Without dates, a column of step numbers may give the order, or show where a series ends."""
     # `data` means a date in several languages, but not where it holds measurements.
     plain = [c for c in numeric if c.name.lower() == "data" and not c.mostly(_DIGITS.fullmatch)]
-    named = [column for column in numeric if names_time(column.name) and column not in plain]
-    is_split = sum(bool(calendar_part(column.name)) for column in named) > 1
+    named = [column for column in numeric if words.names_time(column.name) and column not in plain]
+    is_split = sum(bool(words.calendar_part(column.name)) for column in named) > 1
     for column in named:
         # Months 1 to 12, again and again, leave the rows in their order.
-        repeats = len(columns) == len(numeric) and calendar_part(column.name) and _cycles(column)
+        repeats = (
+            len(columns) == len(numeric) and words.calendar_part(column.name) and _cycles(column)
+        )
         # Nor does a month or a day count the steps, where it takes both to tell the rows apart.
         is_part = is_split and len(column.distinct) < len(column.stored)
-        if not (repeats or is_part) and (time := _steps(column)):
+        if not (repeats or is_part) and (time := _as_steps(column)):
             return time
     if unread := next((column for column in named if not _cycles(column)), None):
-        raise _not_dates(unread, task)
+        raise _not_dates(unread, context)
     for column in numeric:
-        if not (column in named or repeats_the_date(column.name)) and _restarts(column):
+        if not (column in named or words.repeats_the_date(column.name)) and _restarts(column):
             raise unreadable(
                 f"Column {column.name!r} counts up and starts again, so the rows may be several "
                 "series. Give `time_column`, the column that counts the steps, with `id_columns`. "
@@ -231,17 +238,21 @@ def _by_steps(columns: Sequence[Column], numeric: list[Column], task: Task) -> T
                 "time_column",
                 "ambiguous_ids",
             )
-    return _steps(columns[0]) if columns[0] in numeric and names_counter(columns[0].name) else None
+    return (
+        _as_steps(columns[0])
+        if columns[0] in numeric and words.names_counter(columns[0].name)
+        else None
+    )
 
 
-def _steps(column: Column) -> TimeColumn | None:
+def _as_steps(column: Column) -> TimeColumn | None:
     """Whole numbers that count the steps."""
     time = TimeColumn(column, as_positions(column.distinct))
     if time.share_of_numbers_read < 1 or 2 * time.is_dated.sum() <= column.filled.sum():
         return None
     steps = np.diff(time.moments)
     is_even = len(set(steps.tolist())) <= 1 or ((steps == 1).mean() > 0.8 and steps.mean() < 2)
-    return time if is_even and (len(steps) > 1 or names_time(column.name)) else None
+    return time if is_even and (len(steps) > 1 or words.names_time(column.name)) else None
 
 
 def _restarts(column: Column) -> bool:
@@ -256,9 +267,9 @@ def _restarts(column: Column) -> bool:
     return bool(usual > 0 and (steps[~is_back] == usual).mean() > 0.8)
 
 
-def refuse_fiscal_years(time: TimeColumn, task: Task) -> None:
+def refuse_fiscal_years(time: TimeColumn, context: Context) -> None:
     """In a year that runs from April to March, January belongs to the next calendar year."""
-    if task.options.date_format or time.dates.order not in ("ym", "yq"):
+    if context.options.date_format or time.dates.order not in ("ym", "yq"):
         return
     clock = time.dates.clock[time.dates.is_read]
     steps, step = np.diff(months_of(clock // DAY)), 1 if time.dates.order == "ym" else 3

@@ -15,18 +15,11 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.series.frequency import timeline_from_times
 from app.forecasting.series.timeline import MONTH_END, count_units, day_in_month, weekday
-from app.forecasting.series.times import DAY, SECOND, Times, distinct
-from app.ingest.date_texts import (
-    date_parts,
-    looks_like_date,
-    order_of,
-    pattern_of,
-    split_time,
-    time_of_day,
-)
-from app.ingest.table import Column, matching, shown, unreadable
-from app.ingest.task import Task
-from app.ingest.words import CALENDAR_PARTS, names_time, words_of
+from app.forecasting.series.times import DAY, EPOCHS, SECOND, Times, distinct
+from app.ingest.cells import date_texts
+from app.ingest.cells.date_texts import order_of, pattern_of
+from app.ingest.cells.table import Column, matching, shown, unreadable
+from app.ingest.cells.words import CALENDAR_PARTS, names_time, words_of
 
 POSITION = "position"
 # The orders that a date's parts come in, with the kinds of number that they may be written as.
@@ -46,14 +39,7 @@ _RUN_TOGETHER = {
     "%m%d%Y": (r"^(\d\d?)(\d\d)((?:19|20)\d\d)$", r"\1-\2-\3"),
     "%Y%q": (r"^((?:19|20)\d\d)([1-4])$", r"\1-Q\2"),
 }
-# For counts from an epoch: the plausible range, microseconds in a unit, and the epoch in days.
-_COUNTS = {
-    "serial": (10_000, 80_000, DAY, -25_569),
-    "epoch_s": (1e8, 5e9, SECOND, 0),
-    "epoch_ms": (1e11, 5e12, 1_000, 0),
-    "epoch_us": (1e14, 5e15, 1, 0),
-    "epoch_ns": (1e17, 5e18, 1e-3, 0),
-}
+_SERIAL_EPOCH = -25_569 * DAY  # The day that spreadsheets count from.
 
 
 class Dates(NamedTuple):
@@ -63,8 +49,8 @@ class Dates(NamedTuple):
     is_read: Flags
     format: str
     offsets: Integers | None = None
-    weight: float = 1.0  # How usual this way is. With zero, it has to be asked for.
-    has_year: bool = True  # A single digit is none.
+    weight: float = 1.0  # How usual this format is. With zero, it has to be asked for.
+    has_year: bool = True  # A single digit does not count as a year.
 
     @property
     def order(self) -> str:
@@ -74,29 +60,38 @@ class Dates(NamedTuple):
     def read_count(self) -> int:
         return int(self.is_read.sum())
 
+    @property
+    def is_sorted(self) -> bool:
+        return len(set(np.sign(np.diff(self.clock[self.is_read])).tolist())) <= 1
 
-def read_dates(column: Column, task: Task) -> Dates | None:
-    """The format that reads the most texts, and of those the one that spaces them regularly."""
-    texts, given = column.distinct, task.options.date_format
-    usual = (task.first and task.first.date_format) or ""
+
+def read_dates(column: Column, given: str | None, usual: str, alias: str | None) -> Dates | None:
+    """The format that reads the most texts, and of those the one that spaces them regularly.
+
+    The caller has `given` a format and a frequency `alias`, or the dataset has a `usual` format.
+    """
+    texts = column.distinct
     if (given or usual) == POSITION:
         return as_positions(texts)
     if (not given or given.startswith("%Y-%m-%d")) and (iso := _iso(texts)):
         return iso
-    ways = [*_written(texts, list(_ORDERS), column.name), *_counted(texts, given)]
-    ways += _run_together(texts, column.name)
+    readings = [*_written(texts, list(_ORDERS), column.name), *_counted(texts, given)]
+    readings += _run_together(texts, column.name)
     if given:
-        return _as_given(texts, given, ways)
+        return _as_given(texts, given, readings)
     opposite = {"dmy": "mdy", "mdy": "dmy"}.get(order_of(usual))
-    ways = [way for way in ways if way.weight and way.order != opposite]
-    most = max((way.read_count for way in ways), default=0)
+    readings = [dates for dates in readings if dates.weight and dates.order != opposite]
+    most = max((dates.read_count for dates in readings), default=0)
     with suppress(InvalidInput):
-        if usual and (dates := _as_given(texts, usual, ways)).read_count >= most:
+        if usual and (dates := _as_given(texts, usual, readings)).read_count >= most:
             return dates
-    ways = [way for way in ways if way.read_count == most]
-    if all(way.order in _YEARLESS for way in ways):
+    readings = [dates for dates in readings if dates.read_count == most]
+    if all(dates.order in _YEARLESS for dates in readings):
         return None
-    return _most_regular(ways, column, task.options.frequency)
+    # Jan-04 to Dec-04 and then Jan-05 are in order only if the digits are years.
+    if any(dates.has_year and dates.is_sorted for dates in readings):
+        readings = [dates for dates in readings if dates.order not in _YEARLESS or dates.is_sorted]
+    return _most_regular(readings, column, alias)
 
 
 def as_positions(texts: Any) -> Dates:
@@ -126,21 +121,23 @@ def regularity(clock: Integers, frequency: str | None = None) -> float:
     return share if is_usual else share / 5
 
 
-def _most_regular(ways: list[Dates], column: Column, frequency: str | None) -> Dates:
-    def score(way: Dates) -> float:
-        clock = way.clock[way.is_read]
-        days = clock // DAY * DAY if way.order else clock
-        points = way.weight * (regularity(days, frequency) + 0.01)
+def _most_regular(readings: list[Dates], column: Column, frequency: str | None) -> Dates:
+    def score(dates: Dates) -> float:
+        clock = dates.clock[dates.is_read]
+        days = clock // DAY * DAY if dates.order else clock
+        points = dates.weight * (regularity(days, frequency) + 0.01)
         # Hours that run on through midnight show which days are neighbours.
         has_hours = not frequency and len(distinct(clock)) > 2 * len(distinct(days))
         return points * (regularity(clock) + 0.01) if has_hours else points
 
-    scores = [score(way) for way in ways] if len(ways) > 1 else [1.0]
-    ranks: list[int] = sorted(range(len(ways)), key=lambda way: -scores[way])
-    best, *rivals = (ways[rank] for rank in ranks if 1.9 * scores[rank] > max(scores))
-    rivals = [way for way in rivals if (way.clock != best.clock)[way.is_read & best.is_read].any()]
-    if not all(way.has_year for way in (best, *rivals)):
-        dated = next(ways[rank] for rank in ranks if ways[rank].order not in _YEARLESS)
+    scores = [score(dates) for dates in readings] if len(readings) > 1 else [1.0]
+    ranks: list[int] = sorted(range(len(readings)), key=lambda rank: -scores[rank])
+    best, *rivals = (readings[rank] for rank in ranks if 1.9 * scores[rank] > max(scores))
+    rivals = [
+        dates for dates in rivals if (dates.clock != best.clock)[dates.is_read & best.is_read].any()
+    ]
+    if not all(dates.has_year for dates in (best, *rivals)):
+        dated = next(readings[rank] for rank in ranks if readings[rank].order not in _YEARLESS)
         cell = int(dated.is_read.argmax())
         problem = (
             f"shows no clear year. If it is {Times(dated.clock).label(cell)}, give `date_format`: "
@@ -160,11 +157,16 @@ def _most_regular(ways: list[Dates], column: Column, frequency: str | None) -> D
     raise unreadable(f"{subject} {problem}.", "date_format", "ambiguous_date")
 
 
-def _as_given(texts: Any, pattern: str, ways: list[Dates]) -> Dates:
-    """Our own ways know more languages and marks than strptime, which reads any other pattern."""
+def _as_given(texts: Any, pattern: str, readings: list[Dates]) -> Dates:
+    """Our parser knows more languages and marks than strptime, which reads any other pattern."""
     order = order_of(pattern)
-    alike = [way for way in ways if way.format == pattern or ("y" in order and way.order == order)]
-    best = max(alike, key=lambda way: way.read_count, default=None)
+    alike = [
+        dates
+        for dates in readings
+        if dates.format == pattern or ("y" in order and dates.order == order)
+    ]
+    alike = [dates for dates in alike if ("%U" in dates.format) == ("%U" in pattern)]
+    best = max(alike, key=lambda dates: dates.read_count, default=None)
     if best and 2 * best.read_count >= len(texts):
         return best
     try:
@@ -183,7 +185,11 @@ def _iso(texts: Any) -> Dates | None:
     """The quick way, for timestamps that a program wrote. A few footers may be among them."""
     is_read = matching(texts, _ISO)
     others, example = texts.filter(~is_read), texts[int(is_read.argmax())]
-    if not is_read.any() or len(others) > 100 or any(map(looks_like_date, others.to_pylist())):
+    if (
+        not is_read.any()
+        or len(others) > 100
+        or any(map(date_texts.looks_like_date, others.to_pylist()))
+    ):
         return None
     stamps = pc.replace_substring_regex(pc.if_else(is_read, texts, example), r"(\.\d{6})\d+", r"\1")
     local = pc.replace_substring_regex(stamps, r"(:[\d.]+)[-+Z].*", r"\1")
@@ -197,36 +203,40 @@ def _iso(texts: Any) -> Dates | None:
 
 
 def _written(texts: Any, orders: Sequence[str], name: str) -> Iterator[Dates]:
-    """A way for each order of parts that fits. Each day and time of day is taken apart once."""
-    halves = np.array([split_time(text) for text in texts.to_pylist()], object)
+    """A reading for each order of parts that fits. Each day and time of day is taken apart once."""
+    halves = np.array([date_texts.split_time(text) for text in texts.to_pylist()], object)
     (day_of, day_texts), (time_of, time_texts) = map(pd.factorize, halves.T)
-    times = [time_of_day(text) or (-1, None) for text in time_texts]
+    times = [date_texts.time_of_day(text) or (-1, None) for text in time_texts]
     since_midnight = np.array([time for time, _ in times])[time_of]
     offsets = np.array([offset for _, offset in times], float)[time_of]
     # One format for the column: with offsets or without.
     in_utc = 2 * np.isfinite(offsets).sum() > (halves[:, 1] != "").sum()
     has_time = (since_midnight >= 0) & (np.isfinite(offsets) == in_utc)
     whole_offsets = np.nan_to_num(offsets).astype(np.int64) if in_utc else None
-    parts = [date_parts(text) for text in day_texts]
+    parts = [date_texts.date_parts(text) for text in day_texts]
     numbers = np.array([(*numbers, 0, 0, 0)[:3] for _, numbers in parts])
     shapes, shape_of = np.unique([kinds for kinds, _ in parts], return_inverse=True)
-    for order in orders:
+    # Weeks start on Monday, as ISO has them, or on Sunday, as in American health statistics.
+    for order, week in [(order, "%V") for order in orders] + [
+        (o, "%U") for o in orders if "w" in o
+    ]:
         fits = np.array([bool(re.fullmatch(_ORDERS[order], shape)) for shape in shapes])[shape_of]
         if order == "yy":
             fits &= (numbers[:, 1] - numbers[:, 0]) % 100 == 1
         if not fits.any():
             continue
         fields = {letter: numbers[:, order.index(letter)] for letter in order}
-        days, is_valid = _days(fields, fits)
+        days, is_valid = _days(fields, fits, first_weekday=6 if week == "%U" else 0)
         if (is_read := is_valid[day_of] & has_time).any():
             first = int(is_read.argmax())
             example, kinds = texts[first].as_py(), parts[day_of[first]][0]
+            weight = _weight(order, kinds, example, name, {k: v[fits] for k, v in fields.items()})
             yield Dates(
                 np.where(is_read, days[day_of] * DAY + since_midnight, 0),
                 is_read,
-                pattern_of(example, order),
+                pattern_of(example, order).replace("%V", week),
                 whole_offsets,
-                _weight(order, kinds, example, name, {k: v[fits] for k, v in fields.items()}),
+                weight / 3 if week == "%U" else weight,
                 has_year="y" in order and kinds[order.index("y")] != "n",
             )
 
@@ -236,13 +246,13 @@ def _run_together(texts: Any, name: str) -> Iterator[Dates]:
         if matching(texts[:5], digits).any():
             cut = pc.replace_substring_regex(texts, digits, apart)
             for dates in _written(cut, [order_of(pattern)], name):
-                # Serials that all end in 1 to 4 would be a wonder.
+                # Serial dates would hardly all end in 1 to 4.
                 weight = 4 if "%q" in pattern else dates.weight
                 yield dates._replace(format=pattern, weight=weight * names_time(name))
 
 
 def _weight(order: str, kinds: str, example: str, name: str, fields: dict[str, Integers]) -> float:
-    """Conventions, which count where the spacing leaves a choice."""
+    """How usual it is to write dates in this order. It counts where the spacing leaves a choice."""
     if "y" in order and fields["y"].min() > 2100:
         return 0.1  # 240105 is a day of 2024 rather than a month of 2401.
     named = {CALENDAR_PARTS.get(word) for word in words_of(name)}
@@ -262,7 +272,7 @@ def _weight(order: str, kinds: str, example: str, name: str, fields: dict[str, I
     return 0.3 if order == "mdy" and re.match(r"\d+\.\d+\.", example) else 1
 
 
-def _days(fields: dict[str, Integers], fits: Flags) -> tuple[Integers, Flags]:
+def _days(fields: dict[str, Integers], fits: Flags, first_weekday: int) -> tuple[Integers, Flags]:
     """Days since 1970, and which of them exist."""
     is_valid = fits.copy()
     for letter in fields.keys() & _LARGEST.keys():
@@ -272,8 +282,8 @@ def _days(fields: dict[str, Integers], fits: Flags) -> tuple[Integers, Flags]:
     for letter, length in (("m", 1), ("q", 3), ("h", 6)):
         months += (fields.get(letter, 1) - 1) * length
     days = day_in_month(months, 1) + fields.get("d", 1) - 1
-    if "w" in fields:  # ISO weeks: the first one holds 4 January.
-        days += 3 - weekday(days + 3) + 7 * (fields["w"] - 1)
+    if "w" in fields:  # The first week holds 4 January.
+        days += 3 - weekday(days + 3 - first_weekday) + 7 * (fields["w"] - 1)
         return days, is_valid & (days + 3 < day_in_month(months + 12, 1))
     return days, is_valid & (days <= day_in_month(months, MONTH_END))
 
@@ -297,13 +307,12 @@ def _as_numbers(texts: Any) -> Floats:
 
 def _counted(texts: Any, given: str | None) -> Iterator[Dates]:
     numbers = _as_numbers(texts)
-    for name, (least, most, unit, epoch) in _COUNTS.items():
+    for name, (least, most, unit) in ({"serial": (10_000, 80_000, DAY)} | EPOCHS).items():
         is_read = (numbers >= (0 if name == given else least)) & (numbers < most)
         if is_read.any():
-            grain = SECOND if name == "serial" else 1_000
+            grain, epoch = (SECOND, _SERIAL_EPOCH) if name == "serial" else (1_000, 0)
             counts = np.round(np.where(is_read, numbers, 0) * (unit / grain)).astype(np.int64)
-            offsets = None if name == "serial" else 0 * counts
-            yield Dates(counts * grain + epoch * DAY, is_read, name, offsets)
+            yield Dates(counts * grain + epoch, is_read, name, None if epoch else 0 * counts)
     is_year = (numbers >= 1000) & (numbers < 3000)
     months = (np.where(is_year, numbers, 1970) - 1970) * 12
     for shift in (0, 0.5):  # The start of each month, or its middle.

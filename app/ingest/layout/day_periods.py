@@ -6,11 +6,11 @@ import pyarrow.compute as pc
 
 from app.forecasting.arrays import Integers
 from app.forecasting.series.times import DAY, HOUR, MINUTE, Times, to_clock, to_utc
-from app.ingest.dates import Dates, as_positions
-from app.ingest.table import Column, unreadable
-from app.ingest.task import Task
-from app.ingest.time_parts import joined
-from app.ingest.words import names_day_period
+from app.ingest.cells.dates import Dates, as_positions
+from app.ingest.cells.table import Column, unreadable
+from app.ingest.cells.words import names_day_period
+from app.ingest.layout.layout import Context
+from app.ingest.layout.time_parts import joined
 from app.schemas.reading import DayPeriods
 
 
@@ -38,10 +38,10 @@ def counts_day_periods(column: Column) -> bool:
 
 
 def with_day_periods(
-    days: Column, dates: Dates, periods: Column, task: Task
-) -> tuple[Column, Dates]:
+    days: Column, dates: Dates, periods: Column, context: Context
+) -> tuple[Column, Dates, DayPeriods]:
     """The days and periods as one column. The first period starts at midnight."""
-    numbers, first, zone = _numbers(periods), task.first, task.options.timezone
+    numbers, first, zone = _numbers(periods), context.previous, context.options.timezone
     step, lowest = _step(numbers), int(0 not in numbers)
     if first and first.day_periods:  # A later file may hold a part of a day.
         step, lowest = first.day_periods.minutes * MINUTE, first.day_periods.first
@@ -52,7 +52,7 @@ def with_day_periods(
             "time_column",
             "unreadable_date",
         )
-    task.reading.day_periods = DayPeriods(minutes=step // MINUTE, first=lowest)
+    found = DayPeriods(minutes=step // MINUTE, first=lowest)
     column = joined(days, " ", periods, name=days.name)
     rows = np.unique(column.codes, return_index=True)[1]
     midnight, since = dates.clock[days.codes[rows]], (numbers[rows] - lowest) * step
@@ -61,7 +61,7 @@ def with_day_periods(
     if zone:
         utc = to_utc(midnight, zone) + since
         clock = to_clock(utc, zone)
-        return column, dates._replace(clock=clock, is_read=is_read, offsets=clock - utc)
+        return column, dates._replace(clock=clock, is_read=is_read, offsets=clock - utc), found
     ends = pd.Series(since[is_read] + step).groupby(midnight[is_read]).max()
     if len(odd := ends[(ends > DAY) | ((ends == DAY - HOUR) & (ends.index < ends.index.max()))]):
         raise unreadable(
@@ -71,4 +71,4 @@ def with_day_periods(
             "timezone",
             "ambiguous_date",
         )
-    return column, dates._replace(clock=midnight + since, is_read=is_read, offsets=None)
+    return column, dates._replace(clock=midnight + since, is_read=is_read, offsets=None), found

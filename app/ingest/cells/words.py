@@ -57,6 +57,7 @@ CALENDAR_PARTS = _lookup(
     hour="hour hr hh he stunde heure hora ora uur час 时 時 시",
     minute="minute min mn minuto 分",
 )
+ERAS = {"r": 2018, "令和": 2018, "h": 1988, "平成": 1988, "s": 1925, "昭和": 1925}  # Their year 0.
 _TIME_WORDS = _lookup(
     time="date dates datetime time timestamp ts ds dt t period epoch unix datum zeit zeitraum "
     "periode periodo fecha data tarih tanggal дата период время 日期 时间 時間 日付 年月 年月日 "

@@ -3,15 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 from statistics import median_low
 
 import numpy as np
 
-from app.ingest.date_texts import looks_like_date, period_of_year
-from app.ingest.numbers import looks_like_number
-from app.ingest.table import Column, Table, as_label, matching, names_of, unreadable
-from app.ingest.task import Task
-from app.ingest.words import MISSING, names_time
+from app.ingest.cells.date_texts import looks_like_date, period_of_year
+from app.ingest.cells.numbers import is_numeric, looks_like_number
+from app.ingest.cells.table import Column, Table, as_label, matching, names_of, unreadable
+from app.ingest.cells.words import MISSING, names_time
+from app.ingest.notes import Notes
+from app.schemas.reading import Reading
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 48
 EMPTY, GAP, TEXT, NUMBER, DATE = range(5)
@@ -21,46 +24,52 @@ _UNIT = re.compile(
 )
 
 
-def find_table(columns: list[Column], task: Task) -> Table:
-    """The rows below the header. Empty rows and footers are still among them."""
-    if not (columns := [column for column in columns if column.filled.any()]):
+def with_header(whole: Table, previous: Reading | None, notes: Notes) -> Table:
+    """The rows below the header, in named columns."""
+    if not (columns := [column for column in whole.columns if column.filled.any()]):
         raise unreadable(
-            "The file is empty. Expected a table with at least a column of numbers.", code="no_rows"
+            "The file is empty. Expected at least a column of numbers.", code="no_rows"
         )
-    whole = Table(columns, np.arange(1, len(columns[0].stored) + 1, dtype=np.int32))
     if any(names := names_of(columns)):
-        return Table(_named(columns, names, task), whole.rows)
+        return replace(whole, columns=_named(columns, names, previous))
     # The last of the opening comments may be the header.
     comments = max(int(matching(columns[0].cells[:5000], "^#").argmin()) - 1, 0)
     sample = slice(comments, comments + _SAMPLE_ROWS)
     rows = list(zip(*(c.cells[sample].to_pylist() for c in columns[:_SAMPLE_COLUMNS]), strict=True))
     kinds = [[_kind(text) for text in row] for row in rows]
     usual = _usual_kinds(kinds)
-    known = set(task.first.id_columns if task.first else [])
-    block, start = _header_rows(rows, kinds, usual, known)
-    start += comments
+    for row, at in product(range(len(rows)), np.flatnonzero(np.equal(usual, DATE))):
+        if re.fullmatch(r"(19|20)\d\d", rows[row][at]):  # Among dates, a bare year is one too.
+            kinds[row][at] = DATE
+    block, start = _header_rows(rows, kinds, usual, set(previous.id_columns if previous else []))
+    start, origin = start + comments, whole.origin
     is_above = whole.rows <= start
+    if origin.separator == " ":
+        block = _below_sentences(block, rows)
     if block:
-        chosen = max(block, key=lambda row: (_merit(rows[row], usual), row))
+        chosen = max(block, key=lambda row: (_header_score(rows[row], usual), row))
         lines = {row: [column.text(comments + row) for column in columns] for row in block}
-        names = _names(lines, chosen, usual)
-        task.reading.header_row, is_above[comments + chosen] = comments + chosen + 1, False
-    task.skip(whole, is_above, "It is above the data.")
-    body = _named([column.take(slice(start, None)) for column in columns], names, task)
-    table, separator = Table(body, whole.rows[start:]), task.reading.separator
+        names, is_above[comments + chosen] = _names(lines, chosen, usual), False
+        origin = origin.model_copy(update={"header_row": comments + chosen + 1})
+    notes.skip(replace(whole, columns=columns), is_above, "It is above the data.")
+    body = _named([column.take(slice(start, None)) for column in columns], names, previous)
+    table = Table(body, whole.rows[start:], origin)
     if not len(table.rows):
-        raise unreadable(
-            "Expected rows of data below the header, but there are none.", code="no_rows"
-        )
-    if (
-        block
-        and separator in (",", " ")
-        and body[1:]
-        and not names[-1]
-        and body[-1].name not in names
-    ):
-        _check_overflow(table, usual, separator)
+        raise unreadable("Expected rows below the header, but there are none.", code="no_rows")
+    has_unnamed_end = block and body[1:] and not names[-1] and body[-1].name not in names
+    if has_unnamed_end and origin.separator in (",", " "):
+        _check_overflow(table, usual)
     return table
+
+
+def _below_sentences(block: range, rows: Sequence[Sequence[str]]) -> range:
+    """Spaces cut a sentence into words too, but it has a full stop or more words than the data."""
+    width = max((sum(map(bool, row)) for row in rows[block.stop :][:20]), default=0)
+    for row in reversed(block[:-1]):
+        words = list(filter(None, rows[row]))
+        if len(words) > width or "".join(words).endswith((".", ":", "!")):
+            return range(row + 1, block.stop)
+    return block
 
 
 def _kind(text: str) -> int:
@@ -150,7 +159,7 @@ def _counts_periods(texts: list[str]) -> bool:
     return (is_serial and is_even) or is_count
 
 
-def _merit(row: Sequence[str], usual: list[int]) -> tuple[int, ...]:
+def _header_score(row: Sequence[str], usual: list[int]) -> tuple[int, ...]:
     """Names, unlike titles, groups and units, fill their row and differ from each other."""
     names = [(text, kind) for text, kind in zip(row, usual, strict=True) if text and kind != EMPTY]
     proper = [text for text, kind in names if kind == NUMBER and not _UNIT.fullmatch(text)]
@@ -179,9 +188,9 @@ def _names(lines: dict[int, list[str]], chosen: int, usual: list[int]) -> list[s
     return [next(filter(None, texts), "") for texts in zip(names, *below, strict=True)]
 
 
-def _named(columns: list[Column], names: list[str], task: Task) -> list[Column]:
+def _named(columns: list[Column], names: list[str], previous: Reading | None) -> list[Column]:
     """Names are made distinct. A later file's keep the first one's case, which is in the ids."""
-    usual = [column.name for column in task.first.columns] if task.first else []
+    usual = [column.name for column in previous.columns] if previous else []
     spelling = {name.casefold(): name for name in usual} | {name: name for name in usual}
     named, seen = [], Counter[str]()
     for number, (column, text) in enumerate(zip(columns, names, strict=True), 1):
@@ -197,15 +206,16 @@ def _named(columns: list[Column], names: list[str], task: Task) -> list[Column]:
     return named
 
 
-def _check_overflow(table: Table, usual: list[int], separator: str) -> None:
+def _check_overflow(table: Table, usual: list[int]) -> None:
     """A separator within a cell, as in 1,234, pushes the row's last cell past the header's end."""
+    ends_in_text = not is_numeric(table.columns[-2])
     for index in np.flatnonzero(table.columns[-1].filled & table.columns[-2].filled)[:100]:
         cells = [column.text(index) for column in table.columns]
         is_data = usual[0] == TEXT or _kind(cells[0]) != TEXT
         is_split = re.search(r"(^|\t)\W?\d{1,3}\t\d{3}(\.\d+)?\t", "\t".join(cells))
-        if is_data and (is_split or looks_like_number(cells[-1])):
+        if is_data and (looks_like_number(cells[-1]) or (is_split and ends_in_text)):
             raise unreadable(
                 f"Row {table.rows[index]} has more cells than the header has names: "
                 f"{table.line(index)[:200]}. Name every column, and put quotes around a cell that "
-                f"holds {separator!r}."
+                f"holds {table.origin.separator!r}."
             )

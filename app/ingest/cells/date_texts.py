@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from app.forecasting.series.times import HOUR, MINUTE, SECOND
-from app.ingest.words import FILLERS, MONTHS, PERIOD_MARKS, folded
+from app.ingest.cells.words import ERAS, FILLERS, MONTHS, PERIOD_MARKS, folded
 
 TIME_OF_DAY = re.compile(
     r"(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?= ?[ap]\.?m))(?: ?([ap])\.?m\.?| uhr)?"
@@ -18,6 +18,8 @@ _COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)", re.ASCII)
 _FOOTNOTE = re.compile(r"\s*(\(\D{1,12}\)|\[.{1,12}\]|\*+|(?<=\d) ?[pre]|(?<=\d{4})\.0)$")
 # The end of a range of days, or the name of an offset.
 _TAIL = re.compile(r"(?<=.{8})(/\d{4}-\d\d-\d\d| (-|–|to|bis) \d.{4,}|(?<=[+-]\d{4}) \(.*)$")
+# A Japanese era and its year. A bare letter needs a whole date, since H1.20 is a half year.
+_ERA = re.compile(r"^([rhs](?=\d\d?[./-]\d\d?[./-]\d)|令和|平成|昭和)(\d\d?|元)")
 _PART = re.compile(r"[12]\d{3}|\d\d?", re.ASCII)
 _TOKEN = re.compile(r"[0-9]+|[^\W0-9_]+")
 _PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
@@ -26,6 +28,7 @@ _PUNCTUATION = re.compile(r"[\w\s./,'’–-]+")
 def split_time(text: str) -> tuple[str, str]:
     """The date, and the time of day with its offset if there is one."""
     text = _TAIL.sub("", folded(text[:80]))
+    text = _ERA.sub(lambda era: str(ERAS[era[1]] + int(era[2].replace("元", "1"))), text)
     if compact := _COMPACT.fullmatch(text):
         day, hour, minute, second, zone = compact.groups()
         return day, f"{hour}:{minute or '00'}:{second or '00'}{zone}"
@@ -117,6 +120,6 @@ def pattern_of(text: str, order: str) -> str:
 
 def order_of(pattern: str) -> str:
     """The order of the date's parts in a pattern: dmy for %d.%m.%Y."""
-    letters = {"Y": "y", "G": "y", "b": "m", "B": "m", "e": "d", "V": "w", "F": "ymd"}
+    letters = {"Y": "y", "G": "y", "b": "m", "B": "m", "e": "d", "V": "w", "U": "w", "F": "ymd"}
     directives = re.findall(r"%-?([^HIMSfpzZaAT%])", pattern)
     return "".join(letters.get(letter, letter) for letter in directives)

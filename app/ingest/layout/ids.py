@@ -11,19 +11,22 @@ import pandas as pd
 from app.errors import InvalidInput
 from app.forecasting.arrays import Integers
 from app.forecasting.series.series import quoted
-from app.ingest.day_periods import counts_day_periods
-from app.ingest.numbers import has_fractions
-from app.ingest.table import Column, Table, names_of, shown, unreadable
-from app.ingest.task import Task
-from app.ingest.words import names_code, names_day_period, names_entity, names_time
+from app.ingest.cells.numbers import has_fractions
+from app.ingest.cells.table import Column, Table, names_of, shown, unreadable
+from app.ingest.cells.words import names_code, names_day_period, names_entity, names_time
+from app.ingest.layout.day_periods import counts_day_periods
+from app.ingest.layout.layout import Context
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
 _LEADING_ZERO = re.compile(r"\n0\d+$", re.MULTILINE)
+_LONG_NUMBERS = re.compile(r"(\n\d{12,})+")
 
 
 def is_code(column: Column) -> bool:
-    """Whether its digits name something rather than count it, as those of 00123 do."""
-    return names_code(column.name) or bool(_LEADING_ZERO.search("\n".join(["", *column.sample])))
+    """Whether its digits name something rather than count it, as 00123 or a barcode does."""
+    sample = "\n".join(["", *column.sample])
+    is_long = _LONG_NUMBERS.fullmatch(sample) and 4 * len(column.distinct) <= len(column.codes)
+    return names_code(column.name) or bool(is_long or _LEADING_ZERO.search(sample))
 
 
 def is_in_blocks(codes: Integers) -> bool:
@@ -41,30 +44,30 @@ def paired(major: Integers, minor: Integers) -> Integers:
 
 
 def find_ids(
-    table: Table, labels: list[Column], numeric: list[Column], moments: Integers, task: Task
+    table: Table, labels: list[Column], numeric: list[Column], moments: Integers, context: Context
 ) -> list[Column]:
     """The id columns that the options name, or else some of the `labels` and `numeric` columns."""
-    named = task.options.id_columns
+    named = context.options.id_columns
     labels = [c for c in labels if c.filled.any() and not names_time(c.name)][:30]
     labels = table.find(named, "id_columns") if named else labels
     numeric = [column for column in numeric[:30] if not names_time(column.name)]
-    ids = labels if named else _chosen(labels, numeric, moments, task)
+    ids = labels if named else _chosen(labels, numeric, moments, context)
     sparse = [column.name for column in labels if column.is_written_once]
     if sparse and not (_name_every_row(ids) and _repeats(ids, moments) == 0):
         labels = [column.filled_down() if column.name in sparse else column for column in labels]
-        ids = labels if named else _chosen(labels, numeric, moments, task)
+        ids = labels if named else _chosen(labels, numeric, moments, context)
         for name in (name for name in names_of(ids) if name in sparse):
             message = f"Empty cells in column {name!r} were given the label above them."
-            task.repair("filled_down", message, column=name)
+            context.notes.repair("filled_down", message, column=name)
     return ids if named else sorted(ids, key=lambda c: names_of(table.columns).index(c.name))
 
 
 def _chosen(
-    labels: list[Column], numeric: list[Column], moments: Integers, task: Task
+    labels: list[Column], numeric: list[Column], moments: Integers, context: Context
 ) -> list[Column]:
     """The fewest columns, leftmost first, that leave one row for each series and moment."""
     rows, moment_count = len(moments), int(moments.max()) + 1
-    adds_up, stray = task.options.duplicates in ("sum", "mean"), rows // 50
+    adds_up, stray = context.options.duplicates in ("sum", "mean"), rows // 50
     always = [column for column in labels if column.name.lower() == "unique_id"]
     if (repeats := _repeats(always, moments) if always else rows - moment_count) == 0:
         return always
@@ -88,7 +91,7 @@ def _chosen(
         codes = [column for column in whole if can_serve(column) and is_numbering(column)]
         entities = [column for column in codes if names_entity(column.name)]
         # One numeric column must be left for the values, unless they are named.
-        spare = len(numeric) - (not task.options.value_columns)
+        spare = len(numeric) - (not context.options.value_columns)
         for extra in (entities, codes):
             more = list(dict.fromkeys([*candidates, *extra[:spare]]))
             fewer = _repeats([*always, *more], moments) if left > stray else left

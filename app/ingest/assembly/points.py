@@ -1,6 +1,7 @@
-"""From records to each series' points: in order, and one for each moment."""
+"""From a table's records to each series' points: in order, and one for each moment."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,29 +9,19 @@ import pandas as pd
 
 from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.series.times import DAY, HOUR
-from app.ingest.axis import Axis, with_clock_changes
-from app.ingest.ids import LONGEST_ID, paired
-from app.ingest.numbers import UNREADABLE
-from app.ingest.table import shown, unreadable
-from app.ingest.task import Task
+from app.ingest.assembly.columns import attributes_of, regressors_of, values_of
+from app.ingest.cells.numbers import UNREADABLE
+from app.ingest.cells.table import Table, shown, unreadable
+from app.ingest.layout.axis import Axis
+from app.ingest.layout.ids import LONGEST_ID, paired
+from app.ingest.layout.layout import Layout
+from app.ingest.notes import Notes
 from app.schemas.reading import Duplicates
-
-
-class Records(NamedTuple):
-    """What every layout comes down to. A group has a series for each value column."""
-
-    rows: Integers  # Each record's row in the file.
-    axis: Axis
-    groups: Integers
-    keys: list[str]  # By group: its id columns' texts, joined.
-    values: dict[str, Floats]  # NaN for an empty cell, or `UNREADABLE`.
-    regressors: dict[str, Floats]
-    time_columns: list[str]
-    attributes: list[dict[str, str]]  # By group.
+from app.settings import Limits
 
 
 class Points(NamedTuple):
-    """The records by group and then by moment."""
+    """The records, sorted by group and then by moment."""
 
     axis: Axis
     spans: list[slice]  # By group.
@@ -40,42 +31,48 @@ class Points(NamedTuple):
     attributes: list[dict[str, str]]  # By group.
 
 
-def collect(records: Records, task: Task) -> Points:
-    axis, rule, reading = records.axis, task.options.duplicates or "error", task.reading
-    ids = _ids(records, task)
-    axis = with_clock_changes(axis, records.groups) if rule == "error" else axis
-    if axis.has_time:
-        reading.first_timestamp, reading.last_timestamp = axis.label(0), axis.label(-1)
-        reading.timezone = axis.moments.zone
-    keys, count = paired(records.groups, axis.index), len(axis.moments.clock)
+def points_of(table: Table, layout: Layout, limits: Limits, notes: Notes) -> Points:
+    data, axis, rule = table.keep(layout.is_data), layout.axis, layout.options.duplicates or "error"
+    dummies = sum(map(len, layout.categories.values()))
+    limits.enforce(
+        "max_unpacked_bytes",
+        16 * dummies * len(data.rows),
+        "The size in bytes of the dummies",
+        "regressor_columns",
+    )
+    values, regressors = values_of(data, layout, notes), regressors_of(data, layout, notes)
+    ids, attributes = _ids(layout, list(values), limits), attributes_of(data, layout)
+    for cells in (*values.values(), *regressors.values()) if layout.is_partial is not None else ():
+        cells[layout.is_partial] = np.nan
+    keys, count = paired(layout.record_groups, axis.index), len(axis.moments.clock)
     order = keys.argsort(kind="stable") if (keys[1:] < keys[:-1]).any() else slice(None)
     keys = keys[order]
-    values = {name: cells[order] for name, cells in records.values.items()}
-    regressors = {name: cells[order] for name, cells in records.regressors.items()}
+    values = {name: cells[order] for name, cells in values.items()}
+    regressors = {name: cells[order] for name, cells in regressors.items()}
     if (keys[1:] == keys[:-1]).any():
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         if rule == "error":
-            _check_repeats(records._replace(axis=axis), np.arange(len(keys))[order], starts, task)
+            rows = np.repeat(data.rows, len(keys) // len(data.rows))[order]
+            columns = [*values.values(), *regressors.values()]
+            _check_repeats(columns, rows, keys, starts, layout, notes)
         else:
             message = f"{len(keys):,} values came to {len(starts):,} by `duplicates={rule}`."
-            task.repair("duplicates_combined", message)
+            notes.repair("duplicates_combined", message)
         values = _combined(values, keys, rule)
         # A price or a flag holds for its period, however many rows repeat it.
         regressors = _combined(regressors, keys, "mean" if rule == "sum" else rule)
         keys = keys[starts]
-    bounds = np.searchsorted(keys, np.arange(len(records.keys) + 1, dtype=keys.dtype) * count)
+    bounds = np.searchsorted(keys, np.arange(len(layout.keys) + 1, dtype=keys.dtype) * count)
     spans = list(map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
-    axis = Axis(axis.moments, np.remainder(keys, count, out=keys), axis.has_time)
-    return Points(axis, spans, values, regressors, ids, records.attributes)
+    axis = replace(axis, index=np.remainder(keys, count, out=keys))
+    return Points(axis, spans, values, regressors, ids, attributes)
 
 
-def _ids(records: Records, task: Task) -> dict[str, list[str]]:
-    count = len(records.keys) * len(records.values)
-    task.limits.enforce("max_series_per_dataset", count, "The number of series", "file")
-    has_suffix = len(task.first.value_columns if task.first else records.values) > 1
+def _ids(layout: Layout, names: list[str], limits: Limits) -> dict[str, list[str]]:
+    count, has_suffix = len(layout.keys) * len(names), layout.has_suffix
+    limits.enforce("max_series_per_dataset", count, "The number of series", "file")
     ids = {
-        name: [f"{key}/{name}" if key and has_suffix else key or name for key in records.keys]
-        for name in records.values
+        n: [f"{key}/{n}" if key and has_suffix else key or n for key in layout.keys] for n in names
     }
     every = [series_id for column in ids.values() for series_id in column]
     if len(longest := max(every, key=len, default="")) > LONGEST_ID:
@@ -96,22 +93,26 @@ def _combined(columns: dict[str, Floats], keys: Integers, rule: Duplicates) -> d
     return dict(zip(columns, table.to_numpy().T.copy(), strict=True))
 
 
-def _check_repeats(records: Records, order: Integers, starts: Integers, task: Task) -> None:
-    """Repeats that agree count once, a clock change is averaged, and the rest are refused.
-
-    Sorted by `order`, each run of records for one series and moment begins at one of `starts`.
-    """
-    sizes, differs = np.diff(starts, append=len(order)), np.zeros(len(starts), bool)
-    for column in (*records.values.values(), *records.regressors.values()):
-        cells = np.where(column == UNREADABLE, np.nan, column)[order]
+def _check_repeats(
+    columns: list[Floats],
+    rows: Integers,
+    keys: Integers,
+    starts: Integers,
+    layout: Layout,
+    notes: Notes,
+) -> None:
+    """Repeats that agree count once, a clock change is averaged, and the rest are refused."""
+    sizes, differs = np.diff(starts, append=len(keys)), np.zeros(len(starts), bool)
+    for column in columns:
+        cells = np.where(column == UNREADABLE, np.nan, column)
         differs |= np.fmin.reduceat(cells, starts) < np.fmax.reduceat(cells, starts)
-    axis, rows = records.axis, records.rows[order]
-    groups, moments = records.groups[order[starts]], axis.index[order[starts]]
+    axis = layout.axis
+    groups, moments = np.divmod(keys[starts], len(axis.moments.clock))
 
     def subject(run: int) -> str:
         one, two = rows[starts[run] :][:2]
         place = f"Rows {one} and {two}" if one != two else f"Two cells in row {one}"
-        series = f" of {key!r}" if (key := records.keys[groups[run]]) else ""
+        series = f" of {key!r}" if (key := layout.keys[groups[run]]) else ""
         return f"{place}, both for {axis.label(moments[run])}{series},"
 
     is_clock_change = differs & (sizes == 2) & (not axis.moments.zone and axis.finest_step <= HOUR)
@@ -125,11 +126,11 @@ def _check_repeats(records: Records, order: Integers, starts: Integers, task: Ta
             "duplicates",
             "duplicate_timestamp",
         )
-    for run in task.to_list(sizes > 1):
+    for run in notes.to_list(sizes > 1):
         code, outcome = "repeated_row", "agree, so they count once."
         if is_clock_change[run]:
             code, outcome = "clock_change", "were taken for a clock change, and averaged."
-        task.repair(code, f"{subject(run)} {outcome}", rows[starts[run] + 1])
+        notes.repair(code, f"{subject(run)} {outcome}", rows[starts[run] + 1])
 
 
 def _once_a_year(groups: Integers, clock: Integers) -> Flags:

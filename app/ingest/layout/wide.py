@@ -7,24 +7,17 @@ import numpy as np
 import pyarrow as pa
 
 from app.forecasting.arrays import Integers
-from app.ingest.attributes import find_attributes
-from app.ingest.axis import Axis, axis_of
-from app.ingest.date_texts import TIME_OF_DAY, looks_like_date, period_of_year
-from app.ingest.ids import find_ids, group_rows, is_code
-from app.ingest.numbers import (
-    has_fractions,
-    has_numbers,
-    is_numeric,
-    looks_like_number,
-    read_numbers,
-)
-from app.ingest.points import Records
-from app.ingest.rows import is_summary
-from app.ingest.table import Column, Table, names_of, unreadable
-from app.ingest.task import Task
-from app.ingest.time_columns import misdated, read_time, refuse_fiscal_years
-from app.ingest.time_parts import holds_dates, holds_years, joined, part_of_year
-from app.ingest.words import calendar_part, names_time
+from app.ingest.cells.date_texts import TIME_OF_DAY, looks_like_date, period_of_year
+from app.ingest.cells.numbers import has_fractions, has_numbers, is_numeric, looks_like_number
+from app.ingest.cells.table import Column, Table, names_of, unreadable
+from app.ingest.cells.words import calendar_part, names_time
+from app.ingest.layout.axis import Axis, axis_of
+from app.ingest.layout.ids import find_ids, group_rows, is_code
+from app.ingest.layout.layout import Context, Layout
+from app.ingest.layout.rows import is_summary
+from app.ingest.layout.time_columns import misdated, read_time, refuse_fiscal_years
+from app.ingest.layout.time_parts import holds_dates, holds_years, joined, part_of_year
+from app.schemas.reading import Role
 
 
 class Periods(NamedTuple):
@@ -34,8 +27,8 @@ class Periods(NamedTuple):
     pieces: tuple[str, ...] = ("head",)  # How its text and the header's make a date.
 
 
-def find_periods(table: Table, task: Task) -> Periods | None:
-    options, first = task.options, task.first
+def find_periods(table: Table, context: Context) -> Periods | None:
+    options, first = context.options, context.previous
     if options.value_columns or (first and first.layout != "across"):
         return None
     periods = _periods(table.columns, least=1 if first else 2)
@@ -99,66 +92,68 @@ def _numbered(columns: list[Column]) -> Periods | None:
     return Periods(steps, has_time=False) if is_counted else None
 
 
-def read_across(table: Table, periods: Periods, task: Task) -> Records:
-    if task.options.regressor_columns:
+def detect_wide(table: Table, periods: Periods, context: Context) -> tuple[Layout, Table]:
+    """The layout, and the table's rows of data."""
+    if context.options.regressor_columns:
         raise unreadable(
             "The periods run across the header, so no column can be a regressor. Give each period "
             "a row, or leave `regressor_columns` out.",
             "regressor_columns",
         )
     is_kept = has_numbers(periods.columns, np.ones(len(table.rows), bool))
-    task.skip(table, ~is_kept, "It has no number.")
+    context.notes.skip(table, ~is_kept, "It has no number.")
     # Amid the rows, a total is a series like any other, unless it stands where a date should.
     is_last = is_kept & (is_kept.cumsum() == max(is_kept.sum(), 3))
     side = periods.side
     is_total = is_summary([side], is_kept) if side else is_summary(table.columns, is_last)
-    task.skip(table, is_total, "It is a total.")
+    context.notes.skip(table, is_total, "It is a total.")
     if not (is_kept := is_kept & ~is_total).any():
         message = "Expected rows of numbers below the periods, but there are none, or only totals."
         raise unreadable(message, code="no_values")
     names, table = names_of(periods.columns), table.keep(is_kept)
     side = side and side.filled_down().take(np.flatnonzero(is_kept))
-    id_columns = _id_columns(table, names, side, task)
+    id_columns = _id_columns(table, names, side, context)
     groups, keys = group_rows(id_columns, table.rows)
-    count, reading = len(table.rows), task.reading
-    reading.layout, reading.row_count, reading.id_columns = "across", count, names_of(id_columns)
-    # A record for each cell, row by row.
-    rows, heads = np.repeat(np.arange(count), len(names)), np.tile(np.arange(len(names)), count)
-    axis = Axis.of_steps(heads)
-    if periods.has_time:
-        axis = _axis(periods, side and side.take(rows), heads, table.rows[rows], task)
-    values = np.column_stack(read_numbers(table.find(names), table.rows, task)).ravel()
-    time_names = [side.name] if side else []
-    spare = table.without([*names, *time_names, *reading.id_columns])
-    attributes = find_attributes(table, id_columns, spare, groups, task)
-    return Records(
-        table.rows[rows], axis, groups[rows], keys, {"value": values}, {}, time_names, attributes
-    )
+    axis = _axis(periods, side, table.rows, context)
+    columns: dict[Role, list[str]] = {"time": [side.name] if side else [], "value": names}
+    columns |= {"id": names_of(id_columns), "regressor": []}
+    filled_down = frozenset(column.name for column in id_columns if column not in table.columns)
+    options, _, notes = context
+    return Layout(
+        "across", options, notes, is_kept, axis, groups, keys, columns, filled_down
+    ), table
 
 
-def _id_columns(table: Table, periods: list[str], side: Column | None, task: Task) -> list[Column]:
+def _id_columns(
+    table: Table, periods: list[str], side: Column | None, context: Context
+) -> list[Column]:
     free = table.without([*periods, side.name] if side else periods)
     before = table.columns[: names_of(table.columns).index(periods[0])]
     labels = [c for c in free if c.filled.any() and (is_code(c) or not is_numeric(c))]
     # Numbers after the periods are totals and the like. Before them, whole ones may be codes.
     labels += [c for c in free if c in before and c not in labels and not has_fractions(c)]
     moments = side.codes if side else np.zeros(len(table.rows), np.int64)
-    found = find_ids(table, labels, [], moments, task)
-    return found if found or side or task.options.id_columns else labels[:1]
+    found = find_ids(table, labels, [], moments, context)
+    return found if found or side or context.options.id_columns else labels[:1]
 
 
-def _axis(
-    periods: Periods, side: Column | None, heads: Integers, rows: Integers, task: Task
-) -> Axis:
-    """`side`, `heads` and `rows` have an entry for each record."""
-    labels = Column("header", pa.array(names_of(periods.columns)))
+def _axis(periods: Periods, side: Column | None, rows: Integers, context: Context) -> Axis:
+    """The moment of each cell, row by row."""
+    labels, width = Column("header", pa.array(names_of(periods.columns))), len(periods.columns)
+    heads: Integers = np.tile(np.arange(width, dtype="i4"), len(rows))
+    if not periods.has_time:
+        return Axis.of_steps(heads)
     if side:
-        parts = {"head": labels.take(heads), "side": side}
+        parts = {"head": labels.take(heads), "side": side.take(np.arange(len(heads)) // width)}
         labels = joined(*(parts.get(piece, piece) for piece in periods.pieces), name=side.name)
-    time = read_time(labels, task)
+    time = read_time(labels, context)
     if time is None or not time.is_dated.all():
         cell = int(time.is_dated.argmin()) if time else 0
-        raise misdated(f"row {rows[cell]}" if side else "the header", labels.text(cell), time)
+        raise misdated(
+            f"row {rows[cell // width]}" if side else "the header", labels.text(cell), time
+        )
     if side:
-        refuse_fiscal_years(time, task)
-    return axis_of(time.dates, labels.codes if side else labels.codes[heads], task)
+        refuse_fiscal_years(time, context)
+    return axis_of(
+        time.dates, labels.codes if side else labels.codes[heads], context.options, context.notes
+    )

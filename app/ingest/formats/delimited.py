@@ -9,34 +9,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from app.ingest.numbers import looks_like_number
-from app.ingest.table import shown, unreadable
-from app.ingest.task import Task
+from app.ingest.cells.numbers import looks_like_number
+from app.ingest.cells.table import Column, Table, shown, unreadable
+from app.ingest.formats.sizes import check_shape
 from app.schemas.reading import Decimal
+from app.settings import Limits
 
 _SEPARATORS = "\t;|,"  # A comma comes last, since it also occurs within numbers and names.
-_SPACES = r"(?<=[^\s#])[ \t]++(?!\d\d?:\d\d|\s|$)"  # But not a date's before its time.
+_SPACES = r"(?:(?<=[^\s#])|(?<=\d#))[ \t]++(?!\d\d?:\d\d|\s|$)"  # Not that before a time.
 _SAMPLE_LINES = 200
 
 
-def read_delimited(data: bytes, head: str, task: Task) -> list[Any]:
+def read_delimited(data: bytes, head: str, decimal: Decimal | None, limits: Limits) -> Table:
     """`data` is UTF-8, and `head` its beginning. Every line becomes a row, as in a spreadsheet."""
     lines = [line.strip(" \ufeff") for line in re.split(r"[\r\n]+", head, maxsplit=1_000)[:1_000]]
     lines = [line for line in lines if line.strip()[:1] not in ("", "#")][:_SAMPLE_LINES]
     declared = re.match(r'"?sep=([\t!#-~])"?[,;]*[\r\n]', head)
-    separator = declared[1] if declared else _separator(lines, task.options.decimal)
-    task.reading.separator = separator
+    separator = declared[1] if declared else _separator(lines, decimal)
     comments = re.match(rb"(?:#.*\n)++", data)
     if comments and comments[0].count(b'"') % 2:  # A lone quote in a comment opens nothing.
         data = comments[0].replace(b'"', b"'") + data[comments.end() :]
+    width = max(_widths(lines, separator), default=1) if separator else 1
+    check_shape(max(map(data.count, b"\r\n")), width, limits)
     if separator == " ":
         data = re.sub(_SPACES.encode(), b"\x1f", data)
     elif separator and any(re.search(f'{re.escape(separator)} +"', line) for line in lines):
         data = re.sub(f'(?<={re.escape(separator)}) +"'.encode(), b'"', data)
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
-    width = max(_widths(lines, separator), default=1) if separator else 1
-    return _parse(data, separator if separator and separator != " " else "\x1f", width, task)
+    pieces = _parse(data, separator if separator and separator != " " else "\x1f", width, limits)
+    # Joining a column's pieces copies them, so each column makes room for the next.
+    return Table.of(
+        [Column.of_texts("", pieces.pop(0)) for _ in range(len(pieces))], separator=separator
+    )
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:
@@ -82,9 +87,9 @@ def _is_one_column(lines: list[str], decimal: Decimal | None) -> bool:
     )
 
 
-def _parse(data: bytes, delimiter: str, width: int, task: Task) -> list[Any]:
+def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> list[Any]:
     line_count = max(data.count(end) for end in b"\r\n" if end in data)
-    task.check_shape(line_count, width)
+    check_shape(line_count, width, limits)
     names = [str(number) for number in range(width)]
     block_size = max(1 << 21, 2_000 * width)
     try:
@@ -106,7 +111,7 @@ def _parse(data: bytes, delimiter: str, width: int, task: Task) -> list[Any]:
         if not (wider := re.search(r"Expected \d+ columns, got (\d+)", str(error))):
             message = "The file cannot be cut into rows. Look for a quote that is never closed."
             raise unreadable(message) from error
-    return _parse(data, delimiter, max(int(wider[1]), width + width // 2 + 1), task)
+    return _parse(data, delimiter, max(int(wider[1]), width + width // 2 + 1), limits)
 
 
 def _check_quotes(table: Any, delimiter: str, *, is_unbalanced: bool) -> None:

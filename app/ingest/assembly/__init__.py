@@ -1,0 +1,1 @@
+"""Making series from a table and its layout."""

@@ -1,0 +1,119 @@
+"""Telling a file's format from its content, and unpacking and decoding it."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from typing import IO, TypeAlias
+
+import chardet
+import pyarrow as pa
+
+from app.forecasting.series.series import quoted
+from app.ingest.cells.table import Table, shown, unreadable
+from app.ingest.formats.arrow import read_arrow, read_parquet
+from app.ingest.formats.delimited import read_delimited
+from app.ingest.formats.header import with_header
+from app.ingest.formats.json_documents import JSON_START, read_json
+from app.ingest.formats.sizes import check_bytes, check_shape
+from app.ingest.formats.workbooks import read_workbook
+from app.ingest.notes import Notes
+from app.schemas.reading import Reading, ReadingOptions
+from app.settings import Limits
+
+Source: TypeAlias = IO[bytes] | pa.Table
+
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# A table of numbers has too few letters to tell these from rare encodings, or from cp1250.
+_LEGACY = ["cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949"]
+_LEGACY += ["gb18030", "big5hkscs", "euc_jis_2004"]
+_HEAD = 1_000_000  # The bytes that show a text's format.
+_DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
+
+
+def read_table(
+    source: Source, options: ReadingOptions, previous: Reading | None, limits: Limits
+) -> tuple[Table, Notes]:
+    """The rows below the header. Empty rows and footers are still among them."""
+    notes = Notes()
+    try:
+        if isinstance(source, pa.Table):
+            table = read_arrow(source, "table", limits)
+        else:
+            table = _read_file(source.read(), options, previous, limits, notes)
+    except (*_DAMAGED, TypeError, AttributeError, pa.ArrowException) as error:
+        message = f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
+        raise unreadable(message) from error
+    finally:
+        pa.default_memory_pool().release_unused()  # What parsing left, before NumPy asks for more.
+    return with_header(table, previous, notes), notes
+
+
+def _read_file(
+    data: bytes, options: ReadingOptions, previous: Reading | None, limits: Limits, notes: Notes
+) -> Table:
+    if data.startswith(b"\x1f\x8b"):
+        data = _unpacked(gzip.GzipFile(fileobj=io.BytesIO(data)), limits)
+    if data.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_bytes(sum(item.file_size for item in archive.infolist()), limits)
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+        if (is_ods := "content.xml" in names) or "[Content_Types].xml" in names:
+            return read_workbook(data, "ods" if is_ods else "xlsx", options.sheet, limits, notes)
+        if len(names) != 1:
+            raise unreadable(
+                f"Expected one file in the archive, but it has {quoted(names[:10]) or 0}."
+            )
+        data = _unpacked(archive.open(names[0]), limits)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return read_workbook(data, "xls", options.sheet, limits, notes)
+    if data.startswith(b"PAR1"):
+        return read_parquet(data, limits)
+    # A small later file says too little about its encoding to overrule the first file's.
+    usual = previous.encoding if previous and previous.encoding not in _UNICODE else None
+    encoding = options.encoding or chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        compat_names=False,
+        include_encodings=_UNICODE + ([usual] if usual else _LEGACY),
+        no_match_encoding=usual or "cp1252",
+    ).get("encoding")
+    if encoding in _LEGACY and not options.encoding:
+        notes.repair(
+            "encoding_assumed",
+            f"The text was read as {encoding}. If names look wrong, give `encoding`.",
+        )
+    data = _as_utf8(data, encoding)
+    head = data[:_HEAD].decode(errors="ignore")
+    table = (
+        read_json(data, limits)
+        if JSON_START.match(head)
+        else read_delimited(data, head, options.decimal, limits)
+    )
+    return replace(table, origin=table.origin.model_copy(update={"encoding": encoding}))
+
+
+def _unpacked(stream: IO[bytes] | gzip.GzipFile, limits: Limits) -> bytes:
+    """It is measured before it is kept, so that refusing it takes no memory."""
+    lines = 0
+    while piece := stream.read(1 << 20):
+        check_bytes(2 * stream.tell(), limits)  # Decoding or parsing makes a second copy.
+        check_shape(lines := lines + piece.count(b"\n"), 1, limits)
+    stream.seek(0)
+    return stream.read()
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    if encoding is None:
+        raise unreadable(
+            "Expected CSV, TSV, xlsx, xls, ods, Parquet, JSON or JSON Lines, but the file holds "
+            "other binary data, such as NUL bytes. If it is text, give its `encoding`.",
+            "encoding",
+        )
+    try:
+        return data.decode(encoding).encode()
+    except (LookupError, ValueError) as error:
+        message = f"The file cannot be read as {shown(encoding)} ({error}). Give its `encoding`."
+        raise unreadable(message, "encoding") from error

@@ -1,0 +1,1 @@
+"""Deciding what the rows and columns of a table mean."""
