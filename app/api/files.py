@@ -17,7 +17,7 @@ from app.schemas.common import Body
 from app.schemas.datasets import Dataset
 from app.schemas.forecasts import FileForecastReply, ForecastForm
 from app.schemas.observations import ObservationsReply
-from app.schemas.reading import Reading, ReadingOptions, ReadReply
+from app.schemas.reading import Preview, Reading, ReadingOptions, ReadReply
 from app.schemas.series import stored_series
 from app.services.calls import check_forecast_options, forecast_all
 from app.services.datasets import put_dataset, size_of
@@ -98,9 +98,21 @@ async def read_file(
         numbers = sum(size_of(item) // 8 + len(item.values) for item in chosen)
         budget.limits.enforce("max_reply_numbers", numbers, "The count of numbers", "limit")
         listed = [stored_series(item) for item in chosen]
-        return json_reply(
-            {"reading": reading.model_dump(), "series_count": len(series), "series": listed}
-        )
+        every = [{"id": item.id, "length": len(item.values)} for item in series]
+        found = {"reading": reading.model_dump(), "series_count": len(series)}
+        return json_reply(found | {"ids": every, "series": listed})
+
+    return await compute(request, work)
+
+
+@router.post("/preview", tags=["One call"])
+async def preview_file(form: Annotated[Upload, MULTIPART], request: Request) -> Preview:
+    """See a file's columns and first rows as text, even if its series cannot be read."""
+
+    def work(budget: Budget) -> Preview:
+        from app.ingest.reader import preview
+
+        return preview(form.file.file, form, budget.limits)
 
     return await compute(request, work)
 

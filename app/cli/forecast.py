@@ -60,7 +60,10 @@ def forecast(
         str | None, _option("For rows in the same period.", "[error|sum|mean|last]")
     ] = None,
     gaps: Annotated[str | None, _option("For periods without a value.", "[unknown|zero]")] = None,
-    bad_dates: Annotated[str | None, _option("For rows with one.", "[error|skip]")] = None,
+    bad_dates: Annotated[str | None, _option("For unreadable dates.", "[error|skip]")] = None,
+    partial_periods: Annotated[
+        str | None, _option("For a first or last period summed in part.", "[drop|keep]")
+    ] = None,
 ) -> None:
     """Forecast the series in a file, without a server."""
     # Collecting garbage among the libraries, as they load and at exit, would take half a second.
@@ -85,6 +88,7 @@ def forecast(
         "duplicates": duplicates,
         "gaps": gaps,
         "bad_dates": bad_dates,
+        "partial_periods": partial_periods,
     }
     asked = {
         "horizon": horizon,

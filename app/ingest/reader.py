@@ -17,9 +17,12 @@ _PREVIEW_ROWS, _PREVIEW_COLUMNS = 20, 200
 
 
 def read_series(
-    source: Source, options: ReadingOptions, limits: Limits
+    source: Source, options: ReadingOptions, limits: Limits, previous: Reading | None = None
 ) -> tuple[list[Series], Reading]:
+    """`previous` is the reading of the file that this one replaces."""
     table, notes = read_table(source, options, None, limits)
+    if previous:
+        options = options.with_defaults(previous.replacement_options(names_of(table.columns)))
     layout = detect(table, options, None)
     series, repairs = apply(table, layout, limits)
     reading = _reading(table, layout, [notes, layout.notes, repairs])

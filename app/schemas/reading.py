@@ -189,6 +189,13 @@ class Reading(Origin):
             "timezone": None if (self.timezone or "+")[0] in "+-" else self.timezone,
         }
 
+    def replacement_options(self, names: list[str]) -> dict[str, object]:
+        """For a file that replaces this one's dataset, if its columns have the same names."""
+        if names != [column.name for column in self.columns]:
+            return {}
+        roles = {"id_columns", "value_columns", "regressor_columns", "attribute_columns"}
+        return self.as_options() | self.model_dump(include=roles)
+
 
 class PreviewRow(BaseModel):
     row: int
@@ -203,7 +210,13 @@ class Preview(Origin):
     row_count: int
 
 
+class SeriesLength(BaseModel):
+    id: str
+    length: int
+
+
 class ReadReply(BaseModel):
     reading: Reading
     series_count: int
+    ids: list[SeriesLength] = Field(description="Every series of the file, whatever the `limit`.")
     series: list[StoredSeries]

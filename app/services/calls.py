@@ -15,7 +15,7 @@ from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Result
 from app.forecasting.series.series import Series
 from app.schemas.forecasts import ForecastReply
-from app.schemas.series import SeriesInput
+from app.schemas.series import SeriesInput, check_total_size
 from app.settings import Limits
 from app.telemetry import count_fits
 
@@ -35,6 +35,7 @@ def for_each_series(
 def _validated(inputs: Sequence[SeriesInput | Series], limits: Limits) -> list[Series | Result]:
     """Each input as a series, or as a result that says why it is none."""
     limits.enforce("max_series_per_call", len(inputs), "The number of series", "series")
+    check_total_size((item for item in inputs if isinstance(item, SeriesInput)), limits)
     return [item if isinstance(item, Series) else _read(item, limits) for item in inputs]
 
 
@@ -94,10 +95,10 @@ def forecast_all(
     threads: int,
 ) -> ForecastReply:
     count = len(inputs) + count_groups(groupings, [item.attributes or {} for item in inputs])
-    points = sum(len(item.values) for item in inputs)
-    check_forecast_options(options, budget.limits, count, points * count // len(inputs))
     items = _validated(inputs, budget.limits)
     series = [item for item in items if isinstance(item, Series)]
+    points = sum(len(item.values) for item in series)
+    check_forecast_options(options, budget.limits, count, points * count // len(inputs))
     unreadable = [item for item in items if not isinstance(item, Series)]
     results, groups = forecast_with_groups(
         spec, series, groupings, options, budget, threads=threads, unreadable=unreadable

@@ -192,3 +192,66 @@ def test_later_steps_that_look_like_years_stay_steps(dataset):
     dataset.put("t,v | 1,1 | 2,2 | 3,3")
     assert dataset.add("t,v | 2001,4 | 2002,5", offset=3).status_code == 200
     assert dataset.values() == {"v": [1, 2, 3, 4, 5]}
+
+
+def test_a_refused_file_can_be_previewed_and_its_bad_row_skipped(client):
+    content = "Sales | date,v | 2020-01-01,1 | 2020-01-32,2 | 2020-01-03,3 | 2020-01-04,4"
+    assert "`bad_dates=skip`" in send(client, "/read", content).json()["detail"]
+    preview = send(client, "/preview", content).json()
+    assert (preview["columns"], preview["header_row"]) == (["date", "v"], 2)
+    assert preview["rows"][1] == {"row": 4, "cells": ["2020-01-32", "2"]}
+    read = send(client, "/read", content, bad_dates="skip").json()
+    assert read["series"][0]["values"] == [1, None, 3, 4]
+    assert read["ids"] == [{"id": "v", "length": 4}]
+    assert [row["row"] for row in read["reading"]["skipped_rows"]] == [1, 4]
+
+
+def test_a_later_file_brings_the_attributes_of_a_new_series(dataset):
+    dataset.put("day,sku,range,v | 2020-01-01,a,tea,1 | 2020-01-01,b,tea,2 | 2020-01-02,a,tea,3")
+    dataset.add("day,sku,range,note,v | 2020-01-02,c,cocoa,new,4 | 2020-01-02,b,,late,5")
+    assert {name: item["attributes"] for name, item in dataset.series().items()} == {
+        "a": {"sku": "a", "range": "tea"},
+        "b": {"sku": "b", "range": "tea"},
+        "c": {"sku": "c", "range": "cocoa"},
+    }
+
+
+@pytest.mark.parametrize("time", ["", " 10:30"])
+def test_a_late_transaction_does_not_replace_its_days_total(dataset, time):
+    day = f"2020-01-01{time},100 | 2020-01-01{time},4"
+    dataset.put(f"time,v | {day} | 2020-01-02{time},7", frequency="D", duplicates="sum")
+    late = f"2020-01-01{time},5 | 2020-01-03{time},8"
+    assert dataset.add(f"time,v | {late}").json()["code"] == "partial_period"
+    assert dataset.values() == {"v": [104, 7]}
+    dataset.add(f"time,v | {day} | {late}", duplicates="sum")
+    assert dataset.values() == {"v": [109, 7, 8]}
+
+
+def ones(first, last):
+    return "date,v | " + " | ".join(f"{day:%F},1" for day in pd.date_range(first, last))
+
+
+def test_an_unfinished_month_is_stored_once_a_file_holds_all_of_it(dataset):
+    dataset.put(ones("2020-01-01", "2020-03-10"), frequency="MS", duplicates="sum")
+    assert dataset.add(ones("2020-03-01", "2020-03-20")).json()["points_added"] == 0
+    assert dataset.add(ones("2020-03-21", "2020-03-31")).json()["code"] == "partial_period"
+    assert dataset.values() == {"v": [31, 29]}
+    dataset.add(ones("2020-03-01", "2020-04-02"), duplicates="sum")
+    assert dataset.add(ones("2020-04-03", "2020-04-30")).json()["code"] == "partial_period"
+    dataset.add(ones("2020-04-01", "2020-04-30"))
+    assert dataset.add(ones("2020-04-01", "2020-04-01")).json()["code"] == "partial_period"
+    assert dataset.values() == {"v": [31, 29, 31, 30]}
+
+
+def test_a_month_that_is_never_finished_is_a_gap_and_not_a_zero(dataset):
+    dataset.put(ones("2020-01-01", "2020-03-10"), frequency="MS", duplicates="sum", gaps="zero")
+    reply = dataset.add(ones("2020-05-01", "2020-05-31")).json()
+    assert "2020-03-01 was unfinished" in reply["reading"]["repairs"][-1]["message"]
+    assert dataset.values() == {"v": [31, 29, None, 0, 31]}
+
+
+def test_a_later_week_is_whole_without_the_days_that_never_have_rows(dataset):
+    days = " | ".join(f"{day:%F},1" for day in pd.bdate_range("2020-01-06", "2020-01-31"))
+    dataset.put(f"date,v | {days}", frequency="W", duplicates="sum")
+    dataset.add(ones("2020-02-03", "2020-02-07"))
+    assert dataset.values() == {"v": [5] * 5}

@@ -20,10 +20,10 @@ _FEWEST_INTERVALS = 5  # Fewer could be near a round step by chance.
 def without_jitter(times: Times, alias: str | None = None) -> Times:
     """The times on the grid that they nearly keep to. Any others are returned as they are."""
     moments = times.clock if times.utc is None else times.utc
-    ordered = np.sort(moments)
-    step = _jittered_step(np.diff(ordered), alias)
+    step = _jittered_step(moments, alias)
     if step is None:
         return times
+    ordered = np.sort(moments)
     # The first few samples set the grid, since a sampler's clock may drift later.
     origin = int(ordered[0] + np.median(_past_grid(ordered[:9], int(ordered[0]), step)))
     for grain in (math.gcd(step, 5 * MINUTE), math.gcd(step, SECOND)):
@@ -40,8 +40,7 @@ def snapped_to(timeline: Timeline, times: Times) -> Times:
     moments, step = count_units(timeline.unit, 0, times.in_zone(timeline.zone)), timeline.step
     distance = np.abs(_past_grid(moments, timeline.origin, step)).max()
     is_near = distance <= _tolerance(step)
-    intervals: Integers = np.diff(np.sort(moments))
-    if distance and (is_near or _jittered_step(intervals, timeline.frequency)):
+    if distance and (is_near or _jittered_step(moments, timeline.frequency)):
         return _moved(times, moments, timeline.origin, step, may_push=not is_near)
     return times
 
@@ -55,8 +54,9 @@ def _past_grid(moments: Integers, origin: int, step: int) -> Integers:
     return (moments - origin + step // 2) % step - step // 2
 
 
-def _jittered_step(intervals: Integers, alias: str | None) -> int | None:
+def _jittered_step(moments: Integers, alias: str | None) -> int | None:
     """The step that every interval is nearly a multiple of, unless they are exact."""
+    intervals = np.diff(np.sort(moments)).astype(np.int64)
     if len(intervals) < _FEWEST_INTERVALS or intervals.min() <= 0:
         return None
     if not (intervals % intervals.min()).any():
