@@ -1,8 +1,9 @@
 """The job engine: DBOS queues in the service's own database, and the chores around them."""
 
 import threading
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
@@ -42,6 +43,9 @@ DELIVERY_SLOTS, TRANSFER_SLOTS = 8, 8
 # On stopping, a series gets this long to finish, and a webhook's receiver that long to answer.
 SERIES_GRACE_SECONDS, DRAIN_SECONDS = 3, 20
 
+Chore = tuple[Callable[[], None], float]
+"""Something to do again and again, and the seconds to pause in between."""
+
 _log = structlog.get_logger()
 
 
@@ -71,6 +75,15 @@ class JobEngine(Queues):
     def _start(self) -> None:
         settings, database, worker = self._settings, self._database, self._worker
         beat_seconds = settings.worker_timeout_seconds / 8
+        # These must be on time, so they get a thread on which nothing waits for a lock.
+        prompt: list[Chore] = [(worker.interrupt_ended_runs, 0.25)]
+        recover = partial(upkeep.recover_from_the_dead, database, self._id)
+        others: list[Chore] = [
+            (recover, 60 if database.is_sqlite else beat_seconds),
+            (self._fire_schedules, 1),
+            (partial(settle_failed_jobs, database, self), beat_seconds),
+            (partial(upkeep.prune, database), 60),
+        ]
         if database.is_sqlite:
             self._resources.enter_context(claim(database.file))
             if not settings.threads:
@@ -79,27 +92,20 @@ class JobEngine(Queues):
                 )
         else:
             self._beat()
-            self._repeat(self._beat, beat_seconds, until=self._stopped)
+            prompt.append((self._beat, beat_seconds))
+            others.append((self._set_slots, beat_seconds))
+        self._repeat(prompt, until=self._stopped)
         # Once launched, DBOS would take a second to notice a new queue.
         DBOS.migrate(self._url)
-        self._share_threads()
+        self._set_slots()
         self._client.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS)
         self._client.register_queue(TRANSFERS, worker_concurrency=TRANSFER_SLOTS)
         self._launch()
-        recover = partial(upkeep.recover_from_the_dead, database, self._id)
-        if database.is_sqlite:
-            self._repeat(recover, 60)
-        else:
-            self._repeat(recover, beat_seconds)
-            self._repeat(self._share_threads, beat_seconds)
-        self._repeat(partial(settle_failed_jobs, database, self), beat_seconds)
-        self._repeat(partial(upkeep.prune, database), 60)
-        self._repeat(self._fire_schedules, 1)
-        self._repeat(worker.interrupt_ended_runs, 0.25)
-        self._repeat(worker.refill, 0)
+        self._repeat(others, until=self._stopping)
+        self._repeat([(worker.refill, 0)], until=self._stopping)
 
     def stop(self) -> None:
-        """Take no more jobs, save the work in hand, and leave the rest queued for others."""
+        """Take no more jobs, save the work under way, and leave the rest queued for others."""
         self._stopping.set()
         self._worker.drain()
         deadline = threading.Timer(SERIES_GRACE_SECONDS, self._worker.interrupt)
@@ -160,10 +166,10 @@ class JobEngine(Queues):
         with self._database.write() as connection:
             executors.renew(connection, self._id, settings.threads, settings.worker_timeout_seconds)
 
-    def _share_threads(self) -> None:
+    def _set_slots(self) -> None:
         """DBOS gives every process the same number of slots, whereas machines differ.
 
-        So the smallest sets the number, and a larger one puts several threads on each chunk.
+        So the smallest sets the number, and a larger one puts several cores on each chunk.
         """
         if not (threads := self._settings.threads):
             return
@@ -171,7 +177,6 @@ class JobEngine(Queues):
         if not self._database.is_sqlite:
             with self._database.autocommit() as connection:
                 slots = min(filter(None, [threads, *executors.living(connection).values()]))
-        self._worker.threads_per_chunk = -(-threads // slots)
         queue = self._client.retrieve_queue(COMPUTING)
         if queue is None or queue.worker_concurrency != slots:
             # Polls only find what other processes queued, since our own jobs wake the queue.
@@ -191,16 +196,16 @@ class JobEngine(Queues):
         with self._database.write() as connection:
             fire_if_due(connection, self, model_id, now())
 
-    def _repeat(
-        self, chore: Callable[[], None], seconds: float, until: threading.Event | None = None
-    ) -> None:
-        """Each chore has a thread, so that one that waits on a lock delays no other."""
-        end = until or self._stopping
+    def _repeat(self, chores: Sequence[Chore], until: threading.Event) -> None:
+        """Do the chores on a new thread, each at once and then again after its pause."""
 
         def loop() -> None:
-            while not end.is_set():
+            due = [0.0] * len(chores)
+            while not until.wait(min(due) - time.monotonic()):
+                index = due.index(min(due))
+                chore, pause = chores[index]
                 self._attempt(chore)
-                end.wait(seconds)
+                due[index] = time.monotonic() + pause
 
         threading.Thread(target=loop, daemon=True).start()
 

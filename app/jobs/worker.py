@@ -53,7 +53,6 @@ class Worker:
         self._is_draining = False
         self._job_ended = threading.Event()
         self._freed: set[str] = set()  # The queues in which a job has lately ended.
-        self.threads_per_chunk = 1
 
     @property
     def is_busy(self) -> bool:
@@ -68,7 +67,7 @@ class Worker:
             batch, compute = planned
             if batch.run.status == "queued":
                 self._write(mark_running, chunk.run_id)
-            rows = compute_slice(task, batch, compute, self.threads_per_chunk)
+            rows = compute_slice(task, batch, compute, self._settings.threads)
             self._write(record_results, self._queue, chunk, rows)
 
     def do_stage(self, job: StageJob) -> None:

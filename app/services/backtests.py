@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection
 
-from app.errors import TimeLimit
-from app.forecasting.budget import Budget, map_on_threads
+from app.errors import ForecastdError, TimeLimit
+from app.forecasting.budget import Budget
 from app.forecasting.evaluation.backtest import (
     Contender,
     ModelBacktest,
@@ -22,11 +21,13 @@ from app.forecasting.evaluation.backtest import (
 from app.forecasting.evaluation.folds import USUAL_WINDOWS, BacktestPlan, split
 from app.forecasting.evaluation.leaderboard import Standing, scorecard, standings
 from app.forecasting.pipeline.batch import guarded
+from app.forecasting.pipeline.parallel import map_on_cores
+from app.forecasting.results import failed
 from app.forecasting.series.series import Series
 from app.schemas.backtests import BacktestRequest, StoredBacktestRequest
 from app.schemas.encoding import to_json
 from app.schemas.models import ModelRequest
-from app.services.calls import for_each_series, one_by_one
+from app.services.calls import for_each_series
 from app.services.forecasts import chosen_positions
 from app.services.paging import page_of_positions
 from app.services.queue import JobQueue
@@ -36,6 +37,15 @@ from app.settings import Limits
 from app.store.models import get_model
 from app.store.results import ResultRow, bodies_at, encode_result, scorecards
 from app.store.runs import RunRecord, get_run
+
+
+class Scored(NamedTuple):
+    result: dict[str, Any]
+    card: bytes | None
+
+
+def _failure(series: Series, error: ForecastdError) -> Scored:
+    return Scored(dict(failed(series.id, error)), None)
 
 
 class Backtest(NamedTuple):
@@ -71,6 +81,33 @@ class Backtest(NamedTuple):
     def standings(self, cards: Sequence[bytes]) -> list[Standing]:
         return standings(cards, [entry.name for entry in self.contenders], self.design.levels)
 
+    def run_all(
+        self,
+        series: Sequence[Series],
+        budget: Budget,
+        threads: int,
+        keep_going: Callable[[str], bool] = lambda _: True,
+    ) -> list[Scored]:
+        outcomes = map_on_cores(
+            self._scored,
+            series,
+            budget,
+            failure=_failure,
+            cores=threads,
+            threads=threads,
+            keep_going=lambda outcome: keep_going(outcome.result["id"]),
+        )
+        for result, _ in outcomes:
+            if "models" in result:
+                result["models"] = orjson.Fragment(result["models"])
+        return outcomes
+
+    def _scored(self, series: Series, budget: Budget) -> Scored:
+        result = self.run(series, budget)
+        card = scorecard(result) if "best" in result else None
+        # As objects, the folds of a large call would take many times the memory of their JSON.
+        return Scored({**result, "models": to_json(result["models"])}, card)
+
     def run(self, series: Series, budget: Budget) -> SeriesBacktest:
         splits = split(series, self.design, budget)
         trials = [Trial(contender, splits, self.design) for contender in self.contenders]
@@ -99,18 +136,15 @@ def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict
     design = request.design(request.models, request.horizon, request.levels)
     backtest = Backtest(contenders(request.models), design)
     backtest.check(budget.limits, len(request.series))
-    cards = {}
+    cards: list[bytes] = []
 
-    def work(series: Series, share: Budget) -> dict[str, Any]:
-        result = backtest.run(series, share)
-        if "best" in result:
-            cards[series.id] = scorecard(result)
-        # As objects, the folds of a large call would take many times the memory of their JSON.
-        return {**result, "models": orjson.Fragment(to_json(result["models"]))}
+    def work(series: Sequence[Series]) -> list[dict[str, Any]]:
+        outcomes = backtest.run_all(series, budget, threads)
+        cards.extend(card for _, card in outcomes if card)
+        return [result for result, _ in outcomes]
 
-    results = for_each_series(one_by_one(work, budget, threads), request.series, budget.limits)
-    in_order = [cards[result["id"]] for result in results if result["id"] in cards]
-    return {"results": results, "overall": backtest.standings(in_order)}
+    results = for_each_series(work, request.series, budget.limits)
+    return {"results": results, "overall": backtest.standings(cards)}
 
 
 def start_backtest(
@@ -167,21 +201,10 @@ def plan(connection: Connection, batch: Batch) -> Compute:
     backtest = Backtest.of_run(batch.run)
 
     def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
-        is_stopped = False
-
-        def attempt(index: int) -> ResultRow | None:
-            nonlocal is_stopped
-            if is_stopped:
-                return None
-            series, share = batch.series[index], budget.for_one_series()
-            result: Any = guarded(series.id, partial(backtest.run, series, share))
-            if not keep_going(series.id):
-                is_stopped = True
-            card = scorecard(result) if "best" in result else None
-            position = batch.entries[index].position
-            return ResultRow(position, result["status"], encode_result(result), scorecard=card)
-
-        rows = map_on_threads(attempt, range(len(batch.series)), threads)
-        return [row for row in takewhile(bool, rows) if row]
+        outcomes = backtest.run_all(batch.series, budget, threads, keep_going)
+        return [
+            ResultRow(entry.position, result["status"], encode_result(result), scorecard=card)
+            for entry, (result, card) in zip(batch.entries, outcomes, strict=False)
+        ]
 
     return compute

@@ -1,12 +1,11 @@
 """Work that is done in one call and stores nothing."""
 
-import contextvars
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 from app.errors import InvalidInput
-from app.forecasting.budget import Budget, map_on_threads
+from app.forecasting.budget import Budget
 from app.forecasting.groups.call import forecast_with_groups
 from app.forecasting.groups.hierarchy import Groupings, count_groups
 from app.forecasting.models.spec import Spec
@@ -58,23 +57,6 @@ def _in_order(
 def _read(item: SeriesInput, limits: Limits) -> Series | Result:
     read = guarded(item.id or "", partial(item.to_series, limits))
     return read if isinstance(read, Series) else with_attributes(read, item.attributes)
-
-
-def one_by_one(
-    work: Callable[[Series, Budget], Outcome], budget: Budget, threads: int
-) -> Callable[[Sequence[Series]], list[Outcome | Result]]:
-    """Work on a batch, from `work` on one series within its share of the budget."""
-    context = contextvars.copy_context()  # So that every thread logs the request's id.
-
-    def attempt(series: Series) -> Outcome:
-        budget.check()
-        return work(series, budget.for_one_series())
-
-    return lambda batch: map_on_threads(
-        lambda series: context.copy().run(guarded, series.id, partial(attempt, series)),
-        batch,
-        threads,
-    )
 
 
 def check_forecast_options(

@@ -1,11 +1,15 @@
 """Diagnoses in one call."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from app.forecasting.budget import Budget
 from app.forecasting.exploration.identification import Diagnosis, diagnose
+from app.forecasting.pipeline.batch import guarded
 from app.forecasting.results import Result
 from app.forecasting.series.series import Series
 from app.schemas.diagnoses import DiagnoseRequest
-from app.services.calls import for_each_series, one_by_one
+from app.services.calls import for_each_series
 
 COLUMNS = 7  # Times, values, three components and two rolling measures.
 
@@ -17,20 +21,23 @@ def diagnose_all(request: DiagnoseRequest, budget: Budget) -> list[Diagnosis | R
     check_size(COLUMNS * sum(len(series.values) for series in request.series))
     numbers = 0
 
-    def work(series: Series, share: Budget) -> Diagnosis:
+    def work(series: Series) -> Diagnosis:
         nonlocal numbers
+        budget.check()
         # Gaps between timestamps, and further seasons, show only once a series has been read.
         view = request.view(series)
         numbers += (COLUMNS + len(view.seasons) * (len(view.seasons) > 1)) * len(view.values)
         check_size(numbers)
         return diagnose(
             view,
-            share,
+            budget.for_one_series(),
             lags=request.lags,
             regression=request.regression,
             method=request.decomposition,
             window=request.rolling_window,
         )
 
-    # This work holds the GIL, so more threads would only get in each other's way.
-    return for_each_series(one_by_one(work, budget, threads=1), request.series, budget.limits)
+    def work_on_all(batch: Sequence[Series]) -> list[Diagnosis | Result]:
+        return [guarded(series.id, partial(work, series)) for series in batch]
+
+    return for_each_series(work_on_all, request.series, budget.limits)

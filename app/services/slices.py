@@ -20,7 +20,7 @@ SLICE_SECONDS = 2.0
 Compute = Callable[[Budget, int, Callable[[str], bool]], list[ResultRow]]
 """Gives the results of a slice's first series, and needs no database.
 
-It takes a budget, a number of threads, and a function that is told the id of each series that is
+It takes a budget, a number of cores, and a function that is told the id of each series that is
 done. Once that returns False, no further series is begun.
 """
 

@@ -31,7 +31,7 @@ def forecast_with_groups(
     """
     if not groupings:
         alone = forecast_batch(
-            spec, series, options, budget, threads=threads, keep_going=keep_going
+            spec, series, options, budget, threads=threads, keep_going=keep_going, keep_models=False
         )
         return [outcome.result for outcome in alone], {}
     limits, failures = budget.limits, [(r["id"], r.get("attributes", {})) for r in unreadable]

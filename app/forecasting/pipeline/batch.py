@@ -1,17 +1,14 @@
 """The engine's entry point: from a batch of series to a result for each."""
 
-import contextvars
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from itertools import takewhile
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
-import structlog
-
 from app.errors import ForecastdError
-from app.forecasting.budget import Budget, map_on_threads
+from app.forecasting.budget import Budget
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.parallel import explained, map_on_cores
 from app.forecasting.pipeline.refresh import Previous, refresh
 from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.results import Action, Result, failed
@@ -19,8 +16,6 @@ from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
 
 Value = TypeVar("Value", bound=Mapping[str, Any] | Series)
-
-_log = structlog.get_logger()
 
 
 class Outcome(NamedTuple):
@@ -39,12 +34,8 @@ def guarded(series_id: str, work: Callable[[], Value]) -> Value | Result:
     """What `work` gives, or a failed result. One bad series never fails the others."""
     try:
         return work()
-    except ForecastdError as error:
-        return failed(series_id, error)
     except Exception as error:
-        _log.exception("series_crashed")
-        message = f"The computation failed unexpectedly ({type(error).__name__})."
-        return failed(series_id, ForecastdError(message, code="internal_error"))
+        return failed(series_id, explained(error))
 
 
 def with_attributes(result: Result, attributes: Attributes | None) -> Result:
@@ -63,33 +54,46 @@ def forecast_batch(
     threads: int = 1,
     earlier: EarlierRun | None = None,
     keep_going: Callable[[Outcome], bool] = lambda _: True,
+    keep_models: bool = True,
 ) -> list[Outcome]:
-    """Fit each series, or refresh it from an `earlier` run, and forecast it.
+    """Fit each series, or refresh it from an `earlier` run, and forecast it, on `threads` cores.
 
     `keep_going` sees each outcome. Once it returns False no further series is begun, and the
-    outcomes are those of the first series only.
+    outcomes are those of the first series only. A caller that needs only the results saves time
+    and memory with `keep_models=False`.
     """
-    stop, context = threading.Event(), contextvars.copy_context()  # The log's request id.
+    previous = earlier.previous if earlier else [None] * len(series)
+    return map_on_cores(
+        _Work(spec, options, earlier.mode if earlier else None, keep_models),
+        list(zip(series, previous, strict=True)),
+        budget,
+        failure=_failure,
+        cores=threads,
+        threads=spec.useful_threads([len(item.values) for item in series], threads),
+        keep_going=keep_going,
+    )
 
-    def attempt(index: int) -> Outcome | None:
-        item, share, fitted = series[index], budget.for_one_series(), None
 
-        def work() -> Result:
-            nonlocal fitted
-            if earlier:
-                previous = earlier.previous[index]
-                fitted, result = refresh(spec, item, previous, earlier.mode, options, share)
-                return result
-            fitted, candidates = fit(spec, item, share, options.horizon)
-            return report(fitted, item, options, share, candidates)
+@dataclass(frozen=True)
+class _Work:
+    """What is done with each series. Its fields go to each worker process once."""
 
-        if stop.is_set():
-            return None
-        result = with_attributes(context.copy().run(guarded, item.id, work), item.attributes)
-        if not keep_going(outcome := Outcome(fitted, result)):
-            stop.set()
-        return outcome
+    spec: Spec
+    options: ForecastOptions
+    mode: Action | Literal["auto"] | None  # None unless this is a refresh.
+    keep_models: bool
 
-    threads = spec.useful_threads([len(item.values) for item in series], threads)
-    outcomes = map_on_threads(attempt, range(len(series)), threads)
-    return [outcome for outcome in takewhile(bool, outcomes) if outcome]
+    def __call__(self, item: tuple[Series, Previous | None], budget: Budget) -> Outcome:
+        (series, previous), spec, options = item, self.spec, self.options
+        if self.mode:
+            fitted, result = refresh(spec, series, previous, self.mode, options, budget)
+        else:
+            fitted, candidates = fit(spec, series, budget, options.horizon)
+            result = report(fitted, series, options, budget, candidates)
+        model = fitted if self.keep_models else None
+        return Outcome(model, with_attributes(result, series.attributes))
+
+
+def _failure(item: tuple[Series, Previous | None], error: ForecastdError) -> Outcome:
+    series, _ = item
+    return Outcome(None, with_attributes(failed(series.id, error), series.attributes))
