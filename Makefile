@@ -10,7 +10,7 @@ run: install
 install: .venv/installed
 	$(BIN)/forecastd compile
 
-test: .venv/installed-dev install
+test: .venv/installed-dev install .generator/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/installed-dev
@@ -35,4 +35,10 @@ bench: .venv/installed-dev install .peers/installed
 .peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .peers
 	.peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	touch $@
+
+# openapi-python-client needs an older Typer than ours, so it gets one too.
+.generator/installed: tests/api/generator.txt
+	$(PYTHON) -m venv .generator
+	.generator/bin/python -m pip install --quiet --requirement tests/api/generator.txt
 	touch $@

@@ -29,10 +29,12 @@ from app.api import (
 )
 from app.api.computing import Computations
 from app.api.context import Parts
-from app.api.document import DESCRIPTION, add_document
+from app.api.document import add_document
+from app.api.downloads import download_routes
 from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
 from app.api.tables import MEDIA_TYPES
+from app.api.tour import DESCRIPTION
 from app.forecasting.pipeline.warm_up import warm_up
 from app.jobs.engine import JobEngine
 from app.settings import Settings
@@ -99,8 +101,9 @@ def create_app(parts: Parts) -> FastAPI:
     )
     app.state.parts, app.state.computations = parts, Computations(settings)
     add_problem_handlers(app)
-    for module in ROUTES:
-        app.include_router(module.router)
+    routers = [module.router for module in ROUTES]
+    for router in [*routers, download_routes(routers)]:
+        app.include_router(router)
     add_document(app, has_keys=settings.has_keys)
     add_pages(app)
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from app.schemas.examples import DEMO_SERIES
+from app.schemas.examples import DEMO_CSV
 from app.settings import Settings
 from tests.receivers import Receiver
 from tests.servers import ROOT, Server, environment
@@ -105,48 +105,63 @@ def test_no_default_is_an_object_which_client_generators_would_refuse(document):
     assert not re.search(r'"default": \[?{', json.dumps(document["components"]))
 
 
-def example_of(document, described):
-    """What Swagger UI fills in for a parameter, a body or a form field."""
-    if examples := described.get("examples"):
-        return examples[0] if isinstance(examples, list) else next(iter(examples.values()))["value"]
-    if reference := described.get("$ref"):
-        return example_of(document, document["components"]["schemas"][reference.split("/")[-1]])
-    if inner := described.get("schema") or described.get("anyOf", [None])[0]:
-        return example_of(document, inner)
-    fields = described.get("properties", {}).items()
-    return {name: value for name, field in fields if (value := example_of(document, field))} or None
+def resolved(document, schema):
+    name = schema.get("$ref", "").split("/")[-1]
+    return document["components"]["schemas"].get(name, schema)
 
 
-def demo_file():
-    rows = [f"{2021 + i // 12}-{i % 12 + 1:02}-01,{v}" for i, v in enumerate(DEMO_SERIES["values"])]
-    return "\n".join(["date,sku-1", *rows])
+def first_example(described):
+    examples = described.get("examples") or [None]
+    return examples[0] if isinstance(examples, list) else next(iter(examples.values()))["value"]
+
+
+def parameter_value(parameter):
+    """What Swagger UI fills in. Tried in a browser: a default comes before `examples`."""
+    schema = parameter["schema"]
+    given = (schema.get("example"), schema.get("default"), first_example(parameter))
+    return next((value for value in given if value is not None), None)
+
+
+def form_values(schema):
+    """Swagger UI makes up a value for a field that has no default and no example."""
+    return {
+        name: first_example(field) if "examples" in field else field.get("default", "string")
+        for name, field in schema["properties"].items()
+        if name != "file"
+    }
 
 
 def test_the_examples_in_swagger_ui_run_from_top_to_bottom(empty, document, receiver):
-    shown = operations(document)
-    deletes = [operation for operation in shown if operation["method"] == "DELETE"]
-    failures = {}
-    for operation in [o for o in shown if o not in deletes] + deletes[::-1]:
+    replies = {}
+    for operation in operations(document):
         given = {"path": {}, "query": {}, "header": {}}
         for parameter in operation.get("parameters", []):
-            if (value := example_of(document, parameter)) is not None:
+            if (value := parameter_value(parameter)) is not None:
                 given[parameter["in"]][parameter["name"]] = value
         request, content = {}, operation.get("requestBody", {}).get("content", {})
         if form := content.get("multipart/form-data"):
-            request = {"files": {"file": ("demo.csv", demo_file())}}
-            request["data"] = example_of(document, form)
+            request = {"files": {"file": ("demo.csv", DEMO_CSV)}}
+            request["data"] = form_values(resolved(document, form["schema"]))
         elif content:
-            body = example_of(document, content["application/json"])
+            described = content["application/json"]
+            body = first_example(described) or first_example(
+                resolved(document, described["schema"])
+            )
             assert body is not None, f"{operation['operationId']} has no example"
             request = {"json": body | {"url": receiver} if "url" in body else body}
         path = operation["path"].format(**given["path"])
-        reply = empty.client.request(
+        replies[operation["operationId"]] = empty.client.request(
             operation["method"], path, params=given["query"], headers=given["header"], **request
         )
-        # The tour's runs have ended long before anyone could cancel one.
-        if not reply.is_success and reply.json()["code"] != "run_finished":
-            failures[operation["operationId"]] = reply.text
-    assert failures == {}
+    assert {name: reply.text for name, reply in replies.items() if not reply.is_success} == {}
+    assert replies["get_accuracy"].json()["overall"]["count"] > 0
+
+
+def test_refusals_are_documented_by_their_own_status(empty, document):
+    documented = document["paths"]["/v1/models/{name}/forecast/table"]["get"]["responses"]
+    for query, status in (("format=csv", 404), ("format=json", 422), ("", 422)):
+        assert empty.client.get(f"/v1/models/absent/forecast/table?{query}").status_code == status
+        assert "application/problem+json" in documented[str(status)]["content"]
 
 
 def test_the_nightly_caller_moves_the_forecast_on(empty, tmp_path):
@@ -162,7 +177,7 @@ def test_the_nightly_caller_moves_the_forecast_on(empty, tmp_path):
         with (tmp_path / "forecast.csv").open(encoding="utf-8-sig") as table:
             return next(csv.DictReader(table))["timestamp"]
 
-    assert night(demo_file()) == "2024-01-01"
-    assert night("date,sku-1\n2024-01-01,140") == "2024-02-01"
-    assert night("date,sku-1\n2024-01-01,140") == "2024-02-01"
+    assert night(DEMO_CSV) == "2024-01-01"
+    assert night("month,sku-1\n2024-01-01,140") == "2024-02-01"
+    assert night("month,sku-1\n2024-01-01,140") == "2024-02-01"
     assert empty.client.get("/v1/models/sales").json()["latest_run"]["number"] == 3

@@ -15,7 +15,7 @@ from app.settings import Settings
 # Lists of what is allowed, so that a new route is closed until it is named here.
 _PUBLIC = re.compile(r"/?|/(healthz|readyz|docs|openapi\.json)|/static/.*")
 _STORES_NOTHING = re.compile(
-    r"/v1/((forecast|backtest|diagnose)(/file)?|read|models/[^/]+/forecast)"
+    r"/v1/((forecast|backtest|diagnose)(/file)?|read|preview|models/[^/]+/forecast)(/table)?"
 )
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::[0-9]*)?")
 

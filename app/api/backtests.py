@@ -22,6 +22,7 @@ from app.api.replies import json_reply
 from app.api.runs import (
     DEFAULT_WAIT,
     IdempotencyKey,
+    IgnoreFinished,
     Wait,
     page_of_runs,
     wait_for_run,
@@ -117,10 +118,14 @@ def get_backtest(
 
 
 @router.post(STORED + "/{number}/cancel", tags=["Backtests"])
-def cancel_backtest(name: Name, number: RunNumber, service: Service) -> Run:
+def cancel_backtest(
+    name: Name, number: RunNumber, service: Service, ignore_finished: IgnoreFinished = False
+) -> Run:
     """Cancel a backtest that has not ended."""
     with service.database.write() as connection:
-        return runs.cancel_run(connection, service.queue, name, "backtest", number)
+        return runs.cancel_run(
+            connection, service.queue, name, "backtest", number, ignore_finished=ignore_finished
+        )
 
 
 @router.delete(STORED + "/{number}", status_code=204, tags=["Backtests"])

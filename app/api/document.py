@@ -9,36 +9,26 @@ from fastapi import FastAPI, Response
 
 from app.api.access import needs_key
 from app.api.problems import MEDIA_TYPE
+from app.api.tour import arrange_tour
 from app.schemas.common import Problem
 from app.schemas.encoding import to_json
 
-DESCRIPTION = """\
-There are two ways in. **One call** does a job and stores nothing. **Named resources** keep data,
-fitted models and every forecast issued.
-
-The sections are in the order of use, and their examples form one tour on the dataset `demo` and
-the model `demo`: press *Execute* on each from the top, and leave the deletes for last.
-"""
-
-TAGS = {
-    "One call": "Forecast, backtest or diagnose series. Nothing is stored.",
-    "Datasets": "Series kept under a name, and the observations that arrive later.",
-    "Models": "A spec fitted to every series of a dataset, and its forecasts.",
-    "Runs": "Each refresh of a model is a numbered run.",
-    "Backtests": "How a model would have done on its dataset's past.",
-    "Accuracy": "Issued forecasts, scored against the actuals that came later.",
-    "Schedules": "Runs that start by themselves.",
-    "Webhooks": "A signed call to you when a run ends.",
-    "Plots": "Pictures of one series.",
-    "Operations": "Health checks and metrics.",
-}
-
 _SCHEMAS = "#/components/schemas/"
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}}
+# Swagger UI calls a status undocumented unless it is listed by its own number.
 _ERRORS = {
-    "4XX": {"description": "The request was refused. `detail` says why.", "content": _PROBLEM},
-    "503": {"description": "Try again after `Retry-After` seconds.", "content": _PROBLEM},
+    "400": "The body could not be read.",
+    "401": "The key is missing or wrong.",
+    "403": "This key, or this caller, may not do that.",
+    "404": "There is no such resource.",
+    "409": "The resource's state does not allow it. `detail` says what to do.",
+    "413": "The body is too large.",
+    "415": "The body has the wrong media type.",
+    "422": "The request was refused. `detail` says why.",
+    "429": "The service is busy. Try again after `Retry-After` seconds.",
+    "503": "The service cannot answer now. Try again after `Retry-After` seconds.",
 }
+_BODY_ERRORS, _RESOURCE_ERRORS = {"400", "413", "415"}, {"404", "409"}
 
 
 def _class_name(name: str) -> str:
@@ -98,14 +88,37 @@ def _complete(document: dict[str, Any], *, has_keys: bool) -> None:
         for field in schema.get("properties", {}).values():
             _describe_object_default(field)
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    used = set()
     for path, operations in document["paths"].items():
         for operation in operations.values():
             operation["summary"] = operation.pop("description")  # It shows without a click.
-            responses = operation["responses"]
-            responses.pop("422", None)
-            responses.update(_ERRORS)
+            _describe_errors(path, operation)
+            _describe_bytes(operation["responses"].get("200", {}).get("content", {}))
+            _simplify_optional_body(operation.get("requestBody", {}).get("content", {}))
             if needs_key(path):
                 operation["security"] = [{"key": []}] if has_keys else [{"key": []}, {}]
-            used.update(operation["tags"])
-    document["tags"] = [{"name": tag, "description": TAGS[tag]} for tag in TAGS if tag in used]
+    arrange_tour(document)
+
+
+def _describe_errors(path: str, operation: dict[str, Any]) -> None:
+    statuses = set(_ERRORS)
+    statuses -= set() if "requestBody" in operation else _BODY_ERRORS
+    # A file's series are resources too: `?id=` can name one that it lacks.
+    statuses -= set() if "{" in path or "requestBody" in operation else _RESOURCE_ERRORS
+    statuses -= set() if needs_key(path) else {"401"}
+    for status in sorted(statuses):
+        operation["responses"][status] = {"description": _ERRORS[status], "content": _PROBLEM}
+
+
+def _describe_bytes(content: dict[str, Any]) -> None:
+    """Client generators decode a reply by its first media type, and know one for plain bytes."""
+    if content and all(item["schema"].get("format") == "binary" for item in content.values()):
+        described = dict(content)
+        content.clear()
+        content.update({"application/octet-stream": next(iter(described.values()))} | described)
+
+
+def _simplify_optional_body(content: dict[str, Any]) -> None:
+    """Leaving a body out is not sending null. Generated clients fail if it is described so."""
+    for item in content.values():
+        if choices := item["schema"].get("anyOf"):
+            (item["schema"],) = (choice for choice in choices if choice != {"type": "null"})

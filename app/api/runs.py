@@ -36,6 +36,13 @@ Wait = Annotated[
 IdempotencyKey = Annotated[
     str | None, Header(max_length=200, description="Repeating a key starts no second run.")
 ]
+IgnoreFinished = Annotated[
+    bool,
+    Query(
+        description="If it has ended already, answer with it as it is rather than with 409.",
+        json_schema_extra={"example": True},  # Swagger UI prefers a default to `examples`.
+    ),
+]
 
 
 def read_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
@@ -114,10 +121,14 @@ def get_run(name: Name, number: RunNumber, service: Service) -> Run:
 
 
 @router.post("/{number}/cancel")
-def cancel_run(name: Name, number: RunNumber, service: Service) -> Run:
+def cancel_run(
+    name: Name, number: RunNumber, service: Service, ignore_finished: IgnoreFinished = False
+) -> Run:
     """Cancel a run that has not ended, which leaves the last good forecast in service."""
     with service.database.write() as connection:
-        return runs.cancel_run(connection, service.queue, name, "forecast", number)
+        return runs.cancel_run(
+            connection, service.queue, name, "forecast", number, ignore_finished=ignore_finished
+        )
 
 
 @router.delete("/{number}", status_code=204)

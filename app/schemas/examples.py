@@ -12,3 +12,8 @@ DEMO_SERIES: dict[str, Any] = {
         *(127, 122, 139, 146, 157, 171, 182, 175, 159, 146, 137, 155),
     ],
 }
+
+DEMO_CSV = "month,sku-1\n" + "".join(
+    f"{2021 + month // 12}-{month % 12 + 1:02}-01,{value}\n"
+    for month, value in enumerate(DEMO_SERIES["values"])
+)

@@ -149,14 +149,20 @@ def mark_running(connection: Connection, run_id: int) -> None:
 
 
 def cancel_run(
-    connection: Connection, queue: JobQueue, name: str, kind: RunKind, number: int
+    connection: Connection,
+    queue: JobQueue,
+    name: str,
+    kind: RunKind,
+    number: int,
+    *,
+    ignore_finished: bool = False,
 ) -> Run:
     """End a run at once. Its jobs notice, and stop."""
     model = get_model(connection, name, lock=True)
     run = get_run(connection, model, kind, number)
     if not run.has_ended:
         run = finish_run(connection, queue, model, run, "cancelled")
-    elif run.status != "cancelled":
+    elif run.status != "cancelled" and not ignore_finished:
         raise Conflict(
             f"Number {run.number} has already {run.status}. Only what is queued or running can "
             "be cancelled.",

@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from app.schemas.examples import DEMO_CSV
 from app.web.choices import choices_module
 
 _HERE = Path(__file__).parent
@@ -40,6 +41,10 @@ def add_pages(app: FastAPI) -> None:
     @app.get("/static/choices.js", include_in_schema=False)
     def choices() -> Response:
         return Response(choices_module(), 200, _REVALIDATE, "text/javascript")
+
+    @app.get("/static/demo.csv", include_in_schema=False)
+    async def demo_file() -> Response:
+        return Response(DEMO_CSV, media_type="text/csv")
 
     app.mount("/static/swagger", _Assets(directory=str(files("fastapi_offline") / "static")))
     app.mount("/static", _Assets(directory=_HERE / "static"))
