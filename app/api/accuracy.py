@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api.computing import compute
-from app.api.context import Limit, Name, NumberCursor, SeriesIds, Service
+from app.api.context import Group, Limit, Name, NumberCursor, SeriesIds, Service
 from app.api.replies import json_reply
 from app.api.routing import Route
 from app.schemas.accuracy import Accuracy
@@ -24,6 +24,7 @@ async def get_accuracy(
     request: Request,
     service: Service,
     ids: SeriesIds = None,
+    group: Group = None,
     last_runs: LastRuns = None,
     limit: Limit = 20,
     cursor: NumberCursor = None,
@@ -32,5 +33,7 @@ async def get_accuracy(
     page = slice(int(cursor or 0), int(cursor or 0) + limit)
     return await compute(
         request,
-        lambda budget: json_reply(accuracy(service.database, name, ids, last_runs, page, budget)),
+        lambda budget: json_reply(
+            accuracy(service.database, name, ids, group, last_runs, page, budget)
+        ),
     )

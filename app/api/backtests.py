@@ -10,6 +10,7 @@ from app.api.bodies import JsonRoute
 from app.api.computing import compute
 from app.api.context import (
     DEFAULT_LIMIT,
+    Group,
     Limit,
     Name,
     NumberCursor,
@@ -54,12 +55,13 @@ def _page(
     name: str,
     number: int,
     ids: Sequence[str] | None = None,
+    group: str | None = None,
     cursor: str | None = None,
     limit: int = DEFAULT_LIMIT,
 ) -> dict[str, Any]:
     with service.database.read() as connection:
         return backtests.read_backtest(
-            connection, name, number, ids, cursor, limit, service.settings
+            connection, name, number, ids, group, cursor, limit, service.settings
         )
 
 
@@ -110,11 +112,12 @@ def get_backtest(
     number: RunNumber,
     service: Service,
     ids: SeriesIds = None,
+    group: Group = None,
     limit: Limit = DEFAULT_LIMIT,
     cursor: NumberCursor = None,
 ) -> Response:
     """Read a backtest's status and progress, and its results once it has finished."""
-    return json_reply(_page(service, name, number, ids, cursor, limit))
+    return json_reply(_page(service, name, number, ids, group, cursor, limit))
 
 
 @router.post(STORED + "/{number}/cancel", tags=["Backtests"])

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Path, Query, Request
 
-from app.schemas.common import NAME_PATTERN, Item, Label, Page
+from app.schemas.common import NAME_PATTERN, GroupName, Item, Label, Page
 from app.services.queue import JobQueue
 from app.settings import Settings
 from app.store.database import Database
@@ -39,6 +39,9 @@ Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"demo": {"val
 RunNumber = Annotated[int, Path(ge=1, lt=2**31, openapi_examples={"first": {"value": 1}})]
 SeriesIds = Annotated[
     list[Label] | None, Query(alias="id", max_length=1000, description="Only these series.")
+]
+Group = Annotated[
+    GroupName | None, Query(description="The groups of this name, in place of the series.")
 ]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 DEFAULT_LIMIT = 100

@@ -112,13 +112,17 @@ def _reply(
     database, threads = service.database, service.settings.call_threads
     # By far the commonest read is one series as it was last issued, and takes one query.
     is_plain = scenario is NO_SCENARIO and query.is_as_issued and query.kind == "json"
-    if is_plain and not (query.run or query.cursor) and query.ids and len(query.ids) == 1:
+    if (
+        is_plain
+        and not (query.run or query.group or query.cursor)
+        and query.ids
+        and len(query.ids) == 1
+    ):
         with database.autocommit() as connection:
             if found := body_in_service(connection, name, query.ids[0]):
                 number, body = found
                 return _page(number, [body], None)
-    with database.read() as connection:
-        selection = select_results(connection, name, query, query.ids, scenario, budget.limits)
+    selection = select_results(database, name, query, query.ids, scenario, budget)
     if query.kind != "json":
         return _table(service, name, selection, query.kind, budget)
     page, following = page_of_positions(query.cursor, query.limit, len(selection.positions))

@@ -113,7 +113,7 @@ async def plot_forecast(call: PlotCall, options: Annotated[ForecastPlot, Query()
     def draw(_: Budget) -> bytes:
         from app.charts.forecast import forecast_chart
 
-        issued, series = call.read(issued_series, options.run, options.id)
+        issued, series = call.read(issued_series, options.run, options.id, options.group)
         return forecast_chart(series, issued.result(), call.format, options.history)
 
     return await call.reply(draw)
@@ -126,7 +126,7 @@ async def plot_residuals(call: PlotCall, options: Annotated[RunPlot, Query()]) -
     def draw(budget: Budget) -> bytes:
         from app.charts.residuals import residuals_chart
 
-        issued, series = call.read(issued_series, options.run, options.id)
+        issued, series = call.read(issued_series, options.run, options.id, options.group)
         return residuals_chart(series, issued.result(), issued.fitted(), budget, call.format)
 
     return await call.reply(draw)
@@ -139,7 +139,7 @@ async def plot_backtest(call: PlotCall, options: Annotated[BacktestPlot, Query()
     def draw(_: Budget) -> bytes:
         from app.charts.backtest import backtest_chart
 
-        series, result = call.read(backtested_series, options.backtest, options.id)
+        series, result = call.read(backtested_series, options.backtest, options.id, options.group)
         return backtest_chart(series, result, call.format)
 
     return await call.reply(draw)

@@ -22,7 +22,7 @@ from app.exports.tables import check_fits, write_table
 from app.forecasting.budget import Budget
 from app.forecasting.groups.alignment import Extent, common_span
 from app.forecasting.groups.call import forecast_with_groups
-from app.forecasting.groups.hierarchy import Groupings, check_group, summed_series
+from app.forecasting.groups.hierarchy import Groupings, check_group, summed_groups
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.batch import Outcome
 from app.forecasting.pipeline.report import ForecastOptions
@@ -114,10 +114,10 @@ def _history_of(
     """The series that the results continue."""
     if not groupings:
         return series
-    span = common_span(map(Extent.of, series), settings)
+    span = common_span(map(Extent.of, series))
     if group is None:
         return [span.aligned(item) for item in series]
-    return summed_series({group: groupings[group]}, span, series, settings)
+    return [g.series() for g in summed_groups({group: groupings[group]}, span, series, settings)]
 
 
 def _draw(

@@ -10,7 +10,7 @@ from app.forecasting.evaluation.folds import BacktestPlan
 from app.forecasting.evaluation.leaderboard import Standing
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
 from app.forecasting.models.spec import SeasonLength, Spec
-from app.schemas.common import DEFAULT_LEVELS, Body, Horizon, Levels
+from app.schemas.common import DEFAULT_LEVELS, Body, Groups, Horizon, Levels
 from app.schemas.examples import DEMO_SERIES
 from app.schemas.runs import Run
 from app.schemas.series import SeriesList
@@ -87,11 +87,15 @@ class BacktestRequest(FoldOptions):
     models: list[ModelSpec] = Field(default=[DEFAULT_SPEC], min_length=1, max_length=MOST_MODELS)
     horizon: Horizon
     levels: Levels = DEFAULT_LEVELS
+    groups: Groups = {}
 
 
 class BacktestReply(BaseModel):
     results: list[SeriesBacktest]
     overall: list[Standing]
+    groups: dict[str, list[SeriesBacktest]] | None = Field(
+        default=None, description="By their name."
+    )
 
 
 class StoredBacktestRequest(FoldOptions):

@@ -33,6 +33,9 @@ Levels = Annotated[
 DEFAULT_LEVELS = [80.0, 95.0]
 Horizon = Annotated[int, Field(ge=1, description="How many steps to forecast.")]
 GroupName = Annotated[Label, StringConstraints(min_length=1, max_length=100)]
+GroupChoice = Annotated[
+    GroupName | None, Field(description="The groups of this name, in place of the series.")
+]
 Groups = Annotated[
     dict[GroupName, Annotated[list[Label], Field(max_length=10)]],
     Field(

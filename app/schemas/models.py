@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
 from app.forecasting.pipeline.report import ForecastOptions
-from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Body, Horizon, Levels
+from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Body, Groups, Horizon, Levels
 from app.schemas.runs import Run
 
 
@@ -18,6 +18,7 @@ class ModelRequest(Body):
     model: ModelSpec = DEFAULT_SPEC
     horizon: Horizon
     levels: Levels = DEFAULT_LEVELS
+    groups: Groups = {}
     keep_runs: int | None = Field(
         default=None,
         ge=1,

@@ -8,7 +8,7 @@ from app.forecasting.exploration.transformed_series import MOST_LAGS
 from app.forecasting.models.spec import SeasonLength
 from app.forecasting.statistics.decomposition import Method
 from app.schemas.backtests import Count
-from app.schemas.common import Label
+from app.schemas.common import GroupChoice, Label
 from app.schemas.diagnoses import ViewOptions
 from app.schemas.forecasts import on_commas
 
@@ -40,6 +40,7 @@ class LagPlot(SeriesPlot):
 
 
 class RunPlot(Plot):
+    group: GroupChoice = None
     run: Count | None = Field(default=None, description="By default, the latest.")
 
 
@@ -48,4 +49,5 @@ class ForecastPlot(RunPlot):
 
 
 class BacktestPlot(Plot):
+    group: GroupChoice = None
     backtest: Count | None = Field(default=None, description="By default, the latest.")

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 from app.forecasting.results import Result
 from app.forecasting.series.attributes import Attributes, matches
-from app.schemas.common import Body, Horizon, Label, Levels
+from app.schemas.common import Body, GroupChoice, Horizon, Label, Levels
 from app.schemas.forecasts import ReportOptions
 from app.schemas.series import Regressors
 
@@ -15,6 +15,7 @@ class StoredForecastOptions(ReportOptions):
     """Whatever is omitted is as the run issued it."""
 
     run: int | None = Field(default=None, ge=1, lt=2**31, description="By default, the latest.")
+    group: GroupChoice = None
     horizon: Horizon | None = None
     levels: Levels | None = None
 

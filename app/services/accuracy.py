@@ -1,19 +1,26 @@
 """Scoring the forecasts that a model has issued against its dataset as it is now."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
+from app.errors import NotFound
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.evaluation.accuracy import Tally, score_of, worst_first
+from app.forecasting.groups.hierarchy import check_group
 from app.forecasting.results import Result
+from app.forecasting.series.series import Series, quoted
 from app.schemas.accuracy import Accuracy
 from app.services.datasets import known_ids
+from app.services.groups import current_sums
+from app.store.bulk import batches
 from app.store.database import Database
 from app.store.datasets import DatasetRecord, get_dataset
+from app.store.groups import group_ids, groups_at
 from app.store.models import get_model
 from app.store.results import bodies_at, decode_result
 from app.store.runs import RunRecord, newest_runs
@@ -21,6 +28,7 @@ from app.store.series import SeriesRow, series_between, series_named
 from app.store.snapshots import entries_at, positions_by_dataset_position, positions_by_id
 
 BATCH = 500
+NewTally = Callable[[Sequence[Series]], Tally]
 
 
 class Sums(NamedTuple):
@@ -41,6 +49,7 @@ def accuracy(
     database: Database,
     name: str,
     ids: Sequence[str] | None,
+    group: str | None,
     last_runs: int | None,
     page: slice,
     budget: Budget,
@@ -53,10 +62,16 @@ def accuracy(
         )
         # A run on another dataset forecast something else, even if its ids are the same.
         scored = [run for run in succeeded if run.definition["dataset"] == dataset.name]
-        ids = known_ids(connection, dataset, ids or ())
-    key = (database, dataset.edition_id, dataset.updated_at, *(run.id for run in scored))
+        if group is None:
+            ids = known_ids(connection, dataset, ids or ())
+            tallies = partial(_series_tallies, database, dataset, scored, ids, budget)
+        else:
+            check_group(groupings := model.request.groups, group)
+            scored = [run for run in scored if run.request.groups.get(group) == groupings[group]]
+            tallies = partial(_group_tallies, database, dataset, scored, group, ids, budget)
+    key = (database, dataset.edition_id, dataset.updated_at, group, *(run.id for run in scored))
     if ids or (sums := _remembered.get(key)) is None:
-        sums = _sum_errors(database, dataset, scored, ids, budget)
+        sums = _sum_errors(scored, tallies)
     if not ids:
         _remembered[key] = sums
         for old in list(_remembered)[:-REMEMBERED]:
@@ -73,16 +88,30 @@ def accuracy(
 
 
 def _sum_errors(
+    scored: Sequence[RunRecord], tallies: Callable[[NewTally], Iterator[Tally]]
+) -> Sums:
+    levels = sorted({level for run in scored for level in run.definition["levels"]})
+    horizon = max((run.definition["horizon"] for run in scored), default=0)
+    new_tally = partial(Tally, levels=levels, horizon=horizon)
+    names, by_series, by_step = [], [new_tally([]).by_series], new_tally([]).by_step
+    for tally in tallies(new_tally):
+        names += [series.id for series in tally.series]
+        by_series.append(tally.by_series)
+        by_step += tally.by_step
+    table = np.concatenate(by_series)
+    order = worst_first(table)
+    return Sums(levels, by_step, [names[index] for index in order], table[order])
+
+
+def _series_tallies(
     database: Database,
     dataset: DatasetRecord,
     scored: Sequence[RunRecord],
-    ids: list[str],
+    ids: Sequence[str],
     budget: Budget,
-) -> Sums:
+    new_tally: NewTally,
+) -> Iterator[Tally]:
     """`scored` holds the runs, the latest first. Without `ids`, every series is scored."""
-    levels = sorted({level for run in scored for level in run.definition["levels"]})
-    horizon = max((run.definition["horizon"] for run in scored), default=0)
-    names, by_series, by_step = [], [], Tally([], levels, horizon).by_step
     for first in range(0, len(ids) or dataset.series_count, BATCH):
         with database.read() as connection:
             if ids:
@@ -90,16 +119,50 @@ def _sum_errors(
                 rows = list(named.values())
             else:
                 rows = series_between(connection, dataset.edition_id, first, first + BATCH)
-            tally = Tally([row.series for row in rows], levels, horizon)
+            tally = new_tally([row.series for row in rows])
             for run in scored:
                 budget.check()
                 tally.add_run(_results(connection, run, dataset.edition_id, rows), budget)
-        names += [row.series.id for row in rows]
-        by_series.append(tally.by_series)
-        by_step += tally.by_step
-    table = np.concatenate(by_series)
-    order = worst_first(table)
-    return Sums(levels, by_step, [names[index] for index in order], table[order])
+        yield tally
+
+
+def _group_tallies(
+    database: Database,
+    dataset: DatasetRecord,
+    scored: Sequence[RunRecord],
+    group: str,
+    ids: Sequence[str] | None,
+    budget: Budget,
+    new_tally: NewTally,
+) -> Iterator[Tally]:
+    if not scored:
+        return
+    sums = current_sums(database, dataset.edition_id, scored[0], group, budget)
+    if unknown := sorted(set(ids or ()) - {series.id for series in sums}):
+        raise NotFound(f"There is no group {group!r} with the id {quoted(unknown[:10])}.")
+    tally = new_tally([series for series in sums if not ids or series.id in ids])
+    indices = {tuple(series.attributes.values()): i for i, series in enumerate(tally.series)}
+    for run in scored:
+        with database.read() as connection:
+            for positions in batches(group_ids(connection, run.id, group)):
+                budget.check()
+                found = (
+                    (
+                        indices.get(tuple(then.attributes.values())),
+                        len(then.values),
+                        stored.result(),
+                    )
+                    for stored, then in groups_at(connection, run, positions)
+                )
+                tally.add_run(
+                    (
+                        (i, n, result)
+                        for i, n, result in found
+                        if i is not None and "forecast" in result
+                    ),
+                    budget,
+                )
+    yield tally
 
 
 def _results(
@@ -120,4 +183,5 @@ def _results(
     }
     for position, body in bodies_at(connection, run.id, list(lengths)).items():
         if "forecast" in (result := decode_result(body)):
-            yield indices[position], lengths[position], result
+            length = run.pinned_span.length if run.span else lengths[position]
+            yield indices[position], length, result

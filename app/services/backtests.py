@@ -1,150 +1,56 @@
 """Backtests, in one call and over a stored dataset."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from sqlalchemy import Connection
 
-from app.errors import ForecastdError, TimeLimit
 from app.forecasting.budget import Budget
 from app.forecasting.evaluation.backtest import (
-    Contender,
-    ModelBacktest,
-    SeriesBacktest,
-    Trial,
-    compare,
     contenders,
-    failed_model,
 )
-from app.forecasting.evaluation.folds import USUAL_WINDOWS, BacktestPlan, split
-from app.forecasting.evaluation.leaderboard import Standing, scorecard, standings
-from app.forecasting.pipeline.batch import guarded
-from app.forecasting.pipeline.parallel import map_on_cores
-from app.forecasting.results import failed
+from app.forecasting.groups.alignment import Extent, common_span
+from app.forecasting.groups.hierarchy import check_attributes, count_groups, summed_groups
 from app.forecasting.series.series import Series
 from app.schemas.backtests import BacktestRequest, StoredBacktestRequest
-from app.schemas.encoding import to_json
-from app.schemas.models import ModelRequest
+from app.services.backtesting import Backtest
 from app.services.calls import for_each_series
-from app.services.forecasts import chosen_positions
+from app.services.forecasts import chosen_positions, load_bodies
 from app.services.paging import page_of_positions
 from app.services.queue import JobQueue
 from app.services.runs import describe_run, request_run
 from app.services.slices import Batch, Compute
 from app.settings import Limits
+from app.store.groups import group_scorecards
 from app.store.models import get_model
-from app.store.results import ResultRow, bodies_at, encode_result, scorecards
+from app.store.results import ResultRow, encode_result, scorecards
 from app.store.runs import RunRecord, get_run
-
-
-class Scored(NamedTuple):
-    result: dict[str, Any]
-    card: bytes | None
-
-
-def _failure(series: Series, error: ForecastdError) -> Scored:
-    return Scored(dict(failed(series.id, error)), None)
-
-
-class Backtest(NamedTuple):
-    """What is done with each series."""
-
-    contenders: list[Contender]
-    design: BacktestPlan
-
-    @staticmethod
-    def of_model(model: ModelRequest, options: StoredBacktestRequest) -> "Backtest":
-        specs = [model.model, *options.models]
-        levels = model.levels if options.levels is None else options.levels
-        design = options.design(specs, options.horizon or model.horizon, levels)
-        return Backtest(contenders(specs), design)
-
-    @staticmethod
-    def of_run(run: RunRecord) -> "Backtest":
-        return Backtest.of_model(run.request, StoredBacktestRequest.model_validate(run.options))
-
-    @property
-    def numbers_per_series(self) -> int:
-        folds, horizon = self.design.windows or USUAL_WINDOWS, self.design.horizon
-        bounds = 2 * len(self.design.levels)
-        forecasts, scores = folds * horizon * (3 + bounds), (folds + horizon + 1) * (11 + bounds)
-        return len(self.contenders) * (forecasts + scores)
-
-    def check(self, limits: Limits, series: int = 1) -> None:
-        """Refuse, before any work, a horizon or a reply that would be too large."""
-        limits.enforce("max_horizon", self.design.horizon, "The horizon", "horizon")
-        numbers = series * self.numbers_per_series
-        limits.enforce("max_reply_numbers", numbers, "The count of numbers in the reply")
-
-    def standings(self, cards: Sequence[bytes]) -> list[Standing]:
-        return standings(cards, [entry.name for entry in self.contenders], self.design.levels)
-
-    def run_all(
-        self,
-        series: Sequence[Series],
-        budget: Budget,
-        threads: int,
-        keep_going: Callable[[str], bool] = lambda _: True,
-    ) -> list[Scored]:
-        outcomes = map_on_cores(
-            self._scored,
-            series,
-            budget,
-            failure=_failure,
-            cores=threads,
-            threads=threads,
-            keep_going=lambda outcome: keep_going(outcome.result["id"]),
-        )
-        for result, _ in outcomes:
-            if "models" in result:
-                result["models"] = orjson.Fragment(result["models"])
-        return outcomes
-
-    def _scored(self, series: Series, budget: Budget) -> Scored:
-        result = self.run(series, budget)
-        card = scorecard(result) if "best" in result else None
-        # As objects, the folds of a large call would take many times the memory of their JSON.
-        return Scored({**result, "models": to_json(result["models"])}, card)
-
-    def run(self, series: Series, budget: Budget) -> SeriesBacktest:
-        splits = split(series, self.design, budget)
-        trials = [Trial(contender, splits, self.design) for contender in self.contenders]
-        reports: dict[int, ModelBacktest] = {}
-        # So that a slow model cannot starve the others, each first gets a fair share of the time.
-        # Those that need more then go on with what is left.
-        waiting = list(range(len(trials)))
-        for _ in range(2):
-            for turn, i in enumerate(waiting):
-                share = budget.for_one_series()
-                share.deadline[0] -= max(share.seconds_left, 0) * (1 - 1 / (len(waiting) - turn))
-                reports[i] = _attempt(trials[i], self.contenders[i], share)
-            errors = {i: reports[i].get("error") for i in waiting}
-            waiting = [
-                i for i, error in errors.items() if error and error["code"] == TimeLimit.code
-            ]
-        return compare(list(reports.values()), splits)
-
-
-def _attempt(trial: Trial, contender: Contender, budget: Budget) -> ModelBacktest:
-    outcome: Any = guarded(contender.name, partial(trial.run, budget))
-    return failed_model(contender, outcome["error"]) if "error" in outcome else outcome
 
 
 def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict[str, Any]:
     design = request.design(request.models, request.horizon, request.levels)
     backtest = Backtest(contenders(request.models), design)
-    backtest.check(budget.limits, len(request.series))
+    groupings, attributes = request.groups, [item.attributes or {} for item in request.series]
+    check_attributes(groupings, {name for named in attributes for name in named})
+    backtest.check(budget.limits, len(attributes) + count_groups(groupings, attributes))
+    groups: dict[str, list[dict[str, Any]]] = {name: [] for name in groupings}
     cards: list[bytes] = []
 
     def work(series: Sequence[Series]) -> list[dict[str, Any]]:
+        if groupings:
+            span = common_span(map(Extent.of, series))
+            summed = summed_groups(groupings, span, series, budget.limits)
+            scored = backtest.for_groups().run_all([g.series() for g in summed], budget, threads)
+            for group, (result, _) in zip(summed, scored, strict=True):
+                groups[group.name].append(result)
         outcomes = backtest.run_all(series, budget, threads)
         cards.extend(card for _, card in outcomes if card)
         return [result for result, _ in outcomes]
 
     results = for_each_series(work, request.series, budget.limits)
-    return {"results": results, "overall": backtest.standings(cards)}
+    reply = {"results": results, "overall": backtest.standings(cards)}
+    return reply | {"groups": groups} if groups else reply
 
 
 def start_backtest(
@@ -173,6 +79,7 @@ def read_backtest(
     name: str,
     number: int,
     ids: Sequence[str] | None,
+    group: str | None,
     cursor: str | None,
     limit: int,
     limits: Limits,
@@ -183,13 +90,16 @@ def read_backtest(
     reply |= {"options": run.options, "overall": None, "results": [], "next": None}
     if not run.is_whole:
         return reply
-    backtest, chosen = Backtest.of_run(run), chosen_positions(connection, run, ids)
+    backtest, chosen = Backtest.of_run(run), chosen_positions(connection, run, ids, group=group)
     most = max(limits.max_reply_numbers // backtest.numbers_per_series, 1)
     page, reply["next"] = page_of_positions(cursor, min(limit, most), len(chosen))
-    bodies = bodies_at(connection, run.id, sorted(chosen[page.start : page.stop]))
-    reply["results"] = list(map(orjson.Fragment, bodies.values()))
+    bodies = load_bodies(connection, run, sorted(chosen[page.start : page.stop]), group)
+    reply["results"] = list(map(orjson.Fragment, bodies))
     if not ids and page.start == 0:
-        reply["overall"] = backtest.standings(scorecards(connection, run.id))
+        cards = (
+            group_scorecards(connection, run.id, group) if group else scorecards(connection, run.id)
+        )
+        reply["overall"] = backtest.standings(cards)
     return reply
 
 

@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from app.schemas.models import ModelRequest, StoredModel
 from app.services.calls import check_forecast_options
+from app.services.groups import check_size, checked_span
 from app.services.queue import JobQueue
 from app.services.runs import describe_run, request_run
 from app.settings import Limits
@@ -31,7 +32,10 @@ def put_model(
     check_forecast_options(request.forecast_options, limits)
     request.model.check_size(limits)  # Before it replaces a spec that works.
     old = lock_model_name(connection, name)
-    get_dataset(connection, request.dataset, lock=True)
+    dataset = get_dataset(connection, request.dataset, lock=True)
+    if request.groups:
+        check_size(dataset.series_count, request.horizon, limits)
+        checked_span(connection, dataset.edition_id, request.groups)
     model = old if old and old.request == request else save_model(connection, name, request)
     is_same = old and old.request.model_copy(update={"keep_runs": request.keep_runs}) == request
     if is_same:

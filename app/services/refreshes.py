@@ -20,12 +20,17 @@ def numbers_per_result(run: RunRecord) -> int:
 
 def plan(connection: Connection, batch: Batch) -> Compute:
     run, entries, series = batch
-    issued, corrected = _issued_before(connection, batch)
+    earlier = run_in_service(connection, run.model_id)
+    issued, corrected = _issued_before(connection, batch, earlier)
 
     def previous(entry: SnapshotEntry, now: Series) -> Previous | None:
         if (before := issued.get(entry.dataset_position)) is None:
             return None
-        return _previous(before, corrected.get(entry.dataset_position, now), entry, now)
+        then = corrected.get(entry.dataset_position, now)
+        found = _previous(before, then, entry, now)
+        if earlier and earlier.span:  # It forecast a late series from the groups' common end.
+            return found._replace(length=earlier.pinned_span.length_of(then.timeline))
+        return found
 
     def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
         outcomes = forecast_batch(
@@ -46,11 +51,16 @@ def plan(connection: Connection, batch: Batch) -> Compute:
 
 
 def _issued_before(
-    connection: Connection, batch: Batch
+    connection: Connection, batch: Batch, earlier: RunRecord | None
 ) -> tuple[dict[int, IssuedForecast], dict[int, Series]]:
     """By dataset position: the results to go on from, and the old data of corrected series."""
-    run, earlier = batch.run, run_in_service(connection, batch.run.model_id)
-    is_alike = earlier and earlier.request.model == run.request.model
+    run = batch.run
+    # Without groups a late series is shorter than it was with them.
+    is_alike = (
+        earlier
+        and earlier.request.model == run.request.model
+        and bool(earlier.span) <= bool(run.span)
+    )
     if not (earlier and is_alike and earlier.edition_id == run.edition_id):
         return {}, {}
     revisions = {entry.dataset_position: entry.revision for entry in batch.entries}

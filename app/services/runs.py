@@ -7,9 +7,10 @@ from typing import Any, get_args
 import structlog
 from sqlalchemy import Connection
 
-from app.errors import Conflict
-from app.forecasting.results import Notice
+from app.errors import Conflict, InvalidInput
+from app.forecasting.results import Notice, notice
 from app.schemas.runs import Mode, Progress, Run, RunKind, RunStatus, StageName, Trigger
+from app.services.groups import checked_span
 from app.services.queue import Chunk, JobQueue, StageJob
 from app.services.stages import STAGES
 from app.services.webhooks import announce
@@ -98,7 +99,13 @@ def begin_next_stage(
         run = update_run(connection, run.id, definition=model.definition)
     for name in STAGE_ORDER[STAGE_ORDER.index(run.stage) + 1 if run.stage else 0 :]:
         if name != "pull" and run.edition_id is None:
-            run = _pin(connection, model, run)
+            try:
+                run = _pin(connection, model, run)
+            except InvalidInput as error:  # The dataset no longer suits the model's groups.
+                finish_run(
+                    connection, queue, model, run, "failed", notice(error.code, error.message)
+                )
+                return
         if name == "forecast" and run.total:
             _enqueue_chunks(connection, queue, run)
         elif name in STAGES and STAGES[name].is_needed(connection, run):
@@ -112,8 +119,10 @@ def begin_next_stage(
 
 def _pin(connection: Connection, model: ModelRecord, run: RunRecord) -> RunRecord:
     edition_id = get_dataset(connection, model.dataset, lock=True).edition_id
+    groupings = run.request.groups
+    span = checked_span(connection, edition_id, groupings).to_record() if groupings else None
     total = take_snapshot(connection, run.id, edition_id)
-    return update_run(connection, run.id, edition_id=edition_id, total=total)
+    return update_run(connection, run.id, edition_id=edition_id, span=span, total=total)
 
 
 def _enqueue_chunks(connection: Connection, queue: JobQueue, run: RunRecord) -> None:

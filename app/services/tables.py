@@ -1,12 +1,13 @@
 """A stored run's forecasts as Arrow tables. This loads Arrow, so import it on first use."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from app.exports.forecast_table import ForecastTable
 from app.forecasting.budget import Budget
 from app.forecasting.results import Result
-from app.services.forecasts import Selection, load_issued, result_bodies
+from app.services.forecasts import Selection, group_positions, load_issued, result_bodies
 from app.store.database import Database
 from app.store.results import decode_result
 from app.store.runs import RunRecord
@@ -17,10 +18,13 @@ def table_layout(
     database: Database, selection: Selection, reserved: Sequence[str] = ()
 ) -> ForecastTable:
     """Its columns are those of the whole run, whichever series are chosen."""
+    run = selection.run
+    if selection.group is not None:
+        return ForecastTable(selection.options, run.request.groups[selection.group], run.number)
     with database.read() as connection:
-        series = attributes_in(connection, selection.run.id)
+        series = attributes_in(connection, run.id)
         names = dict.fromkeys(name for *_, attributes in series for name in attributes)
-    return ForecastTable(selection.options, names, selection.run.number, reserved)
+    return ForecastTable(selection.options, names, run.number, reserved)
 
 
 def table_batches(
@@ -50,6 +54,12 @@ def issued_table(
     layout = table_layout(database, selection, reserved)
     for batch in table_batches(database, selection, layout, budget):
         yield "", batch
+    for name in run.request.groups:
+        with database.read() as connection:
+            positions = group_positions(connection, run, name, None)
+        groups = replace(selection, positions=positions, group=name)
+        for batch in table_batches(database, groups, layout, budget):
+            yield name, batch
 
 
 def _add_origins(database: Database, run: RunRecord, results: dict[int, Result]) -> None:

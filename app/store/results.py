@@ -43,20 +43,26 @@ class ResultRow(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class IssuedForecast:
-    """One series' result in a run, with the model behind it."""
+class StoredResult:
+    """The result of a series or a group, with the model behind it."""
 
-    entry: SnapshotEntry
     body: bytes  # JSON.
-    artifact_id: int | None
     record: bytes | None
-    estimated_revision: int | None
 
     def result(self) -> Result:
         return decode_result(self.body)
 
     def fitted(self) -> FittedModel | None:
         return FittedModel.from_record(self.record) if self.record else None
+
+
+@dataclass(frozen=True, slots=True)
+class IssuedForecast(StoredResult):
+    """One series' result in a run."""
+
+    entry: SnapshotEntry
+    artifact_id: int | None
+    estimated_revision: int | None
 
 
 _COLUMNS = [name for name in ResultRow._fields if name != "record"]
@@ -108,6 +114,16 @@ def finished_positions(connection: Connection, run_id: int, first: int, end: int
     return set(connection.scalars(_FINISHED, {"run": run_id, "first": first, "end": end}).all())
 
 
+def failed_ids(connection: Connection, run_id: int) -> set[str]:
+    query = select(snapshots.c.id).where(
+        snapshots.c.run_id == run_id,
+        results.c.run_id == run_id,
+        results.c.position == snapshots.c.position,
+        results.c.status == "failed",
+    )
+    return set(connection.scalars(query))
+
+
 def bodies_at(connection: Connection, run_id: int, positions: Sequence[int]) -> dict[int, bytes]:
     """The JSON of the results that exist, in the order of `positions`."""
     found = {row[0]: row[1] for row in _BODIES.rows(connection, positions, run=run_id)}
@@ -121,10 +137,10 @@ def issued_at(
     found = {row.position: row for row in _ISSUED.rows(connection, positions, run=run_id)}
     return [
         IssuedForecast(
-            entry,
             decompress(row.body),
-            row.artifact_id,
             row.content and decompress(row.content),
+            entry,
+            row.artifact_id,
             row.estimated_revision,
         )
         for entry in entries_at(connection, run_id, positions)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, insert, select, update
 
 from app.errors import NotFound
+from app.forecasting.groups.alignment import Span
 from app.forecasting.results import Notice
 from app.schemas.models import ModelRequest
 from app.schemas.runs import UNFINISHED, Mode, RunKind, RunStatus, StageName, Trigger
@@ -31,6 +32,7 @@ class RunRecord:
     options: dict[str, Any] | None
     idempotency_key: str | None
     edition_id: int | None
+    span: dict[str, Any] | None
     total: int
     done: int
     counts: dict[str, int]
@@ -50,6 +52,12 @@ class RunRecord:
         """The edition of a run that has its snapshot."""
         assert self.edition_id is not None
         return self.edition_id
+
+    @cached_property
+    def pinned_span(self) -> Span:
+        """The span of a run that has groups and its snapshot."""
+        assert self.span is not None
+        return Span.from_record(self.span)
 
     @property
     def has_ended(self) -> bool:

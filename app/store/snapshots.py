@@ -88,10 +88,10 @@ def regressor_names(connection: Connection, run: RunRecord) -> set[str]:
 def series_seen(
     connection: Connection, run: RunRecord, entries: Sequence[SnapshotEntry]
 ) -> list[Series]:
-    """The series of the run's `entries`, as the run saw them."""
+    """The series of the run's `entries`, as the run saw them. With groups, they all end alike."""
     revisions = {entry.dataset_position: entry.revision for entry in entries}
     stored = contents_at(connection, run.pinned_edition, revisions)
-    return [
+    seen = [
         decode(
             stored[entry.dataset_position]._replace(
                 id=entry.id,
@@ -102,6 +102,7 @@ def series_seen(
         )
         for entry in entries
     ]
+    return list(map(run.pinned_span.aligned, seen)) if run.span else seen
 
 
 def affordable_positions(
@@ -118,5 +119,7 @@ def affordable_positions(
         snapshots.c.position >= positions.start,
         snapshots.c.position < positions.stop,
     )
-    totals = list(accumulate(connection.scalars(query.order_by(snapshots.c.position))))
+    sizes = connection.scalars(query.order_by(snapshots.c.position))
+    aligned = 8 * run.pinned_span.length if run.span else 0
+    totals = list(accumulate(max(size, aligned) for size in sizes))
     return positions[: max(1, bisect(totals, max_bytes))]

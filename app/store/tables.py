@@ -144,6 +144,7 @@ runs = Table(
     Column("idempotency_key", Text),
     Column("edition_id", Key, ForeignKey("editions.id"), index=True),  # Set with its snapshot.
     Column("stage", Text),  # Null while it waits for an earlier run.
+    Column("span", JSON(none_as_null=True)),  # With groups, the time that all its series share.
     _required("total", Integer),
     _required("done", Integer),
     _required("counts", JSON),
@@ -205,6 +206,22 @@ results = Table(
     Column("estimated_revision", Integer),  # The revision that the model was last estimated on.
     Column("scorecard", LargeBinary),  # In a backtest, the few numbers that its summary needs.
     _required("body", LargeBinary),  # The result as it was issued: JSON, compressed.
+)
+
+# One row for each group of a run. Its numbers are little-endian float64, and compressed.
+group_results = Table(
+    "group_results",
+    metadata,
+    _owner("run_id", "runs.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("name", Text),  # Of its grouping.
+    _required("id", Text),
+    _required("attributes", Text),
+    _required("history", LargeBinary),  # The sum of its series, up to the end of the run's span.
+    _required("effect", LargeBinary),  # Its one regressor, if its series have any.
+    _required("record", LargeBinary),  # The fitted model.
+    Column("scorecard", LargeBinary),
+    _required("body", LargeBinary),
 )
 
 # A series that may be what kills its process, and how often it was begun with no other.

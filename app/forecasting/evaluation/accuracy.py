@@ -55,7 +55,7 @@ class Tally:
     def __init__(self, series: Sequence[Series], levels: Sequence[float], horizon: int) -> None:
         width = 2 * POINT_SUMS + LEVEL_COLUMNS * len(levels)
         self.by_series, self.by_step = np.zeros((len(series), width)), np.zeros((horizon, width))
-        self._series, self._levels = series, levels
+        self.series, self._levels = series, levels
         self._steps_counted: dict[tuple[int, int], int] = {}  # By series and origin.
 
     def add_run(
@@ -84,7 +84,7 @@ class Tally:
     def _compare(
         self, index: int, length: int, result: Mapping[str, Any], budget: Budget
     ) -> Comparison | None:
-        series = self._series[index]
+        series = self.series[index]
         forecast, values = result["forecast"], series.values
         origin, horizon = _origin(series, forecast["timestamps"], length), len(forecast["point"])
         if origin is None:

@@ -67,6 +67,7 @@ class SeriesBacktest(TypedDict):
     id: str
     status: Status
     warnings: list[Notice]
+    attributes: NotRequired[dict[str, str]]
     error: NotRequired[Notice]
     best: NotRequired[Annotated[str, Field(description="The name of the lowest MAE.")]]
     beats_seasonal_naive: NotRequired[bool]

@@ -6,7 +6,7 @@ from functools import partial
 from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.groups.alignment import Extent, common_span
 from app.forecasting.groups.hierarchy import Groupings, check_attributes
-from app.forecasting.groups.reconciliation import GroupForecast, Reconciler
+from app.forecasting.groups.reconciliation import Forecasted, Reconciler
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.batch import Outcome, forecast_batch, guarded
 from app.forecasting.pipeline.report import ForecastOptions, report, updated
@@ -37,8 +37,8 @@ def forecast_with_groups(
     limits, failures = budget.limits, [(r["id"], r.get("attributes", {})) for r in unreadable]
     attributes = [item.attributes for item in series] + [named for _, named in failures]
     check_attributes(groupings, {name for named in attributes for name in named})
-    span = common_span(map(Extent.of, series), limits)
-    points = sum(span.length - span.offset(item.timeline) for item in series)
+    span = common_span(map(Extent.of, series))
+    points = sum(span.length_of(item.timeline) for item in series)
     limits.enforce("max_unpacked_bytes", 8 * points, "The size in bytes of the aligned series")
     aligned = [span.aligned(item) for item in series]
     searched = [part for part in options.include if part == "candidates"]
@@ -50,25 +50,24 @@ def forecast_with_groups(
         reconciler.add(item, outcome.result)
     for failure in failures:
         reconciler.hierarchy.add_failure(*failure)
-    summed = reconciler.forecast_groups(plain, budget, threads)
-    adjustments, groups = reconciler.reconcile(summed, budget)
+    adjustments, groups = reconciler.reconcile(plain, budget, threads)
     remaining = iter(adjustments)
     singles = [
-        GroupForecast("", item, fitted, result, next(remaining) if "forecast" in result else None)
+        Forecasted(item, fitted, result, next(remaining) if "forecast" in result else None)
         for item, (fitted, result) in zip(aligned, outcomes, strict=True)
     ]
 
-    def finished(item: GroupForecast) -> Result:
-        return adjusted_result(item, options, budget.for_one_series())
+    def finished(item: Forecasted) -> Result:
+        return _adjusted_result(item, options, budget.for_one_series())
 
     by_name: dict[str, list[Result]] = {name: [] for name in groupings}
-    for group, result in zip(groups, map_on_threads(finished, groups, threads), strict=True):
-        by_name[group.name].append(result)
+    for name, group in groups:
+        by_name[name].append(finished(group))
     return map_on_threads(finished, singles, threads), by_name
 
 
-def adjusted_result(item: GroupForecast, options: ForecastOptions, budget: Budget) -> Result:
-    _, series, fitted, result, adjustment = item
+def _adjusted_result(item: Forecasted, options: ForecastOptions, budget: Budget) -> Result:
+    series, fitted, result, adjustment = item
     if fitted is None or adjustment is None:
         return result
     if options.is_plain:

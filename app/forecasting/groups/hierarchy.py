@@ -67,6 +67,7 @@ class Group:
     history: Floats
     first: int  # The position of its first value.
     effect: Floats | None = None  # Of its series' regressors, through the horizon.
+    has_ended: bool = True  # All of its series have.
     members: "array[int]" = field(default_factory=lambda: array("i"))
     failed: list[str] = field(default_factory=list)
 
@@ -112,31 +113,34 @@ class Hierarchy:
 
     def add_history(self, series: Series) -> None:
         """A series that gets no forecast. Unless it has ended, it must reach the span's end."""
-        self._add_history(self._groups_of(series.attributes), series, with_gaps_estimated(series))
+        groups = self._groups_of(series.attributes, has_ended=series.ended)
+        self._add_history(groups, series, with_gaps_estimated(series))
 
     def add_failure(self, series_id: str, attributes: Attributes) -> None:
         for group in self._groups_of(attributes):
             group.failed.append(series_id)
 
     def groups(self) -> list[Group]:
-        """Those of each grouping in turn, in the order of their attributes."""
-        return [groups[key] for groups in self._groups.values() for key in sorted(groups)]
+        """Those that have not ended: by grouping, and then in the order of their attributes."""
+        ordered = (groups[key] for groups in self._groups.values() for key in sorted(groups))
+        return [group for group in ordered if not group.has_ended]
 
     def _add_history(self, groups: list[Group], series: Series, values: Floats) -> None:
         start = self._span.offset(series.timeline)
-        values = values[: max(self._span.length - start, 0)]
+        values = values[: self._span.length_of(series.timeline)]
         if len(values):
             first = start + int(np.isnan(series.values).argmin())
             for group in groups:
                 group.history[start : start + len(values)] += values
                 group.first = min(group.first, first)
 
-    def _groups_of(self, attributes: Attributes) -> list[Group]:
+    def _groups_of(self, attributes: Attributes, *, has_ended: bool = False) -> list[Group]:
         found = []
         for name, names in self._groupings.items():
             key = group_key(names, attributes)
             if key not in (groups := self._groups[name]):
                 groups[key] = self._new_group(name, key)
+            groups[key].has_ended &= has_ended
             found.append(groups[key])
         return found
 
@@ -149,14 +153,14 @@ class Hierarchy:
         return Group(name, group_id(name, key), attributes, self._span, np.zeros(length), length)
 
 
-def summed_series(
+def summed_groups(
     groupings: Groupings, span: Span, series: Iterable[Series], limits: Limits
-) -> list[Series]:
-    """The history of each group."""
+) -> list[Group]:
+    """The groups with their history, where no forecasts are needed."""
     hierarchy = Hierarchy(groupings, span, limits)
     for item in series:
         hierarchy.add_history(span.aligned(item))
-    return [group.series() for group in hierarchy.groups()]
+    return hierarchy.groups()
 
 
 def _regressor_effect(series: Series, future: Mapping[str, Any], horizon: int) -> Floats | None:

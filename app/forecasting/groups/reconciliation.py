@@ -20,12 +20,13 @@ from app.forecasting.series.series import Series
 from app.settings import Limits
 
 
-class GroupForecast(NamedTuple):
-    name: str  # Of its grouping.
+class Forecasted(NamedTuple):
+    """A series or a group, with all that is needed to report it."""
+
     series: Series
     fitted: FittedModel | None
-    result: Result  # Not yet adjusted.
-    adjustment: Adjustment | None  # None if it failed.
+    result: Result
+    adjustment: Adjustment | None
 
 
 def bounds_of(spec: Spec, series: Series, count: int = 1) -> tuple[float, float]:
@@ -58,22 +59,22 @@ class Reconciler:
         self._bounds.append(bounds := bounds_of(self._spec, series))
         self._estimates.append(_estimate(series, result, bounds[0]))
 
-    def forecast_groups(
-        self, options: ForecastOptions, budget: Budget, threads: int = 1
-    ) -> list[Outcome]:
-        """The unadjusted forecast of each group of the hierarchy."""
-        summed = [group.series() for group in self.hierarchy.groups()]
-        return forecast_batch(group_spec(self._spec), summed, options, budget, threads=threads)
-
     def reconcile(
-        self, outcomes: list[Outcome], budget: Budget
-    ) -> tuple[list[Adjustment], list[GroupForecast]]:
-        """An adjustment for each series that has a forecast, in the order added, and the groups."""
+        self, options: ForecastOptions, budget: Budget, threads: int = 1
+    ) -> tuple[list[Adjustment], list[tuple[str, Forecasted]]]:
+        """An adjustment for each series that has a forecast, and each group under its name.
+
+        The series are in the order added. The groups' results are not yet adjusted.
+        """
         from scipy.sparse import csr_array  # Loading these takes a tenth of a second.
 
         from app.forecasting.groups.least_squares import Estimates, reconciled_means
 
         groups = self.hierarchy.groups()
+        histories = [group.series() for group in groups]
+        outcomes = forecast_batch(
+            group_spec(self._spec), histories, options, budget, threads=threads
+        )
         if not self._estimates:
             return [], [self._finished(g, o, None) for g, o in zip(groups, outcomes, strict=True)]
         series = Estimates(*map(np.array, zip(*self._estimates, strict=True)))
@@ -99,7 +100,9 @@ class Reconciler:
             [self._finished(*group) for group in group_shifts],
         )
 
-    def _finished(self, group: Group, outcome: Outcome, shift: Floats | None) -> GroupForecast:
+    def _finished(
+        self, group: Group, outcome: Outcome, shift: Floats | None
+    ) -> tuple[str, Forecasted]:
         series, count, (fitted, result) = group.series(), len(group.members), outcome
         adjustment = None
         if not count and group.failed:
@@ -109,7 +112,7 @@ class Reconciler:
             adjustment = Adjustment(shift, *bounds_of(self._spec, series, count))
         result["attributes"], result["series_count"] = dict(group.attributes), count
         result["warnings"] = result["warnings"] + group.warnings()
-        return GroupForecast(group.name, series, fitted, result, adjustment)
+        return group.name, Forecasted(series, fitted, result, adjustment)
 
 
 def group_variances(own: Floats, of_series: Floats) -> Floats:

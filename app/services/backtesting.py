@@ -1,0 +1,131 @@
+"""Backtesting series with several models, each within its share of time."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import orjson
+
+from app.errors import ForecastdError, TimeLimit
+from app.forecasting.budget import Budget
+from app.forecasting.evaluation.backtest import (
+    Contender,
+    ModelBacktest,
+    SeriesBacktest,
+    Trial,
+    compare,
+    contenders,
+    failed_model,
+)
+from app.forecasting.evaluation.folds import USUAL_WINDOWS, BacktestPlan, split
+from app.forecasting.evaluation.leaderboard import Standing, scorecard, standings
+from app.forecasting.groups.reconciliation import group_spec
+from app.forecasting.pipeline.batch import guarded
+from app.forecasting.pipeline.parallel import map_on_cores
+from app.forecasting.results import failed
+from app.forecasting.series.series import Series
+from app.schemas.backtests import StoredBacktestRequest
+from app.schemas.encoding import to_json
+from app.schemas.models import ModelRequest
+from app.settings import Limits
+from app.store.runs import RunRecord
+
+
+class Scored(NamedTuple):
+    result: dict[str, Any]
+    card: bytes | None
+
+
+def _failure(series: Series, error: ForecastdError) -> Scored:
+    return Scored(dict(failed(series.id, error)), None)
+
+
+class Backtest(NamedTuple):
+    """What is done with each series."""
+
+    contenders: list[Contender]
+    design: BacktestPlan
+
+    @staticmethod
+    def of_model(model: ModelRequest, options: StoredBacktestRequest) -> "Backtest":
+        specs = [model.model, *options.models]
+        levels = model.levels if options.levels is None else options.levels
+        design = options.design(specs, options.horizon or model.horizon, levels)
+        return Backtest(contenders(specs), design)
+
+    @staticmethod
+    def of_run(run: RunRecord) -> "Backtest":
+        return Backtest.of_model(run.request, StoredBacktestRequest.model_validate(run.options))
+
+    @property
+    def numbers_per_series(self) -> int:
+        folds, horizon = self.design.windows or USUAL_WINDOWS, self.design.horizon
+        bounds = 2 * len(self.design.levels)
+        forecasts, scores = folds * horizon * (3 + bounds), (folds + horizon + 1) * (11 + bounds)
+        return len(self.contenders) * (forecasts + scores)
+
+    def check(self, limits: Limits, series: int = 1) -> None:
+        """Refuse, before any work, a horizon or a reply that would be too large."""
+        limits.enforce("max_horizon", self.design.horizon, "The horizon", "horizon")
+        numbers = series * self.numbers_per_series
+        limits.enforce("max_reply_numbers", numbers, "The count of numbers in the reply")
+
+    def standings(self, cards: Sequence[bytes]) -> list[Standing]:
+        return standings(cards, [entry.name for entry in self.contenders], self.design.levels)
+
+    def for_groups(self) -> "Backtest":
+        """The same, for the summed series of groups."""
+        entries = [c._replace(spec=c.spec and group_spec(c.spec)) for c in self.contenders]
+        return self._replace(contenders=entries)
+
+    def run_all(
+        self,
+        series: Sequence[Series],
+        budget: Budget,
+        threads: int,
+        keep_going: Callable[[str], bool] = lambda _: True,
+    ) -> list[Scored]:
+        outcomes = map_on_cores(
+            self._scored,
+            series,
+            budget,
+            failure=_failure,
+            cores=threads,
+            threads=threads,
+            keep_going=lambda outcome: keep_going(outcome.result["id"]),
+        )
+        for (result, _), item in zip(outcomes, series, strict=False):
+            if item.attributes:
+                result["attributes"] = item.attributes
+            if "models" in result:
+                result["models"] = orjson.Fragment(result["models"])
+        return outcomes
+
+    def _scored(self, series: Series, budget: Budget) -> Scored:
+        result = self.run(series, budget)
+        card = scorecard(result) if "best" in result else None
+        # As objects, the folds of a large call would take many times the memory of their JSON.
+        return Scored({**result, "models": to_json(result["models"])}, card)
+
+    def run(self, series: Series, budget: Budget) -> SeriesBacktest:
+        splits = split(series, self.design, budget)
+        trials = [Trial(contender, splits, self.design) for contender in self.contenders]
+        reports: dict[int, ModelBacktest] = {}
+        # So that a slow model cannot starve the others, each first gets a fair share of the time.
+        # Those that need more then go on with what is left.
+        waiting = list(range(len(trials)))
+        for _ in range(2):
+            for turn, i in enumerate(waiting):
+                share = budget.for_one_series()
+                share.deadline[0] -= max(share.seconds_left, 0) * (1 - 1 / (len(waiting) - turn))
+                reports[i] = _attempt(trials[i], self.contenders[i], share)
+            errors = {i: reports[i].get("error") for i in waiting}
+            waiting = [
+                i for i, error in errors.items() if error and error["code"] == TimeLimit.code
+            ]
+        return compare(list(reports.values()), splits)
+
+
+def _attempt(trial: Trial, contender: Contender, budget: Budget) -> ModelBacktest:
+    outcome: Any = guarded(contender.name, partial(trial.run, budget))
+    return failed_model(contender, outcome["error"]) if "error" in outcome else outcome
