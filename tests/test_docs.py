@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from app.schemas.examples import DEMO_CSV
@@ -49,20 +50,45 @@ def commands(page):
     return "".join(block for block in blocks if re.search(r"\bcurl |forecastd forecast ", block))
 
 
-@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
-def test_the_commands_on_a_page_run_in_order(page, empty, receiver, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+def run_commands(page, server, receiver, folder):
+    shutil.copytree(ROOT / "examples", folder / "examples")
     script = re.sub(r'"url":\s*"[^"]*"', f'"url": "{receiver}"', commands(page))
     script = script.replace(".venv/bin/forecastd", "forecastd")
-    variables = {"PORT": str(empty.port), "PROJECT": str(ROOT), "PYTHON": sys.executable}
+    variables = {"PORT": str(server.port), "PROJECT": str(ROOT), "PYTHON": sys.executable}
     ended = subprocess.run(
         ["bash", "-c", PRELUDE + script],
-        cwd=tmp_path,
+        cwd=folder,
         env=environment() | variables,
         capture_output=True,
         errors="replace",
     )
     assert ended.returncode == 0, ended.stderr[-1000:] + ended.stdout[-1000:]
+
+
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
+def test_the_commands_on_a_page_run_in_order(page, empty, receiver, tmp_path):
+    run_commands(page, empty, receiver, tmp_path)
+
+
+def test_the_recipes_answer_their_questions(empty, receiver, tmp_path):
+    run_commands(ROOT / "docs/planning.md", empty, receiver, tmp_path)
+    orders, months, cheaper = (
+        pd.read_csv(tmp_path / f"{name}.csv") for name in ("orders", "months", "cheaper")
+    )
+    week = orders[orders.step == 7]
+    assert len(week) == 6
+    assert (week["q0.95"] > week["mean"]).all()
+    sales = pd.read_csv(ROOT / "examples/item-sales.csv")
+    sold = sales.groupby([sales.date.str[:7], "store"]).units.sum()
+    assert months[months.step == 1].actual.tolist() == sold["2024-04"].tolist()
+    assert months[months.step == 2]["mean"].tolist() == pytest.approx(
+        sold["2024-03"].tolist(), rel=0.2
+    )
+    assert months.complete.all()
+    assert (cheaper["mean"] > months["mean"]).all()
+    filling, steady = json.loads((tmp_path / "disks.json").read_text())["results"]
+    assert "2024-05-01" < filling["crossing"]["likely"] < "2024-07-15"
+    assert steady["crossing"]["likely"] is None
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

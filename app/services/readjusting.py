@@ -47,10 +47,8 @@ class Readjustment:
             before = self.of_series(stored.entry.position, stored, series, is_affected=False)
             after = self.of_series(stored.entry.position, stored, series, is_affected=True)
             key = group_key(self._run.request.groups[group], series.attributes)
-            for sign, (seen, fitted, _, adjustment) in ((-1, before), (1, after)):
-                if fitted and adjustment:
-                    mean = adjustment.moved_mean(self._mean(fitted, seen))
-                    self._group_changes[key] += sign * mean
+            if before.adjustment and after.adjustment:
+                self._group_changes[key] += after.adjustment.mean - before.adjustment.mean
 
     def of_series(
         self, position: int, stored: StoredResult, series: Series, *, is_affected: bool
@@ -61,9 +59,12 @@ class Readjustment:
         if not (is_affected and item.fitted and item.adjustment):
             return item
         series = assuming(self._scenario, series, item.result)
-        mean, (shift, floor, ceiling) = self._mean(item.fitted, series), item.adjustment
-        target = np.where(mean == 0, 0, mean + shift).clip(floor, ceiling)  # It may now be closed.
-        return item._replace(series=series, adjustment=Adjustment(target - mean, floor, ceiling))
+        own, (_, shift, floor, ceiling) = (
+            self._report(item.fitted, series)["forecast"]["mean"],
+            item.adjustment,
+        )
+        mean = np.where(own == 0, 0, own + shift).clip(floor, ceiling)  # It may now be closed.
+        return item._replace(series=series, adjustment=Adjustment(mean, mean - own, floor, ceiling))
 
     def of_group(
         self, name: str, position: int, stored: StoredResult, series: Series
@@ -74,16 +75,16 @@ class Readjustment:
         )
         if item.adjustment is None or change is None:
             return item
-        return item._replace(
-            adjustment=item.adjustment._replace(shift=item.adjustment.shift + change)
-        )
+        mean, shift, floor, ceiling = item.adjustment
+        return item._replace(adjustment=Adjustment(mean + change, shift + change, floor, ceiling))
 
     def _as_issued(self, stored: StoredResult, series: Series) -> Forecasted:
         if "adjustment" not in (result := stored.result()):  # It stays out of its groups.
             return Forecasted(series, None, result, None)
         bounds = bounds_of(self._run.request.model, series, result.get("series_count", 1))
-        shift = as_floats(result["adjustment"][: self._options.horizon])
-        return Forecasted(series, stored.fitted(), result, Adjustment(shift, *bounds))
+        issued = as_floats([result["forecast"]["mean"], result["adjustment"]])
+        mean, shift = issued[:, : self._options.horizon]
+        return Forecasted(series, stored.fitted(), result, Adjustment(mean, shift, *bounds))
 
     def _reconciled(self) -> Reconciled:
         def unadjusted(stored: StoredResult, series: Series) -> Result:
@@ -101,6 +102,3 @@ class Readjustment:
 
     def _report(self, fitted: FittedModel, series: Series) -> Result:
         return report(fitted, series, self._options, self._budget.for_one_series())
-
-    def _mean(self, fitted: FittedModel, series: Series) -> Floats:
-        return self._report(fitted, series)["forecast"]["mean"]

@@ -1,6 +1,7 @@
 """The forecasts of groups, and the adjustments that make them and their series add up."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,8 @@ class Reconciler:
 
     def __init__(self, spec: Spec, groupings: Groupings, span: Span, limits: Limits) -> None:
         self._spec, self.hierarchy = spec, Hierarchy(groupings, span, limits)
-        self._estimates: list[tuple[Floats, Floats]] = []
+        self._means: list[Floats] = []
+        self._variances: list[Floats] = []
         self._bounds: list[tuple[float, float]] = []
 
     def add(self, series: Series, result: Result) -> None:
@@ -54,10 +56,11 @@ class Reconciler:
         if "forecast" not in result:
             self.hierarchy.add_failure(series.id, series.attributes)
             return
-        horizon = len(result["forecast"]["mean"])
-        self.hierarchy.add(series, result.get("future_regressors", {}), horizon)
-        self._bounds.append(bounds := bounds_of(self._spec, series))
-        self._estimates.append(_estimate(series, result, bounds[0]))
+        mean, bounds = _mean_of(result), bounds_of(self._spec, series)
+        self.hierarchy.add(series, result.get("future_regressors", {}), len(mean))
+        self._means.append(mean)
+        self._variances.append(_series_variances(series, mean, _error_variance(result), bounds[0]))
+        self._bounds.append(bounds)
 
     def reconcile(
         self, options: ForecastOptions, budget: Budget, threads: int = 1
@@ -70,71 +73,69 @@ class Reconciler:
 
         from app.forecasting.groups.least_squares import Estimates, reconciled_means
 
-        groups = self.hierarchy.groups()
+        if not (groups := self.hierarchy.groups()):
+            return [], []
         histories = [group.series() for group in groups]
-        outcomes = forecast_batch(
-            group_spec(self._spec), histories, options, budget, threads=threads
-        )
-        if not self._estimates:
-            return [], [self._finished(g, o, None) for g, o in zip(groups, outcomes, strict=True)]
-        series = Estimates(*map(np.array, zip(*self._estimates, strict=True)))
-        shape = len(groups), series.means.shape[1]
-        summed = Estimates(np.zeros(shape), np.full(shape, np.inf))
-        for row, (group, (_, result)) in enumerate(zip(groups, outcomes, strict=True)):
-            if "forecast" in result:
-                floor, _ = bounds_of(self._spec, history := group.series(), len(group.members))
-                summed.means[row], summed.variances[row] = _estimate(history, result, floor)
+        spec, shape = group_spec(self._spec), (-1, options.horizon)
+        outcomes = forecast_batch(spec, histories, options, budget, threads=threads)
         columns = np.concatenate([np.frombuffer(group.members, np.intc) for group in groups])
         row_ends = np.cumsum([0, *(len(group.members) for group in groups)])
-        summing = csr_array(
-            (np.ones(len(columns)), columns, row_ends), (len(groups), len(series.means))
-        )
-        summed = summed._replace(
-            variances=group_variances(summed.variances, summing @ series.variances)
-        )
-        means = reconciled_means(summing, series, summed, np.array(self._bounds), budget)
-        shifts = zip(means - series.means, self._bounds, strict=True)
-        group_shifts = zip(groups, outcomes, summing @ means - summed.means, strict=True)
+        size = len(groups), len(self._means)
+        summing = csr_array((np.ones(len(columns)), columns, row_ends), size)
+        series = Estimates(np.reshape(self._means, shape), np.reshape(self._variances, shape))
+        summed = Estimates(*_group_estimates(outcomes, summing @ series.variances))
+        means = reconciled_means(summing, series, summed, np.reshape(self._bounds, (-1, 2)), budget)
+        of_series = zip(means, means - series.means, self._bounds, strict=True)
         return (
-            [Adjustment(shift, *bounds) for shift, bounds in shifts],
-            [self._finished(*group) for group in group_shifts],
+            [Adjustment(mean, shift, *bounds) for mean, shift, bounds in of_series],
+            list(map(self._finished, groups, outcomes, summing @ means)),
         )
 
-    def _finished(
-        self, group: Group, outcome: Outcome, shift: Floats | None
-    ) -> tuple[str, Forecasted]:
+    def _finished(self, group: Group, outcome: Outcome, mean: Floats) -> tuple[str, Forecasted]:
         series, count, (fitted, result) = group.series(), len(group.members), outcome
         adjustment = None
-        if not count and group.failed:
+        if not count:
             error = InvalidInput("Every series of the group failed.", code="failed_series")
             fitted, result = None, failed(group.id, error)
-        elif "forecast" in result and shift is not None:
-            adjustment = Adjustment(shift, *bounds_of(self._spec, series, count))
+        elif "forecast" in result:
+            bounds = bounds_of(self._spec, series, count)
+            adjustment = Adjustment(mean, mean - _mean_of(result), *bounds)
         result["attributes"], result["series_count"] = dict(group.attributes), count
         result["warnings"] = result["warnings"] + group.warnings()
         return group.name, Forecasted(series, fitted, result, adjustment)
 
 
-def group_variances(own: Floats, of_series: Floats) -> Floats:
-    """The variances that weigh the groups, from their own and the sum of their series'.
-
-    A group's own variance includes what its series have in common, and theirs leave it out, so
-    weighing the two as they are trusts the series too much. Tuned on the panels with groups.
-    """
-    with np.errstate(invalid="ignore"):  # Infinity stays infinite or NaN, and either is ignored.
-        return np.asarray(np.sqrt(own) * np.sqrt(of_series) / 2)
+def _mean_of(result: Result) -> Floats:
+    """Small enough to be squared."""
+    return np.minimum(np.maximum(as_floats(result["forecast"]["mean"]), -1e120), 1e120)
 
 
-def _estimate(series: Series, result: Result, floor: float) -> tuple[Floats, Floats]:
-    """Each step's mean, and the variance that says how far it may be moved."""
-    mean, error = (
-        as_floats(result["forecast"]["mean"]).clip(-1e120, 1e120),
-        result["metrics"]["mse"],
-    )
-    if error is None or not math.isfinite(error):  # The series is too short to have errors.
-        return mean, mean * mean
-    variance = np.where(mean == 0, 0.0, error)  # A closed day stays closed.
-    if floor > -math.inf and (usual := np.nanmean(series.values) - floor) > 0:
+def _error_variance(result: Result) -> float:
+    """Of one step ahead. A series that is too short to have errors may be off by its whole size."""
+    error = result["metrics"]["mse"]
+    return error if error is not None and math.isfinite(error) else _mean_of(result)[0] ** 2
+
+
+def _series_variances(series: Series, mean: Floats, error: float, floor: float) -> Floats:
+    """For each step, the variance that says how far its mean may be moved."""
+    variances = np.where(mean == 0, 0.0, error)  # A closed day stays closed.
+    known = series.values[~np.isnan(series.values)]
+    if floor > -math.inf and (usual := known.sum() / len(known) - floor) > 0:
         # As with counts, the variance follows the level. So a series that has died down stays so.
-        variance *= np.maximum(mean - floor, 0) / usual
-    return mean, variance
+        variances *= np.maximum(mean - floor, 0) / usual
+    return variances
+
+
+def _group_estimates(outcomes: Sequence[Outcome], of_series: Floats) -> tuple[Floats, Floats]:
+    """The groups' means, and their variances. `of_series` is the sum of their series' variances.
+
+    A group's own errors include what its series have in common, and that sum leaves it out, so
+    weighing the two as they are trusts the series too much. Half their geometric mean was chosen
+    on the six panels of the groups benchmark.
+    """
+    means, variances = np.zeros(of_series.shape), np.full(of_series.shape, np.inf)
+    for row, (_, result) in enumerate(outcomes):
+        if "forecast" in result:
+            means[row] = _mean_of(result)
+            variances[row] = math.sqrt(_error_variance(result)) * np.sqrt(of_series[row]) / 2
+    return means, variances

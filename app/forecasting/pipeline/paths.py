@@ -14,7 +14,7 @@ from app.forecasting.distributions import Distribution
 from app.forecasting.models.prediction import Prediction
 
 SIMULATED_PATHS = 1_000
-_BLOCK = 250  # Paths are drawn so many at a time, which bounds the memory of a long horizon.
+_BLOCK = 125  # Paths are drawn so many at a time, which bounds the memory of a long horizon.
 # Paths that keep to one extreme score, so that sums have quantiles beyond the simulated ones.
 _EXTREMES = np.outer([-1, 1], [3.5, 4, 5, 6, 8.5]).reshape(-1, 1)
 _GRID = np.linspace(-4, 4, 9)

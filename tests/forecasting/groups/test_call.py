@@ -94,6 +94,14 @@ def test_floors_ceilings_and_closed_days_hold():
     assert [r["forecast"]["mean"][2] for r in (*results[:3], groups["store"][0])] == [0] * 4
 
 
+def test_a_group_whose_own_forecast_is_negative_does_not_empty_its_series():
+    falling = np.maximum(np.linspace(2_000, -100, 72), 0) + np.arange(72) % 2
+    series = panel(lambda i: seasonal_series(seed=i) / 10 if i else falling)
+    results, groups = forecast(series, {"type": "drift"}, groups={"company": []})
+    assert groups["company"][0]["forecast"]["mean"][-1] > 0
+    assert_adds_up(results, groups)
+
+
 def test_late_series_new_ones_and_gaps_keep_their_place_in_the_sum():
     series = panel(lambda i: np.full(24, 10.0))
     series[0] = series[0].head(21)
