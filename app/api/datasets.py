@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from typing_extensions import TypedDict
+from fastapi.openapi.models import Example
 
 from app.api.bodies import DatasetRoute
 from app.api.context import (
@@ -18,13 +18,33 @@ from app.api.context import (
 )
 from app.api.replies import json_reply
 from app.schemas.common import Label, Page
-from app.schemas.datasets import Dataset, DatasetRequest
-from app.schemas.series import StoredSeries, stored_series
-from app.services import datasets
+from app.schemas.datasets import (
+    ChangeReply,
+    Dataset,
+    DatasetRequest,
+    RemovalReply,
+    SeriesChange,
+    SeriesEntry,
+)
+from app.schemas.examples import DEMO_SERIES
+from app.schemas.series import StoredSeries, Timestamp, stored_series
+from app.services import datasets, series_edits
 from app.store import datasets as stored
 from app.store.series import ids_from
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], route_class=DatasetRoute)
+
+RequiredIds = Annotated[
+    list[Label],
+    Query(
+        alias="id",
+        min_length=1,
+        max_length=1000,
+        openapi_examples={"demo": {"value": [DEMO_SERIES["id"]]}},
+    ),
+]
+_BOUND = "Inclusive: a timestamp, or for a series without time a position counted from 0."
+_LATER = {"a mistyped year": Example(value="2042-01-01")}
 
 
 @router.put("/{name}", status_code=201, responses={200: {"model": Dataset}})
@@ -72,9 +92,30 @@ def list_series(
     return json_reply({"items": list(map(stored_series, series)), "next": following})
 
 
-class SeriesEntry(TypedDict):
-    id: str
-    length: int
+@router.patch("/{name}/series")
+def change_series(
+    name: Name, ids: RequiredIds, body: SeriesChange, service: Service
+) -> ChangeReply:
+    """Rename a series, or change the attributes of some, or end them."""
+    with service.database.write() as connection:
+        return {"items": series_edits.change_series(connection, name, ids, body)}
+
+
+@router.delete("/{name}/series")
+def delete_series(
+    name: Name,
+    ids: RequiredIds,
+    service: Service,
+    start: Annotated[
+        Timestamp | None, Query(alias="from", description=_BOUND, openapi_examples=_LATER)
+    ] = None,
+    end: Annotated[Timestamp | None, Query(alias="to", description=_BOUND)] = None,
+) -> RemovalReply:
+    """Remove series, or with `from` or `to` some of their points. Kept runs keep what they saw."""
+    with service.database.write() as connection:
+        if start is None and end is None:
+            return series_edits.delete_series(connection, name, ids)
+        return series_edits.delete_points(connection, name, ids, start, end)
 
 
 @router.get("/{name}/ids", response_model=Page[SeriesEntry])
@@ -89,7 +130,10 @@ def list_series_ids(
     with service.database.read() as connection:
         edition_id = stored.get_dataset(connection, name).edition_id
         rows = ids_from(connection, edition_id, int(cursor or 0), limit + 1, search)
-    items = [SeriesEntry(id=row.id, length=row.length) for row in rows[:limit]]
+    items = [
+        {"id": row.id, "length": row.length} | ({"ended": True} if row.ended else {})
+        for row in rows[:limit]
+    ]
     following = str(rows[limit].position) if len(rows) > limit else None
     return json_reply({"items": items, "next": following})
 

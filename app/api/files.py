@@ -16,7 +16,7 @@ from app.forecasting.series.series import Series, quoted
 from app.schemas.common import Body
 from app.schemas.datasets import Dataset
 from app.schemas.forecasts import FileForecastReply, ForecastForm
-from app.schemas.observations import ObservationsReply
+from app.schemas.observations import AppendOptions, ObservationsReply
 from app.schemas.reading import Preview, Reading, ReadingOptions, ReadReply
 from app.schemas.series import stored_series
 from app.services.calls import check_forecast_options, forecast_all
@@ -144,7 +144,11 @@ async def put_dataset_file(
 
 @router.post("/datasets/{name}/observations/file", tags=["Datasets"])
 async def add_observations_file(
-    name: Name, form: Annotated[LaterUpload, MULTIPART], request: Request, service: Service
+    name: Name,
+    form: Annotated[LaterUpload, MULTIPART],
+    append: Annotated[AppendOptions, Query()],
+    request: Request,
+    service: Service,
 ) -> ObservationsReply:
     """Add or correct points from a file, read as the first was. `reading` is this file's."""
 
@@ -156,6 +160,6 @@ async def add_observations_file(
         points, reading = read_observations(form.file.file, form, first, form.offset, budget.limits)
         budget.check()
         with service.database.write() as connection:
-            return add_file(connection, name, points, reading, form, budget.limits)
+            return add_file(connection, name, points, reading, form, budget.limits, append)
 
     return await compute(request, work)

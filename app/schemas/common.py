@@ -1,8 +1,15 @@
 """Types that several resources share."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, ClassVar, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 Item = TypeVar("Item")
 
@@ -50,6 +57,20 @@ class Body(BaseModel):
     """A request body. An unknown field is refused, since it is most likely a misspelt one."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class Resource(Body):
+    """The body of a PUT. It may be the reply to a GET, whose read-only fields are ignored."""
+
+    read_only: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_read_only(cls, fields: object) -> object:
+        if not isinstance(fields, dict):
+            return fields
+        ignored = cls.read_only.difference(cls.model_fields)  # A reply's own class keeps them.
+        return {name: value for name, value in fields.items() if name not in ignored}
 
 
 class Page(BaseModel, Generic[Item]):

@@ -7,11 +7,12 @@ from pydantic import ConfigDict, Field
 
 from app.forecasting.models import DEFAULT_SPEC, ModelSpec
 from app.forecasting.pipeline.report import ForecastOptions
-from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Body, Groups, Horizon, Levels
+from app.schemas.common import DEFAULT_LEVELS, NAME_PATTERN, Groups, Horizon, Levels, Resource
 from app.schemas.runs import Run
 
 
-class ModelRequest(Body):
+class ModelRequest(Resource):
+    read_only = frozenset({"name", "latest_run", "created_at", "updated_at"})
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "demo", "horizon": 6}]})
 
     dataset: Annotated[str, Field(pattern=NAME_PATTERN)]

@@ -6,10 +6,12 @@ import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field
 
 from app.errors import InvalidInput
+from app.forecasting.results import Notice
 from app.forecasting.series.frequency import timeline_from_start
 from app.forecasting.series.merging import Observations
 from app.forecasting.series.series import padded
 from app.forecasting.series.times import Times, parse_times
+from app.forecasting.series.typo_guard import FAR_SHARE, FAR_STEPS
 from app.schemas.common import Body
 from app.schemas.datasets import Dataset
 from app.schemas.series import Numbers, SeriesInput, with_unique_ids
@@ -21,7 +23,7 @@ class ObservationsInput(SeriesInput):
 
     values: Numbers = Field(
         default_factory=lambda: np.empty(0),
-        description="null makes the point a gap. Omit them to send future regressors alone.",
+        description="null makes the point a gap. Omit them to send regressors alone.",
     )
     offset: int | None = Field(
         default=None,
@@ -30,13 +32,19 @@ class ObservationsInput(SeriesInput):
         description="For a series without time: the position of the first value, from 0.",
     )
 
+    @property
+    def point_count(self) -> int:
+        return len(self.values) or max(map(len, (self.regressors or {}).values()), default=0)
+
     def to_observations(self, limits: Limits) -> Observations:
         self.check(limits)
         times, regressors = self._times(), dict(self.regressors or {})
         if times is not None and self.offset is not None:
             raise InvalidInput("Give either times or an offset, not both.")
+        if regressors and not len(self.values) and times is None and self.offset is None:
+            raise InvalidInput("Regressors without values need `start`, `timestamps` or `offset`.")
         for name, future in (self.future_regressors or {}).items():
-            past = padded(regressors.get(name, future[:0]), len(self.values))
+            past = padded(regressors.get(name, future[:0]), self.point_count)
             regressors[name] = np.concatenate([past, future])
         return Observations(
             self.id or "",
@@ -76,9 +84,25 @@ class ObservationsRequest(Body):
     ]
 
 
+class AppendOptions(Body):
+    model_config = ConfigDict(frozen=True)
+
+    dry_run: bool = Field(default=False, description="Say what would change, and store nothing.")
+    allow_gap: bool = Field(
+        default=False,
+        description=f"Accept points that lie beyond the dataset's span by over {FAR_STEPS} steps "
+        f"and by over {FAR_SHARE:.0%} of that span. Otherwise they are refused as likely typos.",
+    )
+
+
+DEFAULT_APPEND = AppendOptions()
+
+
 class ObservationsReply(Dataset):
-    """The dataset as it is now, and what changed."""
+    """The dataset with the observations in it, and what they changed."""
 
     series_added: int
     points_added: int
     points_corrected: int
+    warnings: list[Notice]
+    dry_run: bool = Field(description="If so, nothing was stored.")

@@ -4,11 +4,12 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.schemas.common import Body
+from app.schemas.common import Resource
 from app.schemas.runs import Mode
 
 
-class ScheduleRequest(Body):
+class ScheduleRequest(Resource):
+    read_only = frozenset({"model", "next_run_at", "last_run_at"})
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"cron": "30 2 * * *", "timezone": "Europe/Berlin"}]}
     )

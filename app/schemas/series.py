@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, WrapValidator
@@ -14,6 +14,7 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.series.attributes import MAX_ATTRIBUTES
 from app.forecasting.series.frequency import timeline_from_start
+from app.forecasting.series.merging import MAX_REGRESSORS
 from app.forecasting.series.series import Series, check_numbers, check_size, padded, place, spread
 from app.forecasting.series.timeline import Timeline
 from app.forecasting.series.times import parse_times
@@ -24,7 +25,6 @@ from app.settings import Limits
 Numbers = Annotated[
     Floats, WrapValidator(lambda given, read: given if type(given) is np.ndarray else read(given))
 ]
-MAX_REGRESSORS = 500
 Regressors = Annotated[dict[Label, Numbers], Field(max_length=MAX_REGRESSORS)]
 Attributes = Annotated[dict[Label, Label], Field(max_length=MAX_ATTRIBUTES)]
 Timestamp = Annotated[
@@ -74,9 +74,13 @@ class SeriesInput(Body):
         default=None, description="Text by name, such as the store and the category."
     )
 
+    @property
+    def point_count(self) -> int:
+        return len(self.values)
+
     def check(self, limits: Limits) -> None:
         """Refuse columns that do not fit together."""
-        n = len(self.values)
+        n = self.point_count
         limits.enforce("max_points", n, "The number of points in the series")
         check_numbers(self.values, "The series")
         for name, column in (self.regressors or {}).items():
@@ -176,12 +180,13 @@ class StoredSeries(TypedDict):
     timezone: str | None
     regressors: dict[str, Floats]
     future_regressors: dict[str, Floats]
+    ended: NotRequired[bool]
     attributes: dict[str, str]
 
 
 def stored_series(series: Series) -> StoredSeries:
     n, timeline, regressors = len(series.values), series.timeline, series.regressors.items()
-    return {
+    stored: StoredSeries = {
         "id": series.id,
         "values": series.values,
         "timestamps": series.timestamps(0, n),
@@ -191,3 +196,6 @@ def stored_series(series: Series) -> StoredSeries:
         "future_regressors": {name: column[n:] for name, column in regressors},
         "attributes": dict(series.attributes),
     }
+    if series.ended:
+        stored["ended"] = True
+    return stored

@@ -24,7 +24,7 @@ from app.store.groups import group_ids, groups_at
 from app.store.models import get_model
 from app.store.results import bodies_at, decode_result
 from app.store.runs import RunRecord, newest_runs
-from app.store.series import SeriesRow, series_between, series_named
+from app.store.series import SeriesRow, next_position, series_between, series_named
 from app.store.snapshots import entries_at, positions_by_dataset_position, positions_by_id
 
 BATCH = 500
@@ -112,7 +112,9 @@ def _series_tallies(
     new_tally: NewTally,
 ) -> Iterator[Tally]:
     """`scored` holds the runs, the latest first. Without `ids`, every series is scored."""
-    for first in range(0, len(ids) or dataset.series_count, BATCH):
+    with database.read() as connection:
+        end = next_position(connection, dataset.edition_id)
+    for first in range(0, len(ids) or end, BATCH):
         with database.read() as connection:
             if ids:
                 named = series_named(connection, dataset.edition_id, ids[first : first + BATCH])

@@ -25,23 +25,23 @@ from app.store.datasets import (
 from app.store.models import models_using
 from app.store.series import (
     add_series,
-    affordable_end,
     encode,
     holds_exactly,
     positions_of,
-    series_between,
+    series_from,
     series_named,
 )
 
 
 @contextmanager
-def blaming(series_id: str | None, position: int) -> Iterator[None]:
+def blaming(series_id: str | None, position: int | None = None) -> Iterator[None]:
     """Have bad input name the series that it came in."""
     try:
         yield
     except InvalidInput as error:
         message = f"Series {series_id!r}: {error.message}"
-        raise type(error)(message, code=error.code, location=f"series.{position}") from error
+        location = None if position is None else f"series.{position}"
+        raise type(error)(message, code=error.code, location=location) from error
 
 
 def size_of(series: Series) -> int:
@@ -71,9 +71,11 @@ def put_dataset(
     replace: bool,
     reading: dict[str, Any] | None = None,
 ) -> tuple[Dataset, bool]:
-    """The dataset, and whether it is new."""
+    """The dataset, and whether it is new. Without a `reading`, it keeps the one that it had."""
     existing = lock_dataset_name(connection, name)
     if existing and holds_exactly(connection, existing.edition_id, series):
+        if replace and reading and reading != existing.reading:
+            existing = update_dataset(connection, name, reading=reading)
         return describe_dataset(existing), False
     if existing and not replace:
         raise Conflict(
@@ -83,6 +85,7 @@ def put_dataset(
         )
     edition_id = add_edition(connection)
     add_series(connection, edition_id, map(encode, series))
+    reading = reading or (existing.reading if existing else None)
     save = update_dataset if existing else add_dataset
     saved = save(connection, name, edition_id=edition_id, series_count=len(series), reading=reading)
     if existing:
@@ -117,9 +120,8 @@ def page_of_series(
     else:
         # Long series make a shorter page, rather than one that is over the limit.
         first, size = int(cursor or 0), 8 * limits.max_reply_numbers
-        end = affordable_end(connection, dataset.edition_id, first, first + limit, size)
-        page, following = page_of_positions(cursor, end - first, dataset.series_count)
-        rows = series_between(connection, dataset.edition_id, page.start, page.stop)
+        rows, after = series_from(connection, dataset.edition_id, first, limit, size)
+        following = None if after is None else str(after)
     numbers = sum(size_of(row.series) for row in rows) // 8
     limits.enforce("max_reply_numbers", numbers, "The count of numbers on the page", "limit")
     return [row.series for row in rows], following

@@ -6,11 +6,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.errors import InvalidInput
-from app.forecasting.series.merging import Observations, empty_series
-from app.forecasting.series.series import Series, check_size, padded, quoted
-from app.forecasting.series.timeline import Timeline
-from app.forecasting.series.times import Times, parse_times
-from app.schemas.observations import ObservationsReply
+from app.forecasting.series.merging import GapFill, Observations, empty_series
+from app.forecasting.series.series import Series, quoted
+from app.forecasting.series.times import parse_times
+from app.schemas.observations import DEFAULT_APPEND, AppendOptions, ObservationsReply
 from app.schemas.reading import Reading, ReadingOptions, Repair
 from app.services.datasets import blaming
 from app.services.observations import add_observations
@@ -32,6 +31,7 @@ def add_file(
     reading: Reading,
     options: ReadingOptions,
     limits: Limits,
+    append: AppendOptions = DEFAULT_APPEND,
 ) -> ObservationsReply:
     """`options` are those that the caller gave with this file."""
     edition_id = get_dataset(connection, name, lock=True).edition_id
@@ -43,16 +43,20 @@ def add_file(
             with blaming(new.id, index):
                 _check_whole_period(before, new)
     skipped = _skipped_period(first, reading)
-    if reading.gaps == "zero":
-        observations = _with_zeros(connection, edition_id, observations, skipped, limits)
-    if first and reading.coverage and reading.coverage.is_after(first.coverage):
+    if (
+        first
+        and not append.dry_run
+        and reading.coverage
+        and reading.coverage.is_after(first.coverage)
+    ):
         kept = first.model_copy(update={"coverage": reading.coverage})
         update_dataset(connection, name, reading=kept.model_dump())
     if skipped:
         message = f"The period {skipped} was unfinished and stays a gap. Send all of its rows."
         reading.repairs.append(Repair(code="partial_period", message=message))
         reading.repair_count += 1
-    reply = add_observations(connection, name, observations, limits)
+    gaps = GapFill(reading.gaps == "zero", parse_times([skipped]) if skipped else None)
+    reply = add_observations(connection, name, observations, limits, append, gaps)
     return reply.model_copy(update={"reading": reading})
 
 
@@ -107,45 +111,3 @@ def _skipped_period(first: Reading | None, later: Reading) -> str | None:
             coverage.last_period if (later.first_timestamp or "") > coverage.last_period else None
         )
     return None
-
-
-def _with_zeros(
-    connection: Connection,
-    edition_id: int,
-    observations: Sequence[Observations],
-    skipped: str | None,
-    limits: Limits,
-) -> list[Observations]:
-    """With zeros from each stored series' end to its last new value, but not for `skipped`."""
-    filled, given, total = [], sum(new.number_count for new in observations), 0
-    for index, before, new in _with_stored(connection, edition_id, observations):
-        with blaming(new.id, index):
-            if before.timeline is None or new.times is None or not len(new.values):
-                filled.append(new)
-                continue
-            end = int(before.timeline.positions(new.times)[len(new.values) - 1])
-            limits.enforce("max_points", end, "The number of points, counting the gaps,")
-            total += max(end - len(before.values), 0) * (2 + len(new.regressors))
-            check_size(given, total, limits, "gaps")
-            steps = range(len(before.values), end)
-            filled.append(_filled(new, new.times, before.timeline, steps, skipped))
-    return filled
-
-
-def _filled(
-    new: Observations, times: Times, timeline: Timeline, steps: range, skipped: str | None
-) -> Observations:
-    positions, start, end = timeline.positions(times), steps.start, steps.stop
-    absent = np.setdiff1d(np.arange(start, end), positions)
-    if skipped:
-        absent = absent[absent != timeline.positions(parse_times([skipped]))[0]]
-    if not len(absent):
-        return new
-    labels = [timeline.label(int(position)) for position in positions]
-    labels[:0] = np.array(timeline.labels(start, end - start))[absent - start].tolist()
-    unknown = padded(np.empty(0), len(absent))
-    return new._replace(
-        times=parse_times(labels, timeline.zone),
-        values=np.concatenate([np.zeros(len(absent)), new.values]),
-        regressors={name: np.concatenate([unknown, c]) for name, c in new.regressors.items()},
-    )

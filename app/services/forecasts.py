@@ -66,9 +66,12 @@ def finished_run(connection: Connection, name: str, number: int | None) -> RunRe
 
 def positions_in(connection: Connection, run: RunRecord, ids: Sequence[str]) -> list[int]:
     found = positions_by_id(connection, run.id, ids)
-    if unknown := [name for name in ids if name not in found]:
+    if unknown := [name for name in ids if found.get(name, run.total) >= run.total]:
         noun = "Run" if run.kind == "forecast" else "Backtest"
-        raise NotFound(f"{noun} {run.number} has no series with the id {quoted(unknown[:10])}.")
+        cause = " It had ended by then." if unknown[0] in found else ""
+        raise NotFound(
+            f"{noun} {run.number} has no series with the id {quoted(unknown[:10])}.{cause}"
+        )
     return [found[series_id] for series_id in dict.fromkeys(ids)]
 
 

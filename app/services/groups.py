@@ -20,7 +20,7 @@ from app.store.groups import attribute_names, longest_extents
 from app.store.results import IssuedForecast, failed_ids, issued_at
 from app.store.runs import RunRecord
 from app.store.series import next_position, series_between
-from app.store.snapshots import series_seen
+from app.store.snapshots import ended_entries, series_seen
 
 _BATCH_SERIES, _BATCH_BYTES = 1_000, 16_000_000
 _BYTES_PER_STEP = 64  # For one series, while the run is being reconciled.
@@ -57,6 +57,17 @@ def issued_in_batches(
         yield from zip(issued, series, strict=True)
 
 
+def ended_series(database: Database, run: RunRecord, budget: Budget) -> Iterator[Series]:
+    """Those that had ended when the run began. They still count in their groups' history."""
+    with database.read() as connection:
+        entries, size = ended_entries(connection, run), _batch_size(run.pinned_span)
+    for first in range(0, len(entries), size):
+        budget.check()
+        with database.read() as connection:
+            series = series_seen(connection, run, entries[first : first + size])
+        yield from series
+
+
 def reconcile_run(
     database: Database,
     run: RunRecord,
@@ -72,6 +83,8 @@ def reconcile_run(
         reconciler.add(series, result := unadjusted(stored, series))
         if "forecast" in result:
             positions.append(stored.entry.position)
+    for series in ended_series(database, run, budget):
+        reconciler.hierarchy.add_history(series)
     adjustments, groups = reconciler.reconcile(options, budget)
     budget.check()  # A group whose time ran out has not failed by its own fault.
     return Reconciled(dict(zip(positions, adjustments, strict=True)), groups)

@@ -2,16 +2,20 @@
 
 from sqlalchemy import Connection
 
+from app.errors import InvalidInput
+from app.forecasting.models.spec import RegressionSpec, Spec
+from app.forecasting.series.series import quoted
 from app.schemas.models import ModelRequest, StoredModel
 from app.services.calls import check_forecast_options
 from app.services.groups import check_size, checked_span
 from app.services.queue import JobQueue
 from app.services.runs import describe_run, request_run
 from app.settings import Limits
-from app.store.datasets import get_dataset
+from app.store.datasets import DatasetRecord, get_dataset
 from app.store.models import ModelRecord, get_model, lock_model_name, remove_model, save_model
 from app.store.retention import prune_runs, remove_runs_of
 from app.store.runs import latest_run
+from app.store.series import shared_regressors
 
 
 def describe_model(connection: Connection, model: ModelRecord) -> StoredModel:
@@ -33,6 +37,7 @@ def put_model(
     request.model.check_size(limits)  # Before it replaces a spec that works.
     old = lock_model_name(connection, name)
     dataset = get_dataset(connection, request.dataset, lock=True)
+    _check_regressors(connection, dataset, request.model)
     if request.groups:
         check_size(dataset.series_count, request.horizon, limits)
         checked_span(connection, dataset.edition_id, request.groups)
@@ -43,6 +48,20 @@ def put_model(
     else:
         request_run(connection, queue, model)
     return describe_model(connection, model), not is_same
+
+
+def _check_regressors(connection: Connection, dataset: DatasetRecord, spec: Spec) -> None:
+    """Refuse a spec with which every series would fail."""
+    if isinstance(spec, RegressionSpec):
+        return
+    if names := shared_regressors(connection, dataset.edition_id):
+        raise InvalidInput(
+            f"A model of type {spec.type} cannot use regressors, but the series of the dataset "
+            f"{dataset.name!r} have {quoted(names[:10])}. Use auto or sarimax, or store the "
+            "dataset without them.",
+            code="regressors_not_supported",
+            location="model.type",
+        )
 
 
 def delete_model(connection: Connection, name: str) -> None:

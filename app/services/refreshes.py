@@ -7,11 +7,13 @@ from sqlalchemy import Connection
 from app.forecasting.budget import Budget
 from app.forecasting.pipeline.batch import EarlierRun, Outcome, forecast_batch
 from app.forecasting.pipeline.refresh import Previous, rewritten_share
+from app.forecasting.pipeline.staleness import lag_warnings
 from app.forecasting.series.series import Series
+from app.services.earlier import Earlier, earlier_results
 from app.services.slices import Batch, Compute
-from app.store.results import IssuedForecast, ResultRow, encode_result, issued_at
-from app.store.runs import RunRecord, run_in_service
-from app.store.snapshots import SnapshotEntry, positions_by_dataset_position, series_seen
+from app.store.results import IssuedForecast, ResultRow, encode_result
+from app.store.runs import RunRecord
+from app.store.snapshots import SnapshotEntry
 
 
 def numbers_per_result(run: RunRecord) -> int:
@@ -20,17 +22,8 @@ def numbers_per_result(run: RunRecord) -> int:
 
 def plan(connection: Connection, batch: Batch) -> Compute:
     run, entries, series = batch
-    earlier = run_in_service(connection, run.model_id)
-    issued, corrected = _issued_before(connection, batch, earlier)
-
-    def previous(entry: SnapshotEntry, now: Series) -> Previous | None:
-        if (before := issued.get(entry.dataset_position)) is None:
-            return None
-        then = corrected.get(entry.dataset_position, now)
-        found = _previous(before, then, entry, now)
-        if earlier and earlier.span:  # It forecast a late series from the groups' common end.
-            return found._replace(length=earlier.pinned_span.length_of(then.timeline))
-        return found
+    earlier = earlier_results(connection, run, entries, series)
+    usable = [item if item and _can_go_on_from(item.run, run) else None for item in earlier]
 
     def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
         outcomes = forecast_batch(
@@ -39,52 +32,49 @@ def plan(connection: Connection, batch: Batch) -> Compute:
             run.request.forecast_options,
             budget,
             threads=threads,
-            earlier=EarlierRun(list(map(previous, entries, series)), run.mode),
+            earlier=EarlierRun(list(map(_previous, usable, entries, series)), run.mode),
             keep_going=lambda outcome: keep_going(outcome.result["id"]),
         )
-        return [
-            _row(entry, outcome, issued.get(entry.dataset_position))
-            for entry, outcome in zip(entries, outcomes, strict=False)
-        ]
+        rows = []
+        for outcome, entry, now, before in zip(outcomes, entries, series, usable, strict=False):
+            result = outcome.result
+            result["warnings"] = result["warnings"] + lag_warnings(
+                run.ends, now.timeline, entry.length
+            )
+            rows.append(_row(entry, outcome, before.issued if before else None))
+        return rows
 
     return compute
 
 
-def _issued_before(
-    connection: Connection, batch: Batch, earlier: RunRecord | None
-) -> tuple[dict[int, IssuedForecast], dict[int, Series]]:
-    """By dataset position: the results to go on from, and the old data of corrected series."""
-    run = batch.run
-    # Without groups a late series is shorter than it was with them.
-    is_alike = (
-        earlier
-        and earlier.request.model == run.request.model
-        and bool(earlier.span) <= bool(run.span)
-    )
-    if not (earlier and is_alike and earlier.edition_id == run.edition_id):
-        return {}, {}
-    revisions = {entry.dataset_position: entry.revision for entry in batch.entries}
-    positions = positions_by_dataset_position(connection, earlier.id, list(revisions))
-    issued = issued_at(connection, earlier.id, list(positions.values()))
-    entries = (item.entry for item in issued)
-    revised = [entry for entry in entries if entry.revision != revisions[entry.dataset_position]]
-    old_series = zip(revised, series_seen(connection, earlier, revised), strict=True)
-    return (
-        {item.entry.dataset_position: item for item in issued},
-        {entry.dataset_position: series for entry, series in old_series},
-    )
+def _can_go_on_from(earlier: RunRecord, run: RunRecord) -> bool:
+    is_alike = earlier.edition_id == run.edition_id and earlier.request.model == run.request.model
+    return is_alike and bool(earlier.span) <= bool(run.span)  # Groups lengthen a late series.
 
 
-def _previous(before: IssuedForecast, then: Series, entry: SnapshotEntry, now: Series) -> Previous:
-    forecast, length = before.result().get("forecast"), before.entry.length
-    has_moved = then.timeline != now.timeline or entry.length < length
+def _previous(earlier: Earlier | None, entry: SnapshotEntry, now: Series) -> Previous | None:
+    if earlier is None:
+        return None
+    run, before, then = earlier
+    forecast, length = before.result().get("forecast"), len(then.values)
+    has_moved = (
+        then.timeline != now.timeline
+        or len(now.values) < length
+        or then.regressors.keys() != now.regressors.keys()
+    )
+    is_revised = before.entry.revision != entry.revision
+    # Values that take the place of implied zeros correct the past too, with no new revision.
+    may_differ = not has_moved and (
+        is_revised or run.ends.zeros(then.timeline, before.entry.length)
+    )
+    rewritten = rewritten_share(then, now, length) if may_differ else 0.0
     return Previous(
         before.fitted(),
-        length,
+        min(length, len(now.values)),
         forecast["intervals"] if forecast else [],
-        is_corrected=before.estimated_revision != entry.revision,
+        is_corrected=before.estimated_revision != entry.revision or rewritten > 0,
         has_moved=has_moved,
-        rewritten=0.0 if has_moved else rewritten_share(then, now, length),
+        rewritten=rewritten,
     )
 
 

@@ -118,11 +118,11 @@ def begin_next_stage(
 
 
 def _pin(connection: Connection, model: ModelRecord, run: RunRecord) -> RunRecord:
-    edition_id = get_dataset(connection, model.dataset, lock=True).edition_id
-    groupings = run.request.groups
-    span = checked_span(connection, edition_id, groupings).to_record() if groupings else None
-    total = take_snapshot(connection, run.id, edition_id)
-    return update_run(connection, run.id, edition_id=edition_id, span=span, total=total)
+    dataset, groupings = get_dataset(connection, model.dataset, lock=True), run.request.groups
+    if groupings:
+        span = checked_span(connection, dataset.edition_id, groupings)
+        update_run(connection, run.id, span=span.to_record())
+    return take_snapshot(connection, run, dataset)
 
 
 def _enqueue_chunks(connection: Connection, queue: JobQueue, run: RunRecord) -> None:

@@ -21,6 +21,11 @@ class DatasetRecord:
     created_at: datetime
     updated_at: datetime
 
+    @property
+    def implies_zeros(self) -> bool:
+        """Whether a period without a value counts as zero."""
+        return self.reading is not None and self.reading["gaps"] == "zero"
+
 
 def find_dataset(connection: Connection, name: str, *, lock: bool = False) -> DatasetRecord | None:
     query = select(datasets).where(datasets.c.name == name)

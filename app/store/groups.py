@@ -54,11 +54,11 @@ def add_groups(connection: Connection, run_id: int, rows: Iterable[GroupRow]) ->
 def longest_extents(connection: Connection, edition_id: int) -> list[Extent]:
     """For each timeline in a dataset, the greatest length on it and the id of any of its series."""
     columns = stored_series.c
-    query = select(func.min(columns.id), columns.timeline, func.max(columns.length))
-    query = query.where(columns.edition_id == edition_id).group_by(columns.timeline)
+    query = select(func.min(columns.id), columns.timeline, func.max(columns.length), columns.ended)
+    query = query.where(columns.edition_id == edition_id).group_by(columns.timeline, columns.ended)
     return [
-        Extent(series_id, timeline and Timeline(**orjson.loads(timeline)), length)
-        for series_id, timeline, length in connection.execute(query)
+        Extent(series_id, timeline and Timeline(**orjson.loads(timeline)), length, ended)
+        for series_id, timeline, length, ended in connection.execute(query)
     ]
 
 

@@ -11,6 +11,8 @@ from sqlalchemy import Connection, Select, func, insert, select, update
 from app.errors import NotFound
 from app.forecasting.groups.alignment import Span
 from app.forecasting.results import Notice
+from app.forecasting.series.ends import DataEnds
+from app.forecasting.series.series import Series
 from app.schemas.models import ModelRequest
 from app.schemas.runs import UNFINISHED, Mode, RunKind, RunStatus, StageName, Trigger
 from app.store.models import ModelRecord
@@ -32,6 +34,7 @@ class RunRecord:
     options: dict[str, Any] | None
     idempotency_key: str | None
     edition_id: int | None
+    data_ends: dict[str, Any] | None
     span: dict[str, Any] | None
     total: int
     done: int
@@ -46,6 +49,15 @@ class RunRecord:
     def request(self) -> ModelRequest:
         """The model, as it was defined for this run."""
         return ModelRequest.model_validate(self.definition)
+
+    @cached_property
+    def ends(self) -> DataEnds:
+        return DataEnds(**self.data_ends or {})
+
+    def completed(self, series: Series) -> Series:
+        """A stored series as the run sees it: with implied zeros, and as long as its groups."""
+        series = self.ends.with_zeros(series)
+        return self.pinned_span.aligned(series) if self.span else series
 
     @property
     def pinned_edition(self) -> int:

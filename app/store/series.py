@@ -10,10 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Select, Table, bindparam, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    bindparam,
+    delete,
+    func,
+    select,
+    true,
+    update,
+)
 
 from app.forecasting.series.series import Series, padded
 from app.forecasting.series.timeline import Timeline
+from app.forecasting.series.typo_guard import Extent
 from app.store.bulk import BATCH, insert_rows, update_rows
 from app.store.compression import compress, decompress
 from app.store.lookup import Lookup
@@ -32,6 +44,7 @@ class SeriesEntry(NamedTuple):
     position: int
     id: str
     length: int
+    ended: bool
 
 
 class Contents(NamedTuple):
@@ -45,6 +58,7 @@ class Contents(NamedTuple):
     regressors: bytes
     future_regressors: bytes
     attributes: str
+    ended: bool
 
 
 def _rows_of(table: Table) -> Select[*tuple[Any, ...]]:
@@ -85,6 +99,7 @@ def encode(item: Series) -> Contents:
         regressors=past,
         future_regressors=compress(future),
         attributes=orjson.dumps(item.attributes).decode(),
+        ended=item.ended,
     )
 
 
@@ -110,7 +125,8 @@ def decode(contents: Contents) -> Series:
         table = np.hstack([past[:, :length], future], dtype=np.float64)
         regressors = dict(zip(names, table, strict=True))
     attributes = orjson.loads(contents.attributes)
-    return Series(contents.id, values, _timeline(contents.timeline), regressors, attributes)
+    timeline = _timeline(contents.timeline)
+    return Series(contents.id, values, timeline, regressors, attributes, contents.ended)
 
 
 def _decode(row: Sequence[Any]) -> SeriesRow:
@@ -127,6 +143,18 @@ def add_series(
 def update_series(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
     changes = ((row.revision, *encode(row.series)[1:], edition_id, row.position) for row in rows)
     update_rows(connection, series, ("revision", *Contents._fields[1:]), changes)
+
+
+def _is_at(edition_id: int, position: int) -> ColumnElement[bool]:
+    return (series.c.edition_id == edition_id) & (series.c.position == position)
+
+
+def rename_series(connection: Connection, edition_id: int, position: int, new_id: str) -> None:
+    connection.execute(update(series).where(_is_at(edition_id, position)).values(id=new_id))
+
+
+def remove_series(connection: Connection, edition_id: int, position: int) -> None:
+    connection.execute(delete(series).where(_is_at(edition_id, position)))
 
 
 def supersede(connection: Connection, edition_id: int, rows: Sequence[SeriesRow]) -> None:
@@ -171,15 +199,46 @@ def series_between(
     return [_decode(row) for row in rows.all()]
 
 
-def affordable_end(
-    connection: Connection, edition_id: int, first: int, end: int, max_bytes: int
-) -> int:
-    """The end of the series from `first` on that fit in `max_bytes`, with at least one."""
-    query = select(SIZE).where(
-        series.c.edition_id == edition_id, series.c.position >= first, series.c.position < end
+def series_from(
+    connection: Connection, edition_id: int, first: int, limit: int, max_bytes: int
+) -> tuple[list[SeriesRow], int | None]:
+    """The series from the position `first` on, and the position of the next if there is one.
+
+    They are at most `limit`, and as many as fit in `max_bytes`, though at least one.
+    """
+    query = select(series.c.position, SIZE).where(
+        series.c.edition_id == edition_id, series.c.position >= first
     )
-    totals = list(accumulate(connection.scalars(query.order_by(series.c.position))))
-    return first + max(1, bisect(totals, max_bytes))
+    found = connection.execute(query.order_by(series.c.position).limit(limit + 1)).all()
+    if not found:
+        return [], None
+    count = max(1, bisect(list(accumulate(size for _, size in found[:limit])), max_bytes))
+    rows = series_between(connection, edition_id, first, found[count - 1].position + 1)
+    return rows, found[count].position if count < len(found) else None
+
+
+def extents(connection: Connection, edition_id: int, *, with_ended: bool) -> dict[Extent, int]:
+    """How many series cover each stretch of time."""
+    query = select(series.c.timeline, series.c.length, func.count()).where(
+        series.c.edition_id == edition_id, true() if with_ended else ~series.c.ended
+    )
+    rows = connection.execute(query.group_by(series.c.timeline, series.c.length))
+    return {Extent(_timeline(text), 0, length - 1): count for text, length, count in rows}
+
+
+def all_ids(connection: Connection, edition_id: int) -> Iterator[str]:
+    return iter(connection.scalars(select(series.c.id).where(series.c.edition_id == edition_id)))
+
+
+def shared_regressors(connection: Connection, edition_id: int) -> list[str]:
+    """If every series that has not ended has regressors, those of the first. Otherwise none."""
+    names = select(series.c.regressor_names).where(
+        series.c.edition_id == edition_id, ~series.c.ended
+    )
+    if connection.scalar(names.where(series.c.regressor_names == "[]").limit(1)):
+        return []
+    first = connection.scalar(names.order_by(series.c.position).limit(1))
+    return list(orjson.loads(first or "[]"))
 
 
 def series_named(
@@ -198,7 +257,7 @@ def ids_from(
     connection: Connection, edition_id: int, first: int, limit: int, search: str = ""
 ) -> list[SeriesEntry]:
     """The series from the position `first` on whose id holds `search`."""
-    query = select(series.c.position, series.c.id, series.c.length).where(
+    query = select(series.c.position, series.c.id, series.c.length, series.c.ended).where(
         series.c.edition_id == edition_id, series.c.position >= first
     )
     if not search.isascii():  # The databases know the two cases of ASCII letters only.

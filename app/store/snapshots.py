@@ -1,10 +1,12 @@
 """A run's snapshot: which series it has, and each one as it was when the run began its work.
 
-Whatever happens to the dataset later, a run's series have the positions 0 to `total` - 1.
+Whatever happens to the dataset later, a run's series have the positions 0 to `total` - 1. Those
+that had ended follow them, since they still count in the history of groups.
 """
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,10 +14,12 @@ import orjson
 from sqlalchemy import Connection, bindparam, func, insert, literal, select
 
 from app.forecasting.series.attributes import Attributes
+from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.series import Series
+from app.store.datasets import DatasetRecord
 from app.store.lookup import Lookup
-from app.store.runs import RunRecord
-from app.store.series import SIZE, contents_at, decode
+from app.store.runs import RunRecord, update_run
+from app.store.series import SIZE, contents_at, decode, extents
 from app.store.tables import Key, series, snapshots
 
 
@@ -37,15 +41,27 @@ _BY_ID, _BY_DATASET_POSITION = (
 )
 
 
-def take_snapshot(connection: Connection, run_id: int, edition_id: int) -> int:
-    """Pin the series of a dataset that the caller has locked, and return their number."""
-    position = func.row_number().over(order_by=series.c.position) - 1
+def take_snapshot(connection: Connection, run: RunRecord, dataset: DatasetRecord) -> RunRecord:
+    """Pin the series of a dataset that the caller has locked."""
+    position = func.row_number().over(order_by=(series.c.ended, series.c.position)) - 1
     copied = series.c[SnapshotEntry._fields[2:]]
-    rows = select(literal(run_id, Key), position, series.c.position, *copied)
-    statement = insert(snapshots).from_select(
-        ["run_id", *SnapshotEntry._fields], rows.where(series.c.edition_id == edition_id)
+    rows = select(literal(run.id, Key), position, series.c.position, *copied)
+    rows = rows.where(series.c.edition_id == dataset.edition_id)
+    connection.execute(insert(snapshots).from_select(["run_id", *SnapshotEntry._fields], rows))
+    counts = extents(connection, dataset.edition_id, with_ended=False)
+    ends = DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
+    return update_run(
+        connection,
+        run.id,
+        edition_id=dataset.edition_id,
+        total=sum(counts.values()),
+        data_ends=asdict(ends),
     )
-    return connection.execute(statement.execution_options(preserve_rowcount=True)).rowcount
+
+
+def ended_entries(connection: Connection, run: RunRecord) -> list[SnapshotEntry]:
+    query = _ENTRIES.where(snapshots.c.position >= run.total).order_by(snapshots.c.position)
+    return list(map(SnapshotEntry._make, connection.execute(query, {"run": run.id})))
 
 
 def entries_at(
@@ -88,21 +104,22 @@ def regressor_names(connection: Connection, run: RunRecord) -> set[str]:
 def series_seen(
     connection: Connection, run: RunRecord, entries: Sequence[SnapshotEntry]
 ) -> list[Series]:
-    """The series of the run's `entries`, as the run saw them. With groups, they all end alike."""
+    """The series of the run's `entries`, as the run saw them."""
     revisions = {entry.dataset_position: entry.revision for entry in entries}
     stored = contents_at(connection, run.pinned_edition, revisions)
-    seen = [
+    pinned = (
         decode(
             stored[entry.dataset_position]._replace(
                 id=entry.id,
                 length=entry.length,
                 future_regressors=entry.future_regressors,
                 attributes=entry.attributes,
+                ended=entry.position >= run.total,
             )
         )
         for entry in entries
-    ]
-    return list(map(run.pinned_span.aligned, seen)) if run.span else seen
+    )
+    return list(map(run.completed, pinned))
 
 
 def affordable_positions(
@@ -114,7 +131,7 @@ def affordable_positions(
     )
     # The current row also tells the size of the regressors, but the series may have been deleted.
     size = func.coalesce(select(SIZE).where(is_current).scalar_subquery(), 8 * snapshots.c.length)
-    query = select(size).where(
+    query = select(size + 8 * run.ends.most_zeros).where(
         snapshots.c.run_id == run.id,
         snapshots.c.position >= positions.start,
         snapshots.c.position < positions.stop,

@@ -71,6 +71,7 @@ def _contents() -> list[Column[Any]]:
         _required("regressors", LargeBinary),  # The same, one after the other, each `length` long.
         _required("future_regressors", LargeBinary),  # What follows those, compressed.
         _required("attributes", Text),
+        _required("ended", Boolean),
     ]
 
 
@@ -143,6 +144,7 @@ runs = Table(
     Column("options", JSON(none_as_null=True)),  # A backtest's own.
     Column("idempotency_key", Text),
     Column("edition_id", Key, ForeignKey("editions.id"), index=True),  # Set with its snapshot.
+    Column("data_ends", JSON(none_as_null=True)),  # Where the dataset ended then.
     Column("stage", Text),  # Null while it waits for an earlier run.
     Column("span", JSON(none_as_null=True)),  # With groups, the time that all its series share.
     _required("total", Integer),
@@ -161,7 +163,7 @@ runs = Table(
 )
 
 # The series of a run, as they were when it began its work. What can change without a new revision
-# is copied here.
+# is copied here. Ended series come last, from the position `runs.total` on, and get no result.
 snapshots = Table(
     "snapshots",
     metadata,

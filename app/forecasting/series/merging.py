@@ -18,6 +18,7 @@ from app.forecasting.series.series import (
     check_numbers,
     check_size,
     distinct_positions,
+    padded,
     quoted,
 )
 from app.forecasting.series.timeline import Timeline, day_in_month, months_of
@@ -25,6 +26,7 @@ from app.forecasting.series.times import DAY, Times
 from app.forecasting.series.zones import zone_after
 from app.settings import Limits
 
+MAX_REGRESSORS = 500
 MONTHLY_LEEWAY = 6  # Days. Monthly readings are often taken a little early or late.
 
 
@@ -49,12 +51,23 @@ class Observations(NamedTuple):
         return len(self.values) + sum(map(len, self.regressors.values()))
 
 
+class GapFill(NamedTuple):
+    """What becomes of the times between a series' stored points and its new ones."""
+
+    is_zero: bool = False
+    unfinished: Times | None = None  # A period that stays a gap all the same.
+
+
+NO_FILL = GapFill()
+
+
 class Merged(NamedTuple):
     series: Series
     added: int  # Values for times that lay outside the series.
     corrected: int  # Values that differ from those stored.
     changes_past: bool
     changes_anything: bool
+    positions: Integers  # Of the new values, counted from the first point before the merge.
 
 
 def empty_series(new: Observations, usual: Timeline | None) -> Series:
@@ -80,40 +93,40 @@ def _own_timeline(times: Times, alias: str | None, usual: Timeline | None) -> Ti
     return timeline_from_times(without_jitter(times, alias), alias)
 
 
-def merge(series: Series, new: Observations, limits: Limits) -> Merged:
+def merge(series: Series, new: Observations, limits: Limits, fill: GapFill = NO_FILL) -> Merged:
     """The series with the observations written into it."""
-    merged = _merge_points(series, new, limits)
-    given = {**series.attributes, **(new.attributes or {})}
-    attributes = {name: text for name, text in given.items() if text}
-    if not new.attributes or attributes == series.attributes:
+    merged = _merge_points(series, new, limits, fill)
+    if not new.attributes:
         return merged
+    labelled = with_attributes(merged.series, new.attributes)
+    has_changed = merged.changes_anything or labelled.attributes != series.attributes
+    return merged._replace(series=labelled, changes_anything=has_changed)
+
+
+def with_attributes(series: Series, changes: Attributes) -> Series:
+    """Those that are not named stay as they are. Empty text removes one."""
+    attributes = {name: text for name, text in {**series.attributes, **changes}.items() if text}
     if len(attributes) > MAX_ATTRIBUTES:
         raise InvalidInput(
             f"The series would have {len(attributes)} attributes, over the limit of "
             f"{MAX_ATTRIBUTES}. Remove some, by sending them as empty text."
         )
-    series = replace(merged.series, attributes=attributes)
-    return merged._replace(series=series, changes_anything=True)
+    return replace(series, attributes=attributes)
 
 
-def _merge_points(series: Series, new: Observations, limits: Limits) -> Merged:
-    if unknown := sorted(new.regressors.keys() - series.regressors.keys()):
-        raise InvalidInput(
-            f"Got the regressors {quoted(unknown)}, but those of the stored series are "
-            f"{quoted(list(series.regressors)) or 'none'}. To add one, replace the dataset.",
-            code="unknown_regressors",
-        )
+def _merge_points(series: Series, new: Observations, limits: Limits, fill: GapFill) -> Merged:
     check_numbers(new.values, "The series")
     positions = _positions(series, new, limits)
-    if not len(positions):
-        return Merged(series, 0, 0, False, False)
-    n, at, end = len(series.values), positions[: len(new.values)], int(positions.max()) + 1
-    shift = max(-int(positions.min()), 0)
+    if not (len(positions) or new.regressors):
+        return Merged(series, 0, 0, False, False, positions)
+    n, at, end = len(series.values), positions[: len(new.values)], int(positions.max(initial=0)) + 1
+    shift = -int(positions.min(initial=0))
     if shift and not (len(at) and at.min() == -shift):
         raise InvalidInput("A regressor cannot start before the series' first value.")
     subject = "The number of points in the series, counting the gaps,"
     limits.enforce("max_points", max(n, end) + shift, subject)
     growth = (max(end - n, 0) + shift) * (1 + len(series.regressors))
+    growth += n * len(new.regressors.keys() - series.regressors.keys())
     check_size(new.number_count, growth, limits, "series")
     is_rezoned = False
     if timeline := series.timeline:
@@ -122,11 +135,22 @@ def _merge_points(series: Series, new: Observations, limits: Limits) -> Merged:
             timeline, is_rezoned = replace(timeline, zone=zone), True
         timeline = timeline.shifted(-shift) if shift else timeline
 
-    values = _written(series.values, shift, at, new.values)
+    values = _written(series.values, shift, at, new.values, 0.0 if fill.is_zero else np.nan)
+    if fill.is_zero and fill.unfinished and series.timeline:
+        period = series.timeline.positions(fill.unfinished)
+        values[
+            shift + period[(period >= n) & (period < len(values) - shift) & ~np.isin(period, at)]
+        ] = np.nan
     added = int(np.count_nonzero((at < 0) | (at >= n)))
     corrected = _differences(series.values, values[shift:]) if added < len(at) else 0
-    changes_past, changes_future, regressors = bool(shift or corrected or is_rezoned), False, {}
-    for name, before in series.regressors.items():
+    added = len(values) - n if fill.is_zero else added
+    unknown = [name for name in new.regressors if name not in series.regressors]
+    changes_past, changes_future, regressors = (
+        bool(shift or corrected or is_rezoned or unknown),
+        False,
+        {},
+    )
+    for name, before in {**series.regressors, **dict.fromkeys(unknown, values[:0])}.items():
         column = new.regressors.get(name, before[:0])
         check_numbers(column, f"The regressor {name!r}")
         known = np.flatnonzero(~np.isnan(column))
@@ -136,14 +160,32 @@ def _merge_points(series: Series, new: Observations, limits: Limits) -> Merged:
             changes_future or len(after) > len(before) or _differences(before, after) > 0
         )
     merged = replace(series, values=values, timeline=timeline, regressors=regressors)
-    return Merged(
-        merged, added, corrected, changes_past, changes_past or changes_future or added > 0
-    )
+    for name in unknown:
+        _check_new_regressor(merged, name, list(series.regressors))
+    has_changed = changes_past or changes_future or added > 0
+    return Merged(merged, added, corrected, changes_past, has_changed, at)
 
 
-def _written(column: Floats, shift: int, positions: Integers, entries: Floats) -> Floats:
+def _check_new_regressor(series: Series, name: str, stored: list[str]) -> None:
+    """A value without its regressors counts as a gap, so a misspelt name would void the history."""
+    has_value = ~np.isnan(series.values)
+    is_covered = has_value & ~np.isnan(padded(series.regressors[name], len(has_value)))
+    if (covered := int(is_covered.sum())) <= (count := int(has_value.sum())) / 2:
+        raise InvalidInput(
+            f"Got the regressor {name!r}, but those of the stored series are "
+            f"{quoted(stored) or 'none'}. To add one, give it for most of the series' {count:,} "
+            f"values, not for {covered:,}.",
+            code="unknown_regressors",
+        )
+    if len(series.regressors) > MAX_REGRESSORS:
+        raise InvalidInput(f"A series can have at most {MAX_REGRESSORS} regressors.")
+
+
+def _written(
+    column: Floats, shift: int, positions: Integers, entries: Floats, skipped: float = np.nan
+) -> Floats:
     end = max(len(column), int(positions.max()) + 1 if len(positions) else 0)
-    result = np.full(shift + end, np.nan)
+    result = np.full(shift + end, skipped)
     result[shift : shift + len(column)] = column
     result[positions + shift] = entries
     return result

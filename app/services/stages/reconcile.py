@@ -1,13 +1,14 @@
 """The stage of a model with groups. A run reconciles them, and a backtest scores them."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from sqlalchemy import Connection
 
 from app.forecasting.groups.hierarchy import summed_groups
 from app.forecasting.pipeline.adjustment import Adjustment
 from app.services.backtesting import Backtest
-from app.services.groups import issued_in_batches, reconcile_run
+from app.services.groups import ended_series, issued_in_batches, reconcile_run
 from app.services.stages.stage import Save, Stage, StageContext
 from app.store.bulk import batches
 from app.store.groups import GroupRow, add_groups, group_row
@@ -64,7 +65,8 @@ def _adjusted_bodies(
 
 def _backtested(context: StageContext) -> list[GroupRow]:
     run, budget = context.run, context.budget
-    members = (series for _, series in issued_in_batches(context.database, run, budget))
+    forecast = (series for _, series in issued_in_batches(context.database, run, budget))
+    members = chain(forecast, ended_series(context.database, run, budget))
     groups = summed_groups(run.request.groups, run.pinned_span, members, budget.limits)
     backtest, rows = Backtest.of_run(run).for_groups(), []
     for batch in batches(groups):
