@@ -139,7 +139,7 @@ def _group_tallies(
 ) -> Iterator[Tally]:
     if not scored:
         return
-    sums = current_sums(database, dataset.edition_id, scored[0], group, budget)
+    sums = current_sums(database, dataset, scored[0], group, budget)
     if unknown := sorted(set(ids or ()) - {series.id for series in sums}):
         raise NotFound(f"There is no group {group!r} with the id {quoted(unknown[:10])}.")
     tally = new_tally([series for series in sums if not ids or series.id in ids])

@@ -13,13 +13,15 @@ from app.forecasting.groups.reconciliation import Forecasted, Reconciler
 from app.forecasting.pipeline.adjustment import Adjustment
 from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Result
+from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.series import Series
 from app.settings import Limits
 from app.store.database import Database
+from app.store.datasets import DatasetRecord
 from app.store.groups import attribute_names, longest_extents
 from app.store.results import IssuedForecast, failed_ids, issued_at
 from app.store.runs import RunRecord
-from app.store.series import next_position, series_between
+from app.store.series import extents, next_position, series_between
 from app.store.snapshots import ended_entries, series_seen
 
 _BATCH_SERIES, _BATCH_BYTES = 1_000, 16_000_000
@@ -91,14 +93,17 @@ def reconcile_run(
 
 
 def current_sums(
-    database: Database, edition_id: int, run: RunRecord, group: str, budget: Budget
+    database: Database, dataset: DatasetRecord, run: RunRecord, group: str, budget: Budget
 ) -> list[Series]:
     """The run's groups of one name, summed from a dataset as it is now.
 
     They leave out the series that failed in the run, as its forecasts did. They end where half of
     the series do, so that a forecast is not scored against what is mostly estimates.
     """
+    edition_id = dataset.edition_id
     with database.read() as connection:
+        counts = extents(connection, edition_id, with_ended=False)
+        data_ends = DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
         span = common_span(longest_extents(connection, edition_id))
         failed, end = failed_ids(connection, run.id), next_position(connection, edition_id)
     ends = []
@@ -108,7 +113,9 @@ def current_sums(
             budget.check()
             with database.read() as connection:
                 rows = series_between(connection, edition_id, first, first + size)
-            for series in (row.series for row in rows if row.series.id not in failed):
+            for series in (
+                data_ends.with_zeros(r.series) for r in rows if r.series.id not in failed
+            ):
                 if not series.ended:
                     ends.append(span.offset(series.timeline) + len(series.values))
                 yield series

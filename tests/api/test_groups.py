@@ -125,3 +125,16 @@ def test_an_unreadable_series_is_named_and_a_table_takes_a_group(client):
     assert (north["warnings"], south["warnings"][0]["code"]) == ([], "failed_series")
     rows = client.post("/v1/forecast?format=records&group=store", json=body).json()
     assert [row["mean"] for row in rows] == pytest.approx(VALUES[:, 47].reshape(2, 3).sum(axis=1))
+
+
+def test_a_group_is_scored_against_the_zeros_that_a_sales_file_implies(client, name):
+    def sales(days, items):
+        rows = "".join(f"2024-01-{day:02},{item},10\n" for day in days for item in items)
+        return {"file": f"date,item,units\n{rows}".encode()}
+
+    dataset, model = f"/v1/datasets/{name}", f"/v1/models/{name}"
+    client.put(f"{dataset}/file", files=sales(range(1, 9), "abc"), data={"gaps": "zero"})
+    body = {"dataset": name, "model": {"type": "naive"}, "horizon": 1, "groups": {"all": []}}
+    client.put(model, json=body).raise_for_status()
+    client.post(f"{dataset}/observations/file", files=sales([9], "a")).raise_for_status()
+    assert client.get(f"{model}/accuracy?group=all").json()["overall"]["bias"] == 20
