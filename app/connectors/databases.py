@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, exc, func, m
 
 from app.errors import ConnectionFailed
 from app.outbound.deadline import Deadline
-from app.store.database import POSTGRES_TIMEOUTS
+from app.store.postgres import is_postgres, postgres_url
 
 # A driver's message for a failed connection holds the address, so it is matched and not repeated.
 _CAUSES = {
@@ -29,13 +29,10 @@ _SQLITE_LOCK_MILLISECONDS = 30_000  # SQLite cannot be interrupted while it wait
 
 def database_engine(text: str, *, read_only: bool) -> Engine:
     """It keeps no connection, so nothing that a query sets outlasts its transaction."""
-    url = make_url(text)
+    url = postgres_url(text) if is_postgres(text) else make_url(text)
     if "@" in (url.host or ""):
         raise ValueError("part of the password was taken for the host")
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        query = {**POSTGRES_TIMEOUTS, **url.query, "client_encoding": "utf8"}
-        url = url.set(drivername="postgresql+psycopg", query=query)
-    elif url.get_backend_name() == "sqlite":
+    if url.get_backend_name() == "sqlite":
         if url.database in (None, "", ":memory:"):
             raise ValueError("no file")
         file = Path(url.database or "").absolute().as_uri()

@@ -122,7 +122,7 @@ def _time_type(text: str) -> Any:
 def _xlsx(batches: Iterable[Any], file: IO[bytes], name: str) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as workbook:
         sheet, row = workbook.add_worksheet(name), 0
         as_day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         as_time = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})

@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,7 @@ from app.settings import Settings
 from app.store import executors
 from app.store.database import Database, refuse_start_if_full
 from app.store.folder import claim
+from app.store.migrate import migrating
 from app.store.schedules import due_model_ids
 from app.store.sqlite import SqliteConnection
 from app.store.tables import now
@@ -83,6 +84,7 @@ class JobEngine(Queues):
             (self._fire_schedules, 1),
             (partial(settle_failed_jobs, database, self), beat_seconds),
             (partial(upkeep.prune, database), 60),
+            (partial(upkeep.release_space, database), 5),
         ]
         if database.is_sqlite:
             self._resources.enter_context(claim(database.file))
@@ -96,7 +98,9 @@ class JobEngine(Queues):
             others.append((self._set_slots, beat_seconds))
         self._repeat(prompt, until=self._stopped)
         # Once launched, DBOS would take a second to notice a new queue.
-        DBOS.migrate(self._url)
+        # On PostgreSQL it takes a session's lock, which does not hold behind a pooler.
+        with nullcontext() if database.is_sqlite else migrating(database):
+            DBOS.migrate(self._url)
         self._set_slots()
         self._client.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS)
         self._client.register_queue(TRANSFERS, worker_concurrency=TRANSFER_SLOTS)

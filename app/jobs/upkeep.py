@@ -1,5 +1,7 @@
 """What DBOS leaves to us: noticing dead processes, and pruning."""
 
+import time
+
 import structlog
 from dbos import DBOS, WorkflowStatus
 
@@ -39,3 +41,10 @@ def prune(database: Database) -> None:
             break
     with database.write() as connection:
         delete_attempts_until(connection, now() - LOG_LIFETIME)
+
+
+def release_space(database: Database) -> None:
+    """In steps, so that other writers get their turn, and not for long, as other chores wait."""
+    end = time.monotonic() + 1
+    while database.release_space() and time.monotonic() < end:
+        pass

@@ -13,6 +13,11 @@ MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 _FORM = "five fields (minute, hour, day of month, month, day of week), such as '30 2 * * *'"
 # croniter also has fields that are drawn at random, on which replicas would disagree.
 _FIELD = re.compile(r"(?![rh])[a-z0-9*/#-]+(,(?![rh])[a-z0-9*/#-]+)*", re.IGNORECASE | re.ASCII)
+_RANGE = re.compile(r"\b(\w+)-(\w+)(?:/0*[1-9][0-9]*)?\b")
+_SUNDAY_TO_SUNDAY = re.compile(r"\b0*7-(0+|sun)(/0*[1-9][0-9]*)?\b", re.IGNORECASE)
+_NUMBERS = {
+    name: str(number).lstrip("0") for names in croniter.ALPHACONV for name, number in names.items()
+}
 
 
 @cache
@@ -43,7 +48,7 @@ def next_tick(cron: str, timezone: str, after: datetime) -> datetime:
     One for certain hours fires only the first time round in a repeated hour, and as the clocks
     jump if its time is skipped.
     """
-    zone = ZoneInfo(timezone)
+    zone, cron = ZoneInfo(timezone), _without_equal_ranges(cron)
     hours = croniter(cron).expanded[1]
     is_hourly = hours == ["*"] or len(hours) == 24
     # Around a change, wall times are not in the order of real time. So begin at the earliest
@@ -57,6 +62,17 @@ def next_tick(cron: str, timezone: str, after: datetime) -> datetime:
         best = min([*ahead, best] if best else ahead, default=None)
         if best and ticks and ticks[0] >= best:
             return best
+
+
+def _without_equal_ranges(cron: str) -> str:
+    """In cron, `5-5` is just 5. croniter would read it as every value of its field."""
+
+    def shortened(match: re.Match[str]) -> str:
+        first, last = (_NUMBERS.get(end.lower(), end.lstrip("0")) for end in match.groups())
+        return match[1] if first == last else match[0]
+
+    *others, weekdays = (_RANGE.sub(shortened, field) for field in cron.split())
+    return " ".join([*others, _SUNDAY_TO_SUNDAY.sub("0", weekdays)])
 
 
 def _moments(wall: datetime, zone: ZoneInfo, is_hourly: bool) -> list[datetime]:

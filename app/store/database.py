@@ -4,9 +4,9 @@ import select
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import structlog
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
@@ -14,15 +14,9 @@ from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 from app.errors import CannotStart, Unavailable
 from app.settings import Settings
 from app.store.folder import make_private
+from app.store.postgres import is_postgres, postgres_url
 from app.store.sqlite import SqliteConnection
 
-# Without these, a server that vanishes holds its callers for as long as TCP keeps trying.
-POSTGRES_TIMEOUTS = {
-    "connect_timeout": "5",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "tcp_user_timeout": "30000",
-}
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _BEGIN_WRITING = (
     # We lock a row and then read, so each statement must see the latest commits.
@@ -38,15 +32,12 @@ _log = structlog.get_logger()
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.data_dir.resolve() / "forecastd.db"))
-    try:
+    with suppress(exc.ArgumentError, ValueError):
+        if is_postgres(settings.database_url):
+            return postgres_url(settings.database_url)
         url = make_url(settings.database_url)
-    except (exc.ArgumentError, ValueError):
-        url = URL.create("")
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        query = {**POSTGRES_TIMEOUTS, **url.query, "client_encoding": "utf8"}
-        return url.set(drivername="postgresql+psycopg", query=query)
-    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
-        return url
+        if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+            return url
     # The value is not repeated, since it may hold a password.
     raise CannotStart(
         "FORECASTD_DATABASE_URL must look like postgresql://user:password@host/database or "
@@ -106,12 +97,31 @@ class Database:
         for callback in callbacks:
             callback()
 
+    def release_space(self) -> bool:
+        """Shrink a SQLite file by some of what was deleted, and say whether there was any.
+
+        On PostgreSQL, autovacuum frees the space for later rows.
+        """
+        if not self.is_sqlite:
+            return False
+        with self.autocommit() as reader:
+            if not _driver(reader).has_spare_pages():
+                return False
+            with self.write() as writer:
+                _driver(writer).release_pages()
+            _driver(reader).checkpoint()
+        return True
+
     def ping(self) -> None:
         with self.autocommit() as connection:
             connection.exec_driver_sql("SELECT 1")
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _driver(connection: Connection) -> SqliteConnection:
+    return cast(SqliteConnection, connection.connection.driver_connection)
 
 
 def after_commit(connection: Connection, callback: Callable[[], None]) -> None:

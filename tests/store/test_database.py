@@ -1,3 +1,4 @@
+import gzip
 import stat
 from contextlib import closing, suppress
 
@@ -12,6 +13,8 @@ from app.store.bulk import insert_rows
 from app.store.database import Database
 from app.store.migrate import alembic_config, migrate
 from app.store.tables import executors, now
+from tests.servers import free_port
+from tests.store.keep_database import KEPT
 
 
 def mode(path):
@@ -134,3 +137,31 @@ def test_a_url_of_another_kind_is_refused_without_repeating_it(url):
     with pytest.raises(CannotStart, match="FORECASTD_DATABASE_URL") as refusal:
         Database(Settings(database_url=url))
     assert "hush" not in refusal.value.message
+
+
+def test_a_url_may_name_several_hosts(postgres):
+    name, dead = postgres.create_database().rpartition("/")[2], free_port()
+    hosts = f"127.0.0.1:{dead},127.0.0.1:{postgres.port}"
+    url = f"postgresql://forecastd:a%2C%40b@{hosts}/{name}?target_session_attrs=read-write"
+    with closing(Database(Settings(database_url=url))) as opened, opened.read() as connection:
+        assert connection.scalar(text("SELECT current_database()")) == name
+        assert opened.url.password == "a,@b"
+
+
+def test_a_sqlite_file_of_the_release_shrinks_by_what_is_deleted(tmp_path):
+    kept = gzip.decompress((KEPT / "0.1.0" / "sqlite-database.gz").read_bytes())
+    (tmp_path / "forecastd.db").write_bytes(kept)
+    with closing(Database(Settings(data_dir=tmp_path))) as opened:
+        migrate(opened)
+        before = opened.file.stat().st_size
+        rows = [{"id": str(i) + "x" * 10**6, "threads": 1, "expires_at": now()} for i in range(20)]
+        with opened.write() as connection:
+            connection.execute(insert(executors), rows)
+        assert opened.file.stat().st_size > before + 20e6
+        with opened.write() as connection:
+            connection.execute(executors.delete())
+        while opened.release_space():
+            pass
+        assert opened.file.stat().st_size < before + 1.1e6
+        with opened.read() as connection:
+            assert connection.scalar(text("PRAGMA integrity_check")) == "ok"

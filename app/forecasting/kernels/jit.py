@@ -1,62 +1,17 @@
-"""How kernels are compiled and cached, and the clock that lets them stop on time."""
+"""How kernels are compiled, and the clock that lets them stop on time."""
 
-import hashlib
-import re
 import time
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import caching
 
 from app.forecasting.arrays import Floats
+from app.forecasting.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_FOLDER = Path(__file__).parent
-
-
-@cache
-def _stamp(source: Path) -> str:
-    """A digest of a kernel module and of those that it imports, directly or not.
-
-    Numba checks only a function's own file, so it would keep a kernel whose callee has changed.
-    """
-    text = source.read_text(encoding="utf-8")
-    imports = re.findall(r"^from app\.forecasting\.kernels(?:\.| import )(\w+)", text, re.MULTILINE)
-    stamps = (_stamp(_FOLDER / f"{name}.py") for name in imports)
-    return hashlib.sha256("".join([text, *stamps]).encode()).hexdigest()[:16]
-
-
-class _StampedBySources:
-    _py_file: str
-
-    def get_source_stamp(self) -> str:
-        return _stamp(Path(self._py_file))
-
-
-class _ChosenFolder(_StampedBySources, caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    @classmethod
-    def get_suitable_cache_subpath(cls, source_file: str) -> str:
-        """Installations with the same kernels share what is in NUMBA_CACHE_DIR."""
-        return f"forecastd-{_stamp(Path(source_file))}"
-
-
-class _BesideSources(_StampedBySources, caching.InTreeCacheLocator):  # type: ignore[misc]
-    pass
-
-
-class _UserFolder(_StampedBySources, caching.UserWideCacheLocator):  # type: ignore[misc]
-    pass
-
-
-numba.config.CACHE_LOCATOR_CLASSES = ",".join(
-    f"{__name__}.{locator.__name__}" for locator in (_ChosenFolder, _BesideSources, _UserFolder)
-)
 
 # Unrolling loops of unknown length adds a third to the time to compile, and gains nothing here.
 llvmlite.binding.set_option("forecastd", "-unroll-runtime=false")
@@ -66,14 +21,19 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper"
 _COUNTED, UNCOUNTED = _OPTIONS | {"_nrt": True}, _OPTIONS | {"_nrt": False}
 
 
+def _cached(dispatcher: Any) -> Any:
+    dispatcher._cache = KernelCache(dispatcher.py_func)  # As `cache=True` does with Numba's own.
+    return dispatcher
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls and that releases the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_COUNTED)(function))
+    return cast(Function, _cached(numba.njit(nogil=True, **_COUNTED)(function)))
 
 
 def brief(function: Function) -> Function:
     """Compile a function so quick that handing the GIL over would cost more than it saves."""
-    return cast(Function, numba.njit(cache=True, **_COUNTED)(function))
+    return cast(Function, _cached(numba.njit(**_COUNTED)(function)))
 
 
 def inner(function: Function) -> Function:
