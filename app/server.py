@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from app.api import (
     accuracy,
     backtests,
+    connections,
     datasets,
     diagnoses,
     files,
@@ -25,6 +26,7 @@ from app.api import (
     plots,
     runs,
     schedules,
+    sources,
     webhooks,
 )
 from app.api.computing import Computations
@@ -35,6 +37,7 @@ from app.api.middleware import Envelope, Gate
 from app.api.problems import add_problem_handlers
 from app.api.tables import MEDIA_TYPES
 from app.api.tour import DESCRIPTION
+from app.connectors.registry import Registry
 from app.forecasting.pipeline.warm_up import warm_up
 from app.jobs.engine import JobEngine
 from app.settings import Settings
@@ -55,6 +58,8 @@ ROUTES = (
     accuracy,
     schedules,
     webhooks,
+    connections,
+    sources,
     plots,
     health,
 )
@@ -63,6 +68,7 @@ ROUTES = (
 @contextmanager
 def running(settings: Settings) -> Iterator[Parts]:
     """The database and the job engine, started: all that a worker is."""
+    Registry(settings)  # A wrong address stops the start, rather than a run at night.
     threadpool_limits(1)  # The cores are shared out by series, so BLAS must not claim them too.
     # A quick request needs the GIL a dozen times, and by default waits 5 ms for it each time.
     sys.setswitchinterval(0.001)

@@ -12,6 +12,7 @@ import pytest
 
 from app.schemas.examples import DEMO_CSV
 from app.settings import Settings
+from tests.databases import run_sql
 from tests.receivers import Receiver
 from tests.servers import ROOT, Server, environment
 
@@ -31,8 +32,20 @@ def receiver():
 
 
 @pytest.fixture(scope="module")
-def own_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("docs"), webhook_allow="127.0.0.1") as server:
+def connections(tmp_path_factory):
+    """The source and the destination that the examples name."""
+    folder = tmp_path_factory.mktemp("connections")
+    shop, reports = (f"sqlite:///{folder}/{name}.db" for name in ("shop", "reports"))
+    sales = pd.read_csv(ROOT / "examples/store-sales.csv", header=0, names=["day", "sku", "units"])
+    sales.to_sql("sales", shop, index=False)
+    return {"sources__shop": shop, "destinations__reports": reports}
+
+
+@pytest.fixture(scope="module")
+def own_server(tmp_path_factory, connections):
+    with Server(
+        tmp_path_factory.mktemp("docs"), webhook_allow="127.0.0.1", **connections
+    ) as server:
         yield server
 
 
@@ -207,3 +220,11 @@ def test_the_nightly_caller_moves_the_forecast_on(empty, tmp_path):
     assert night("month,sku-1\n2024-01-01,140") == "2024-02-01"
     assert night("month,sku-1\n2024-01-01,140") == "2024-02-01"
     assert empty.client.get("/v1/models/sales").json()["latest_run"]["number"] == 3
+
+
+def test_the_nightly_recipe_fills_the_forecast_table(empty, receiver, connections, tmp_path):
+    reports = connections["destinations__reports"]
+    run_sql(reports, "DROP TABLE IF EXISTS forecasts")
+    run_commands(ROOT / "docs/connections.md", empty, receiver, tmp_path)
+    rows = run_sql(reports, "SELECT model, count(point), min(timestamp) FROM forecasts GROUP BY 1")
+    assert rows == [("sales", 3 * 14, "2024-03-25")]

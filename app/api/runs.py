@@ -2,10 +2,13 @@
 
 import asyncio
 import time
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import Connection
 
 from app.api.bodies import JsonRoute
 from app.api.context import (
@@ -21,17 +24,21 @@ from app.api.context import (
 )
 from app.schemas.common import Page
 from app.schemas.runs import UNFINISHED, Mode, Run, RunKind, RunRequest
+from app.schemas.sources import Pull
 from app.services import runs
+from app.services.pulling import required_source
 from app.services.runs import describe_run, request_run
 from app.store import runs as stored
 from app.store.models import get_model
 
 router = APIRouter(prefix="/v1/models/{name}/runs", tags=["Runs"], route_class=JsonRoute)
 
+Job = TypeVar("Job", Run, Pull)
+
 DEFAULT_WAIT, MAX_WAIT = 30.0, 120.0
 Wait = Annotated[
     float,
-    Query(ge=0, allow_inf_nan=False, description="Seconds to wait for the run, at most 120."),
+    Query(ge=0, allow_inf_nan=False, description="Seconds to wait for its end, at most 120."),
 ]
 IdempotencyKey = Annotated[
     str | None, Header(max_length=200, description="Repeating a key starts no second run.")
@@ -53,20 +60,31 @@ def read_run(service: Parts, name: str, kind: RunKind, number: int) -> Run:
 async def wait_for_run(
     request: Request, response: Response, name: str, kind: RunKind, number: int, wait: float
 ) -> Run:
-    """Wait for a run to end. The status is 201 if it did, and 202 if it goes on."""
+    path = f"/v1/models/{name}/{'runs' if kind == 'forecast' else 'backtests'}/{number}"
+    read = partial(runs.read_run, name=name, kind=kind, number=number)
+    return await wait_for_end(request, response, read, path, wait)
+
+
+async def wait_for_end(
+    request: Request, response: Response, read: Callable[[Connection], Job], path: str, wait: float
+) -> Job:
+    """Wait for the run or pull at `path` to end. The status is 201 if it did, and else 202."""
     service, started = parts_of(request), time.monotonic()
+
+    def look() -> Job:
+        with service.database.read() as connection:
+            return read(connection)
+
     while True:
-        run = await run_in_threadpool(read_run, service, name, kind, number)
+        job = await run_in_threadpool(look)
         waited = time.monotonic() - started
         is_time_up = waited >= min(wait, MAX_WAIT) or service.stopping.is_set()
-        if run.status not in UNFINISHED or is_time_up:
+        if job.status not in UNFINISHED or is_time_up:
             break
         await asyncio.sleep(min(0.005 + waited / 10, 0.25))
-    collection = "runs" if kind == "forecast" else "backtests"
-    prefix = request.scope.get("root_path", "")
-    response.headers["Location"] = f"{prefix}/v1/models/{name}/{collection}/{number}"
-    response.status_code = 202 if run.status in UNFINISHED else 201
-    return run
+    response.headers["Location"] = request.scope.get("root_path", "") + path
+    response.status_code = 202 if job.status in UNFINISHED else 201
+    return job
 
 
 @router.post("", status_code=201, responses={202: {"model": Run}})
@@ -78,17 +96,27 @@ async def start_run(
     body: RunRequest | None = None,
     wait: Wait = DEFAULT_WAIT,
     mode: Annotated[Mode, Query(description="Unless the body gives one.")] = "auto",
+    pull: Annotated[bool | None, Query(description="Unless the body says.")] = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Run:
     """Refresh a model's forecasts from its dataset as it is now."""
     if body and "mode" in body.model_fields_set:
         mode = body.mode
+    if body and body.pull is not None:
+        pull = body.pull
 
     def start() -> int:
         with service.database.write() as connection:
             model = get_model(connection, name, lock=True)
+            if pull:
+                required_source(connection, model.dataset)
             return request_run(
-                connection, service.queue, model, mode=mode, idempotency_key=idempotency_key
+                connection,
+                service.queue,
+                model,
+                mode=mode,
+                pull=pull,
+                idempotency_key=idempotency_key,
             )
 
     number = await run_in_threadpool(start)

@@ -20,6 +20,7 @@ TAGS = {
     "Accuracy": "Issued forecasts, scored against the actuals that came later.",
     "Schedules": "Runs that start by themselves.",
     "Webhooks": "A signed call to you when a run ends.",
+    "Connections": "Sources that datasets pull from, and tables that models publish to.",
     "Plots": "Pictures of one series.",
     "Operations": "Health checks and metrics.",
     "Removing": "Take a part away from a model or a dataset.",

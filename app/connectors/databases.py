@@ -76,9 +76,9 @@ def _cause(error: exc.DBAPIError) -> str:
 def _interrupted_at(deadline: Deadline, connection: Connection) -> AbstractContextManager[None]:
     driver: Any = connection.connection.driver_connection
     if connection.dialect.name == "postgresql":
-        return deadline.closing(driver.fileno())
+        return deadline.guarding(driver.fileno())
     if connection.dialect.name == "sqlite":
-        driver.set_progress_handler(lambda: deadline.seconds_left <= 0, 100_000)
+        driver.set_progress_handler(lambda: not deadline.seconds_left, 100_000)
     return nullcontext()
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import exc
 from app.connectors.databases import database_engine
 from app.errors import CannotStart, InvalidInput
 from app.forecasting.series.series import quoted
-from app.schemas.connections import ConnectionKind
+from app.schemas.connections import ConnectionKind, Connections, NamedConnection
 from app.settings import Settings
 
 
@@ -25,6 +25,13 @@ class Registry:
     def __init__(self, settings: Settings) -> None:
         self.sources = _endpoints("SOURCES", settings.sources)
         self.destinations = _endpoints("DESTINATIONS", settings.destinations)
+
+    def describe(self) -> Connections:
+        sources, destinations = (
+            [NamedConnection(name=endpoint.name, kind=endpoint.kind) for endpoint in each.values()]
+            for each in (self.sources, self.destinations)
+        )
+        return Connections(sources=sources, destinations=destinations)
 
     def source(self, name: str) -> Endpoint:
         return _find("source", self.sources, name)

@@ -1,83 +1,29 @@
 """Running a source's query, and collecting its rows in an Arrow table."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
-from sqlalchemy import CursorResult, TextClause, bindparam, text
-from sqlalchemy.types import NullType
+from sqlalchemy import CursorResult
 
 from app.connectors.databases import connected
-from app.errors import InvalidInput
+from app.connectors.sql_query import to_statement
 from app.outbound.deadline import Deadline
 from app.settings import Limits
 
-BEFORE_ANY_DATA = datetime.min
 _MAX_BATCH_ROWS, _MAX_BATCH_BYTES = 20_000, 8_000_000
-
-_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
-_QUOTED = (
-    r"""\b[eE]'(?:[^'\\]|\\.|'')*+'?|'[^']*'?|"[^"]*"?|\$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z)"""
-)
-_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_QUOTED}|::|:?\w+|\S", re.DOTALL)
-
-
-def check_query(query: str) -> None:
-    """Explain the usual mistakes. What protects the database is the read-only transaction."""
-    tokens = _tokens(query)
-    while tokens and tokens[-1] == ";":
-        tokens.pop()
-    if not tokens or tokens[0].upper() not in ("SELECT", "WITH", "VALUES", "TABLE", "("):
-        raise InvalidInput("A source only reads, so its query must be a SELECT.", location="query")
-    if ";" in tokens:
-        raise InvalidInput("A source's query must be one statement.", location="query")
-
-
-def uses_since(query: str) -> bool:
-    return ":since" in _tokens(query)
-
-
-def _tokens(query: str) -> list[str]:
-    return [token[0] for token in _TOKEN.finditer(query) if not token["comment"]]
 
 
 def run_query(url: str, query: str, since: datetime, limits: Limits, deadline: Deadline) -> Any:
     """The query's rows. `since` has an offset if the dataset has a time zone."""
     with connected(url, deadline, read_only=True) as connection:
-        statement = _statement(query, _as_text(since, connection.dialect.name))
+        statement = to_statement(query, since, connection.dialect.name)
         # On PostgreSQL this declares a cursor, which takes one SELECT and nothing else.
         with connection.execute(statement, execution_options={"stream_results": True}) as result:
             return _collect(result, limits, deadline)
-
-
-def _as_text(since: datetime, dialect: str) -> str:
-    """As text, it compares with a column of dates, of times, or of either written as text."""
-    if dialect == "sqlite" and since.tzinfo:
-        # Its text may be on the local clock or in UTC. The earlier of the two misses no row.
-        since = min(since.replace(tzinfo=None), since.astimezone(UTC).replace(tzinfo=None))
-    if since.tzinfo is None and since.time() == time.min:
-        return since.date().isoformat()
-    # Zero seconds are left out, since "10:00" sorts before "10:00:00".
-    return since.isoformat(" ", "auto" if since.second or since.microsecond else "minutes")
-
-
-def _statement(query: str, since: str) -> TextClause:
-    """SQLAlchemy would also find parameters inside quotes and comments, and miss `:since::date`."""
-    names: list[str] = []
-
-    def escaped(token: re.Match[str]) -> str:
-        if token[0] != ":since":
-            return token[0].replace(":", r"\:")
-        # Each use is a parameter of its own, so that PostgreSQL infers a type for each.
-        names.append(f"since_{len(names)}")
-        return f" :{names[-1]} "
-
-    statement = text(_TOKEN.sub(escaped, query))
-    return statement.bindparams(*(bindparam(name, since, NullType()) for name in names))
 
 
 def _collect(result: CursorResult[Any], limits: Limits, deadline: Deadline) -> Any:

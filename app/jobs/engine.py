@@ -22,6 +22,7 @@ from app.jobs.queues import (
     COMPUTING,
     DELIVERIES,
     DELIVERY_JOB,
+    PULL_JOB,
     STAGE_JOB,
     TRANSFERS,
     WORKFLOW_VERSION,
@@ -103,7 +104,7 @@ class JobEngine(Queues):
             DBOS.migrate(self._url)
         self._set_slots()
         self._client.register_queue(DELIVERIES, worker_concurrency=DELIVERY_SLOTS)
-        self._client.register_queue(TRANSFERS, worker_concurrency=TRANSFER_SLOTS)
+        self._client.register_queue(TRANSFERS, partition_worker_concurrency=TRANSFER_SLOTS)
         self._launch()
         self._repeat(others, until=self._stopping)
         self._repeat([(worker.refill, 0)], until=self._stopping)
@@ -139,6 +140,7 @@ class JobEngine(Queues):
 
         register(CHUNK_JOB, lambda *chunk: self._worker.do_chunk(Chunk(*chunk)))
         register(STAGE_JOB, lambda *job: self._worker.do_stage(StageJob(*job)))
+        register(PULL_JOB, self._worker.do_pull)
         register(DELIVERY_JOB, self._worker.deliver)
         for_runs = [COMPUTING, TRANSFERS] if self._settings.threads else []
         DBOS.listen_queues([*for_runs, DELIVERIES])

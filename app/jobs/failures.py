@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 
 from app.errors import Unavailable
 from app.forecasting.results import Notice, notice
-from app.jobs.queues import CHUNK_JOB, DELIVERY_JOB, STAGE_JOB
+from app.jobs.queues import CHUNK_JOB, DELIVERY_JOB, PULL_JOB, STAGE_JOB
 from app.outbound.webhooks import Outcome
 from app.services.chunks import fail_chunk, isolate_crash
+from app.services.pulls import enqueue_pull, fail_pull
 from app.services.queue import Chunk, JobQueue, StageJob
 from app.services.stage_jobs import fail_stage, requeue_stage
 from app.services.webhooks import record_attempt
@@ -25,8 +26,14 @@ Fault = str | None
 """The name of the exception that a job raised, or None if too many processes died with it."""
 
 
-def _unexpected(fault: str) -> Notice:
-    message = f"The run failed unexpectedly ({fault}). The service's log says where."
+def _explained(fault: Fault, work: str) -> Notice:
+    if fault is None:
+        message = (
+            f"The process died each time that it worked on the {work}, most likely for lack of "
+            "memory. Give it more."
+        )
+        return notice("crashed", message)
+    message = f"The {work} failed unexpectedly ({fault}). The service's log says where."
     return notice("internal_error", message)
 
 
@@ -37,21 +44,22 @@ def _chunk_failed(connection: Connection, queue: JobQueue, fault: Fault, *argume
     elif fault == _OUTAGE:
         queue.enqueue_chunk(connection, chunk)
     else:
-        fail_chunk(connection, queue, chunk, _unexpected(fault))
+        fail_chunk(connection, queue, chunk, _explained(fault, "run"))
 
 
 def _stage_failed(connection: Connection, queue: JobQueue, fault: Fault, *arguments: Any) -> None:
     job = StageJob(*arguments)
-    if fault is None:
-        message = (
-            f"The process died each time that it worked on the stage {job.stage}, most likely for "
-            "lack of memory. Give it more."
-        )
-        fail_stage(connection, queue, job, notice("crashed", message))
-    elif fault == _OUTAGE:
+    if fault == _OUTAGE:
         requeue_stage(connection, queue, job)
     else:
-        fail_stage(connection, queue, job, _unexpected(fault))
+        fail_stage(connection, queue, job, _explained(fault, f"stage {job.stage}"))
+
+
+def _pull_failed(connection: Connection, queue: JobQueue, fault: Fault, pull_id: int) -> None:
+    if fault == _OUTAGE:
+        enqueue_pull(connection, queue, pull_id)
+    else:
+        fail_pull(connection, pull_id, _explained(fault, "pull"))
 
 
 def _delivery_failed(connection: Connection, queue: JobQueue, _: Fault, delivery_id: int) -> None:
@@ -63,6 +71,7 @@ def _delivery_failed(connection: Connection, queue: JobQueue, _: Fault, delivery
 HANDLERS: dict[str, Callable[..., None]] = {
     CHUNK_JOB: _chunk_failed,
     STAGE_JOB: _stage_failed,
+    PULL_JOB: _pull_failed,
     DELIVERY_JOB: _delivery_failed,
 }
 

@@ -9,13 +9,15 @@ from sqlalchemy import Connection
 from app.services.queue import Chunk, StageJob
 from app.services.stages import STAGES
 from app.store.database import Database, after_commit
+from app.store.runs import find_run
 
 APPLICATION = "forecastd"
 # DBOS's default, a hash of the source, would strand queued work at every upgrade. Queued jobs also
 # hold the names below, so those cannot change.
 WORKFLOW_VERSION = "1"
-CHUNK_JOB, STAGE_JOB, DELIVERY_JOB = "chunks", "stages", "deliveries"
-# Jobs that compute; stages that wait on another system; webhooks.
+CHUNK_JOB, STAGE_JOB, PULL_JOB, DELIVERY_JOB = "chunks", "stages", "pulls", "deliveries"
+# Jobs that compute; pulls and publications; webhooks. Transfers are partitioned by connection, so
+# that a slow one takes only its own slots.
 COMPUTING, TRANSFERS, DELIVERIES = "chunks", "transfers", "deliveries"
 
 
@@ -26,7 +28,7 @@ def wake(queue: str) -> None:
 
 
 def queue_of(job: StageJob) -> str:
-    return TRANSFERS if STAGES[job.stage].waits_on_network else COMPUTING
+    return TRANSFERS if STAGES[job.stage].peer else COMPUTING
 
 
 class Queues:
@@ -44,7 +46,14 @@ class Queues:
 
     def enqueue_stage(self, connection: Connection, job: StageJob) -> None:
         """It has no priority, which puts it ahead of all chunks: its whole run waits for it."""
-        self._enqueue(connection, _options(STAGE_JOB, queue_of(job)), *job)
+        options = _options(STAGE_JOB, queue_of(job))
+        if (peer := STAGES[job.stage].peer) and (run := find_run(connection, job.run_id)):
+            options["queue_partition_key"] = f"{job.stage}/{peer(connection, run)}"
+        self._enqueue(connection, options, *job)
+
+    def enqueue_pull(self, connection: Connection, pull_id: int, source: str) -> None:
+        options = _options(PULL_JOB, TRANSFERS) | {"queue_partition_key": f"pull/{source}"}
+        self._enqueue(connection, options, pull_id)
 
     def enqueue_delivery(self, connection: Connection, delivery_id: int, delay: float) -> None:
         options = _options(DELIVERY_JOB, DELIVERIES)

@@ -12,11 +12,13 @@ from sqlalchemy import Connection
 
 from app.errors import ForecastdError, Unavailable
 from app.forecasting.results import notice
-from app.jobs.queues import COMPUTING, DELIVERIES, queue_of, wake
+from app.jobs.queues import COMPUTING, DELIVERIES, TRANSFERS, queue_of, wake
 from app.jobs.read_write_lock import ReadWriteLock
 from app.outbound.targets import Targets
 from app.outbound.webhooks import Outcome, send
 from app.services.chunks import begin_isolated_retry, plan_slice, record_results
+from app.services.pulling import do_pull
+from app.services.pulls import begin_pull, complete_pull, enqueue_pull, fail_pull
 from app.services.queue import Chunk, JobQueue, StageJob
 from app.services.runs import mark_running
 from app.services.slices import Task, compute_slice
@@ -96,6 +98,17 @@ class Worker:
             else:
                 self._write(fail_stage, self._queue, job, notice(error.code, error.message))
 
+    def do_pull(self, pull_id: int) -> None:
+        with self._task(None, TRANSFERS) as task:
+            try:
+                if plan := self._write(begin_pull, pull_id):
+                    self._write(complete_pull, pull_id, do_pull(plan, self._settings, task.budget))
+            except ForecastdError as error:
+                if task.is_interrupted or isinstance(error, Unavailable):
+                    self._write(enqueue_pull, self._queue, pull_id)
+                else:
+                    self._write(fail_pull, pull_id, notice(error.code, error.message))
+
     def deliver(self, delivery_id: int) -> None:
         self._deliveries.add(delivery_id)
         try:
@@ -113,7 +126,7 @@ class Worker:
             self._free_slot(DELIVERIES)
 
     @contextmanager
-    def _task(self, run_id: int, queue: str, *, is_isolated: bool = False) -> Iterator[Task]:
+    def _task(self, run_id: int | None, queue: str, *, is_isolated: bool = False) -> Iterator[Task]:
         self._tasks.add(task := Task(run_id, self._settings))
         try:
             place: AbstractContextManager[None] = nullcontext()
@@ -172,11 +185,11 @@ class Worker:
 
     def interrupt_ended_runs(self) -> None:
         """Stop work on runs that were cancelled or deleted, through whichever process."""
-        if tasks := list(self._tasks):
+        if tasks := {task: task.run_id for task in list(self._tasks) if task.run_id}:
             with self._database.autocommit() as connection:
-                wanted = unfinished_among(connection, {task.run_id for task in tasks})
-            for task in tasks:
-                if task.run_id not in wanted:
+                wanted = unfinished_among(connection, set(tasks.values()))
+            for task, run_id in tasks.items():
+                if run_id not in wanted:
                     task.interrupt()
 
     def drain(self) -> None:

@@ -6,55 +6,42 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+_POLL_SECONDS = 0.1
+
 
 class Deadline:
     """A socket's own timeout is for each read, so a reply that trickles in would never end."""
 
-    def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
-        self._interrupt: Callable[[], None] | None = None
-        self._lock = threading.Lock()
+    def __init__(self, seconds: float, is_cancelled: Callable[[], bool] = lambda: False) -> None:
+        self._end, self._is_cancelled = time.monotonic() + seconds, is_cancelled
 
     @property
     def seconds_left(self) -> float:
-        return self._end - time.monotonic()
+        return 0 if self._is_cancelled() else max(self._end - time.monotonic(), 0)
 
     def check(self) -> None:
-        if self.seconds_left <= 0:
+        if not self.seconds_left:
             raise TimeoutError
 
-    def expire(self) -> None:
-        """End the exchange now. Any thread may call this."""
-        with self._lock:
-            self._end = 0
-            if self._interrupt:
-                self._interrupt()
-
     @contextmanager
-    def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:
-        """Call `interrupt` when time is up. The block then ends with a TimeoutError."""
-        self._interrupt = interrupt
-        timer = threading.Timer(self.seconds_left, self.expire)
-        timer.daemon = True
-        timer.start()
+    def guarding(self, descriptor: int) -> Iterator[None]:
+        """Shut a socket down when time is up. The block then ends with a TimeoutError."""
+        has_ended, is_cut_off = threading.Event(), threading.Event()
+        # A copy, since TLS or a driver may close the original, whose number is then reused.
+        copy = socket.socket(fileno=socket.dup(descriptor))
+
+        def watch() -> None:
+            with copy, suppress(OSError):
+                while self.seconds_left:
+                    if has_ended.wait(_POLL_SECONDS):
+                        return
+                is_cut_off.set()
+                copy.shutdown(socket.SHUT_RDWR)
+
+        threading.Thread(target=watch, daemon=True).start()
         try:
-            self.check()
             yield
         finally:
-            timer.cancel()
-            with self._lock:
-                self._interrupt = None
-            self.check()
-
-    @contextmanager
-    def closing(self, descriptor: int) -> Iterator[None]:
-        """Shut a socket down when time is up, which wakes whoever waits on it."""
-        # A copy, since TLS or a driver may close the original, whose number is then reused.
-        with socket.socket(fileno=socket.dup(descriptor)) as copy:
-
-            def shut_down() -> None:
-                with suppress(OSError):
-                    copy.shutdown(socket.SHUT_RDWR)
-
-            with self.interrupting(shut_down):
-                yield
+            has_ended.set()
+            if is_cut_off.is_set():
+                raise TimeoutError

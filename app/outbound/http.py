@@ -35,7 +35,7 @@ def request(
     usual = {"Host": parts.netloc.rpartition("@")[2], "User-Agent": "forecastd"}
     with (
         _connect(addresses, port) as plain,
-        deadline.closing(plain.fileno()),
+        deadline.guarding(plain.fileno()),
         closing(HTTPConnection(host, port)) as http,
     ):
         plain.settimeout(None)

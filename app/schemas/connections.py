@@ -9,7 +9,6 @@ from app.schemas.common import Body
 
 ConnectionKind = Literal["sql", "http", "prometheus"]
 Keep = Literal["all", "latest"]
-TransferStatus = Literal["queued", "running", "succeeded", "failed"]
 
 MAX_IDENTIFIER_BYTES = 63  # PostgreSQL would silently shorten a longer name.
 
@@ -62,9 +61,6 @@ class Destination(BaseModel):
 class Publication(BaseModel):
     """The writing of one run to its model's destination."""
 
-    connection: str
-    table: str
-    keep: Keep
-    status: TransferStatus
-    error: Notice | None = None
-    rows: int | None = Field(default=None, description="How many were written.")
+    status: Literal["succeeded", "failed"]
+    error: Notice | None
+    rows: int = Field(description="How many were written.")

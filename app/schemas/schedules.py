@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.schemas.common import Resource
-from app.schemas.runs import Mode
+from app.schemas.runs import Mode, PullFirst
 
 
 class ScheduleRequest(Resource):
@@ -19,6 +19,7 @@ class ScheduleRequest(Resource):
     )
     timezone: str = Field(default="UTC", max_length=100, description="An IANA name.")
     mode: Mode = "auto"
+    pull: PullFirst = None
     paused: bool = False
 
 
@@ -27,6 +28,7 @@ class Schedule(BaseModel):
     cron: str
     timezone: str
     mode: Mode
+    pull: PullFirst
     paused: bool
     next_run_at: datetime | None = Field(description="In UTC. Null while it is paused.")
     last_run_at: datetime | None = Field(description="When it last started a run.")

@@ -17,6 +17,7 @@ from app.services.webhooks import announce
 from app.store.database import after_commit
 from app.store.datasets import get_dataset
 from app.store.models import ModelRecord, get_model, model_by_id, retire_number
+from app.store.pulls import find_source
 from app.store.retention import prune_runs, remove_run
 from app.store.runs import (
     RunRecord,
@@ -58,6 +59,7 @@ def request_run(
     *,
     kind: RunKind = "forecast",
     mode: Mode = "auto",
+    pull: bool | None = None,
     trigger: Trigger = "request",
     options: dict[str, Any] | None = None,
     idempotency_key: str | None = None,
@@ -66,6 +68,8 @@ def request_run(
     # An empty key, as from an unset variable, would swallow every later run.
     if idempotency_key and (repeated := run_with_key(connection, model.id, kind, idempotency_key)):
         return repeated.number
+    if pull is None:
+        pull = kind == "forecast" and find_source(connection, model.dataset) is not None
     latest = latest_run(connection, model.id, kind)
     run = add_run(
         connection,
@@ -74,6 +78,7 @@ def request_run(
         number=max(latest.number if latest else 0, model.highest_deleted(kind)) + 1,
         trigger=trigger,
         mode=mode,
+        pull=pull,
         options=options,
         idempotency_key=idempotency_key or None,
         total=get_dataset(connection, model.dataset).series_count,

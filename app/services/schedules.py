@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from app.schemas.schedules import ScheduleRequest
 from app.services import cron
+from app.services.pulling import required_source
 from app.services.queue import JobQueue
 from app.services.runs import request_run
 from app.store.database import after_commit
@@ -25,6 +26,8 @@ def put_schedule(
 ) -> tuple[ScheduleRecord, bool]:
     """Set the schedule of a model that the caller has locked. True if it had none."""
     cron.check(request.cron, request.timezone)
+    if request.pull:
+        required_source(connection, model.dataset)
     existing = SCHEDULES.find(connection, model.id)
     next_run_at = None
     if not request.paused:
@@ -46,7 +49,9 @@ def fire_if_due(connection: Connection, queue: JobQueue, model_id: int, moment: 
     # A scheduled run that still waits behind another will read the newest data anyway. Without
     # this, a schedule that is faster than its runs would pile them up for ever.
     if not has_waiting_scheduled_run(connection, model_id):
-        request_run(connection, queue, model, mode=schedule.mode, trigger="schedule")
+        request_run(
+            connection, queue, model, mode=schedule.mode, pull=schedule.pull, trigger="schedule"
+        )
         changes["last_run_at"] = moment
     SCHEDULES.save(connection, model, **changes)
     lag = (moment - schedule.next_run_at).total_seconds()

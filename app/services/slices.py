@@ -34,9 +34,9 @@ class Batch(NamedTuple):
 
 
 class Task:
-    """Work on a run that is under way in this process. Another thread may end it early."""
+    """Work under way in this process, for a run or a pull. Another thread may end it early."""
 
-    def __init__(self, run_id: int, limits: Limits) -> None:
+    def __init__(self, run_id: int | None, limits: Limits) -> None:
         self.run_id = run_id
         self.budget = Budget(limits, math.inf)
         self.is_ending = False

@@ -39,7 +39,7 @@ class Attachments(Generic[Record]):
         query = self._select().where(models.c.name > name).order_by(models.c.name)
         return all_of(connection, self.record, query.limit(limit))
 
-    def save(self, connection: Connection, model: ModelRecord, **fields: Any) -> Record:
+    def save(self, connection: Connection, model: ModelRecord, /, **fields: Any) -> Record:
         """Add or change the row of a model that the caller has locked."""
         change = update(self.table).where(self.table.c.model_id == model.id).values(fields)
         if not connection.execute(change).rowcount:

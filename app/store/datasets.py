@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, update
 from app.errors import NotFound
 from app.store.locks import lock_name
 from app.store.records import all_of, first_of, one_of
-from app.store.tables import datasets, editions, now, runs
+from app.store.tables import datasets, editions, now, pulls, runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +61,7 @@ def update_dataset(connection: Connection, name: str, **changes: Any) -> Dataset
 
 
 def remove_dataset(connection: Connection, name: str) -> None:
+    connection.execute(delete(pulls).where(pulls.c.dataset == name))
     connection.execute(delete(datasets).where(datasets.c.name == name))
     delete_unused_editions(connection)
 

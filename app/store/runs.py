@@ -30,6 +30,7 @@ class RunRecord:
     stage: StageName | None
     trigger: Trigger
     mode: Mode
+    pull: bool
     definition: dict[str, Any]
     options: dict[str, Any] | None
     idempotency_key: str | None
@@ -40,6 +41,7 @@ class RunRecord:
     done: int
     counts: dict[str, int]
     actions: dict[str, int]
+    publication: dict[str, Any] | None
     error: Notice | None
     created_at: datetime
     started_at: datetime | None

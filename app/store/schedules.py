@@ -17,6 +17,7 @@ class ScheduleRecord:
     cron: str
     timezone: str
     mode: Mode
+    pull: bool | None
     next_run_at: datetime | None
     last_run_at: datetime | None
 

@@ -192,6 +192,13 @@ def first_series(connection: Connection, edition_id: int) -> Series:
     return _decode(connection.execute(query, {"edition": edition_id}).one()).series
 
 
+def series_ends(connection: Connection, edition_id: int) -> list[tuple[Timeline, int]]:
+    """Each timeline of the dataset, and the length of its longest series."""
+    query = select(series.c.timeline, func.max(series.c.length)).group_by(series.c.timeline)
+    rows = connection.execute(query.where(series.c.edition_id == edition_id))
+    return [(timeline, length) for text, length in rows if (timeline := _timeline(text))]
+
+
 def series_between(
     connection: Connection, edition_id: int, first: int, end: int
 ) -> list[SeriesRow]:

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -140,6 +141,7 @@ runs = Table(
     _required("status", Text),
     _required("trigger", Text),
     _required("mode", Text),
+    _required("pull", Boolean, server_default=false()),
     _required("definition", JSON),  # The model's, when the run was asked for.
     Column("options", JSON(none_as_null=True)),  # A backtest's own.
     Column("idempotency_key", Text),
@@ -151,6 +153,7 @@ runs = Table(
     _required("done", Integer),
     _required("counts", JSON),
     _required("actions", JSON),
+    Column("publication", JSON(none_as_null=True)),
     Column("error", JSON(none_as_null=True)),
     _required("created_at", Moment),
     Column("started_at", Moment),
@@ -242,8 +245,50 @@ schedules = Table(
     _required("cron", Text),
     _required("timezone", Text),
     _required("mode", Text),
+    Column("pull", Boolean),  # Null leaves it to whether the dataset has a source.
     Column("next_run_at", Moment, index=True),  # Null while it is paused.
     Column("last_run_at", Moment),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("dataset", Name, ForeignKey("datasets.name", ondelete="CASCADE"), primary_key=True),
+    _required("definition", JSON),
+)
+
+pulls = Table(
+    "pulls",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _required("dataset", Name),  # No foreign key, since the first pull may create the dataset.
+    _required("number", Integer),
+    _required("status", Text),
+    _required("scope", Text),
+    Column("new_source", JSON(none_as_null=True)),  # It becomes the source if the pull succeeds.
+    Column("model", Text),
+    Column("run", Integer),
+    Column("since", Text),
+    _required("rows", BigInteger),
+    _required("series_added", Integer),
+    _required("points_added", BigInteger),
+    _required("points_corrected", BigInteger),
+    _required("warnings", JSON),
+    Column("error", JSON(none_as_null=True)),
+    _required("created_at", Moment),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    UniqueConstraint("dataset", "number"),
+    sqlite_autoincrement=True,
+)
+
+destinations = Table(
+    "destinations",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    _required("connection", Text),
+    _required("table", Text),
+    _required("keep", Text),
 )
 
 webhooks = Table(

@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.connectors.sql_source import BEFORE_ANY_DATA, check_query, run_query
+from app.connectors.sql_query import BEFORE_ANY_DATA, check_query
+from app.connectors.sql_source import run_query
 from app.errors import ConnectionFailed, InvalidInput, LimitExceeded
 from app.outbound.deadline import Deadline
 from app.settings import Limits

@@ -17,13 +17,16 @@ class Bench:
 
     def __init__(self, database):
         self.database, self.chunks, self.deliveries = database, [], []
-        self.stages = []
+        self.stages, self.pulls = [], []
 
     def enqueue_chunk(self, _connection, chunk):
         self.chunks.append(chunk)
 
     def enqueue_stage(self, _connection, job):
         self.stages.append(job)
+
+    def enqueue_pull(self, _connection, pull_id, _source):
+        self.pulls.append(pull_id)
 
     def enqueue_delivery(self, _connection, delivery_id, delay):
         self.deliveries.append((delivery_id, delay))

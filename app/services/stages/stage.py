@@ -36,6 +36,7 @@ class Stage:
 
     is_needed: Callable[[Connection, RunRecord], bool]
     work: Callable[[StageContext], Save]
-    waits_on_network: bool = False  # Then it takes no slot from the jobs that compute.
+    # The name of the connection that it waits on, whose slots it takes instead of a core.
+    peer: Callable[[Connection, RunRecord], str] | None = None
     on_failure: Callable[[Connection, RunRecord, Notice], None] | None = None  # To note why.
     is_essential: bool = True  # Whether its failure fails the run.
