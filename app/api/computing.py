@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -34,7 +35,7 @@ class Computations:
         if self._admitted >= settings.max_running_calls + settings.max_waiting_calls:
             raise self._overloaded()
         budget = Budget(settings)  # Waiting counts towards the time of a call.
-        job = self._threads.submit(contextvars.copy_context().run, work, budget)
+        job = self._threads.submit(contextvars.copy_context().run, _freeing_on_error, work, budget)
         outcome, departure = asyncio.wrap_future(job), asyncio.create_task(_departure(request))
         self._admitted += 1
         try:
@@ -59,6 +60,18 @@ class Computations:
             f"(FORECASTD_MAX_RUNNING_CALLS), and {self._settings.max_waiting_calls} more "
             f"(FORECASTD_MAX_WAITING_CALLS) may wait up to {MAX_WAIT_SECONDS} s. Try again shortly."
         )
+
+
+def _freeing_on_error(work: Callable[[Budget], Outcome], budget: Budget) -> Outcome:
+    """An error's frames would hold a refused file's data until the next full garbage collection."""
+    try:
+        return work(budget)
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause:
+            traceback.clear_frames(cause.__traceback__)
+            cause = cause.__context__
+        raise
 
 
 async def _departure(request: Request) -> None:

@@ -40,3 +40,17 @@ Number = Annotated[
 
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+def is_in_blocks(codes: Integers) -> bool:
+    """Whether there are several labels, each in one unbroken run of rows."""
+    return 0 < int(np.count_nonzero(np.diff(codes))) == len(np.unique(codes)) - 1
+
+
+def paired(major: Integers, minor: Integers) -> Integers:
+    """One key for two codes, in 32 bits if it fits: on millions of rows, memory is the cost."""
+    count = int(minor.max()) + 1
+    kind = np.int32 if (int(major.max()) + 2) * count < 2**31 else np.int64
+    keys = np.multiply(major, count, dtype=kind)
+    keys += minor
+    return keys

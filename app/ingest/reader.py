@@ -9,18 +9,17 @@ from app.ingest.cells.table import Table, as_label, names_of
 from app.ingest.formats.files import Source, read_table
 from app.ingest.layout.detect import detect
 from app.ingest.layout.layout import Layout
-from app.ingest.notes import Notes
-from app.schemas.reading import MAX_LISTED, Preview, PreviewRow, Reading, ReadingOptions
+from app.schemas.reading import ColumnRole, Notes, Preview, PreviewRow, Reading, ReadingOptions
 from app.settings import Limits
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 20, 200
 
 
 def read_series(
-    source: Source, options: ReadingOptions, limits: Limits, previous: Reading | None = None
+    file: Source, options: ReadingOptions, limits: Limits, previous: Reading | None = None
 ) -> tuple[list[Series], Reading]:
     """`previous` is the reading of the file that this one replaces."""
-    table, notes = read_table(source, options, None, limits)
+    table, notes = read_table(file, options, None, limits)
     if previous:
         options = options.with_defaults(previous.replacement_options(names_of(table.columns)))
     layout = detect(table, options, None)
@@ -34,16 +33,12 @@ def read_series(
 
 
 def read_observations(
-    source: Source,
-    options: ReadingOptions,
-    first: Reading | None,
-    offset: int | None,
-    limits: Limits,
+    file: Source, options: ReadingOptions, first: Reading | None, offset: int | None, limits: Limits
 ) -> tuple[list[Observations], Reading]:
     """A later file for a dataset, read as its `first` one was wherever `options` are silent."""
     if not first:  # In a few rows any text may be constant, so only ids are surely attributes.
         options = options.with_defaults({"attribute_columns": options.id_columns or ["none"]})
-    table, notes = read_table(source, options, first, limits)
+    table, notes = read_table(file, options, first, limits)
     layout = detect(table, options, first)
     observations, repairs = apply_to_later(table, layout, offset, limits)
     reading = _reading(table, layout, [notes, layout.notes, repairs])
@@ -51,9 +46,9 @@ def read_observations(
     return observations, reading
 
 
-def preview(source: Source, options: ReadingOptions, limits: Limits) -> Preview:
+def preview(file: Source, options: ReadingOptions, limits: Limits) -> Preview:
     """The first rows as text, whatever they mean."""
-    table, _ = read_table(source, options, None, limits)
+    table, _ = read_table(file, options, None, limits)
     columns = table.columns[:_PREVIEW_COLUMNS]
     rows = [
         PreviewRow(row=row, cells=[as_label(column.text(index)[:200]) for column in columns])
@@ -66,12 +61,26 @@ def preview(source: Source, options: ReadingOptions, limits: Limits) -> Preview:
 def _reading(table: Table, layout: Layout, notes: list[Notes]) -> Reading:
     # Arrow keeps what it frees, which after a large file is more than the whole idle service.
     pa.default_memory_pool().release_unused()
-    skipped = sorted((row for step in notes for row in step.skipped_rows), key=lambda row: row.row)
-    return Reading(
-        **table.origin.model_dump(),
-        **layout.described(table),
-        repairs=[repair for step in notes for repair in step.repairs][:MAX_LISTED],
-        repair_count=sum(step.repair_count for step in notes),
-        skipped_rows=skipped[:MAX_LISTED],
-        skipped_row_count=sum(step.skipped_row_count for step in notes),
+    axis, named, subjects = layout.axis, layout.columns, layout.subjects
+    roles = {name: role for role in reversed(list(named)) for name in named[role]}
+    reading = Reading(
+        **table.origin.model_dump() | layout.options.rules(),
+        layout="across" if layout.is_wide else "long" if named["id"] else "columns",
+        row_count=len(layout.groups.of_row),
+        columns=[
+            ColumnRole(name=name, role=roles.get(name, "ignored"), only_text=subjects.get(name))
+            for name in names_of(table.columns)
+        ],
+        time_column=",".join(named["time"]) or None,
+        value_columns=[] if layout.is_wide else named["value"],
+        **{f"{role}_columns": named[role] for role in ("id", "regressor", "attribute")},
+        **{k: getattr(layout, k) for k in ("date_format", "day_periods", "decimal", "categories")},
+        is_grouped=axis.ungrouped is not None,
+        timezone=axis.moments.zone,
+        first_timestamp=axis.label(0) if axis.has_time else None,
+        last_timestamp=axis.label(-1) if axis.has_time else None,
+        coverage=layout.coverage,
     )
+    for step in notes:
+        reading.extend(step)
+    return reading

@@ -3,13 +3,25 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from app.forecasting.series.coverage import Spacing
+from app.forecasting.arrays import Flags, Integers
+from app.forecasting.series.coverage import Coverage
 from app.schemas.common import Body
 from app.schemas.series import StoredSeries
 
 MAX_LISTED = 1_000  # Repairs, and skipped rows.
+HELPING_OPTIONS = {  # By the code of a refusal: its `location`.
+    "ambiguous_date": "date_format",
+    "unreadable_date": "date_format",
+    "ambiguous_number": "decimal",
+    "ambiguous_ids": "id_columns",
+    "missing_id": "id_columns",
+    "duplicate_timestamp": "duplicates",
+    "no_values": "value_columns",
+}
+_RULES = {"duplicates", "gaps", "bad_dates", "partial_periods"}  # Options that are never detected.
 
 Role = Literal["time", "id", "value", "regressor", "attribute", "ignored"]
 LayoutKind = Literal["columns", "long", "across"]
@@ -68,6 +80,13 @@ class ReadingOptions(Body):
         "in part; by default `drop`.",
     )
 
+    @property
+    def combines_rows(self) -> bool:
+        return self.duplicates not in (None, "error")
+
+    def rules(self) -> dict[str, Any]:
+        return self.model_dump(include=_RULES, exclude_none=True)
+
     def with_defaults(self, defaults: Mapping[str, object]) -> Self:
         return self.model_copy(update={k: v for k, v in defaults.items() if not getattr(self, k)})
 
@@ -87,29 +106,6 @@ class DayPeriods(BaseModel):
     first: int = Field(description="The number of the one that starts at midnight.")
 
 
-class Coverage(BaseModel):
-    """How far the rows reach that were summed by period. A dataset keeps its latest file's."""
-
-    spacing: Spacing = Field(
-        description="The rows' frequency, or else the share of each weekday that has a row."
-    )
-    last_period: str
-    unfinished_since: str | None = Field(
-        description="If the last period was unfinished and left out, the time of its first row."
-    )
-
-    def is_after(self, other: "Coverage | None") -> bool:
-        return other is None or (self != other and self.last_period >= other.last_period)
-
-    def holds(self, period: str) -> bool:
-        """Whether the period has ended and has been summed."""
-        return period < self.last_period if self.unfinished_since else period <= self.last_period
-
-    def is_continued_by(self, period: str, time: str) -> bool:
-        """Whether rows that start at `time`, in `period`, lack those that were left out."""
-        return period == self.last_period and (self.unfinished_since or time) < time
-
-
 class Repair(BaseModel):
     """Something that was changed or assumed."""
 
@@ -125,6 +121,35 @@ class SkippedRow(BaseModel):
     text: str
 
 
+class Notes(BaseModel):
+    """What was repaired or skipped. No decision of the reader depends on it."""
+
+    repairs: list[Repair] = Field(default=[], description="The first 1,000.")
+    repair_count: int = 0
+    skipped_rows: list[SkippedRow] = Field(default=[], description="The first 1,000.")
+    skipped_row_count: int = 0
+
+    def repair(
+        self, code: str, message: str, row: int | None = None, column: str | None = None
+    ) -> None:
+        self.repair_count += 1
+        if len(self.repairs) < MAX_LISTED:
+            self.repairs.append(Repair(code=code, message=message, row=row, column=column))
+
+    def to_list(self, needs_repair: Flags) -> Integers:
+        """The indices of as many repairs as there is room for. The rest are counted here."""
+        indices, room = np.flatnonzero(needs_repair), MAX_LISTED - len(self.repairs)
+        self.repair_count += max(len(indices) - room, 0)
+        return indices[:room]
+
+    def extend(self, other: "Notes") -> None:
+        self.repairs = (self.repairs + other.repairs)[:MAX_LISTED]
+        self.repair_count += other.repair_count
+        skipped = sorted(self.skipped_rows + other.skipped_rows, key=lambda entry: entry.row)
+        self.skipped_rows = skipped[:MAX_LISTED]
+        self.skipped_row_count += other.skipped_row_count
+
+
 class Origin(BaseModel):
     """Where in what kind of file a table was found."""
 
@@ -138,7 +163,7 @@ class Origin(BaseModel):
     header_row: int | None = None
 
 
-class Reading(Origin):
+class Reading(Notes, Origin):
     """What was decided. The fields that are also reading options can be sent back as they are."""
 
     row_count: int = Field(default=0, description="The rows that were read as data.")
@@ -173,15 +198,10 @@ class Reading(Origin):
     bad_dates: BadDates = "error"
     partial_periods: PartialPeriods = "drop"
     coverage: Coverage | None = None
-    repairs: list[Repair] = Field(default=[], description="The first 1,000.")
-    repair_count: int = 0
-    skipped_rows: list[SkippedRow] = Field(default=[], description="The first 1,000.")
-    skipped_row_count: int = 0
 
     def as_options(self) -> dict[str, object]:
         """For later files, which may differ in their formats and their value columns."""
-        rules = {"duplicates", "gaps", "bad_dates", "partial_periods"}
-        return self.model_dump(include=rules) | {
+        return self.model_dump(include=_RULES) | {
             "time_column": self.time_column or "none",
             "id_columns": self.id_columns or ["none"],
             "frequency": self.frequency if self.is_grouped else None,

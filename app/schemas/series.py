@@ -96,8 +96,9 @@ class SeriesInput(Body):
         values, regressors, timeline = self.values, self.regressors or {}, None
         if self.timestamps:
             timeline, positions = self._placed(limits)
-            values = spread(values, positions)
-            regressors = {name: spread(column, positions) for name, column in regressors.items()}
+            length = int(positions.max()) + 1
+            values = spread(values, positions, length)
+            regressors = {name: spread(c, positions, length) for name, c in regressors.items()}
         elif self.start is not None and self.frequency is not None:
             timeline = timeline_from_start(self.start, self.frequency, self.timezone)
             timeline.check_length(len(values))

@@ -10,7 +10,7 @@ from app.forecasting.series.merging import GapFill, Observations, empty_series
 from app.forecasting.series.series import Series, quoted
 from app.forecasting.series.times import parse_times
 from app.schemas.observations import DEFAULT_APPEND, AppendOptions, ObservationsReply
-from app.schemas.reading import Reading, ReadingOptions, Repair
+from app.schemas.reading import Reading, ReadingOptions
 from app.services.datasets import blaming
 from app.services.observations import add_observations
 from app.settings import Limits
@@ -38,23 +38,19 @@ def add_file(
     first = first_reading(connection, name)
     if not (first or options.id_columns or reading.id_columns):
         _check_ids(connection, edition_id, [new.id for new in observations], reading)
+    if first and not options.id_columns:
+        _check_subjects(first, reading)
     if first and first.duplicates in ("sum", "mean") and not options.duplicates:
         for index, before, new in _with_stored(connection, edition_id, observations):
             with blaming(new.id, index):
                 _check_whole_period(before, new)
     skipped = _skipped_period(first, reading)
-    if (
-        first
-        and not append.dry_run
-        and reading.coverage
-        and reading.coverage.is_after(first.coverage)
-    ):
+    if first and not append.dry_run and reading.coverage not in (None, first.coverage):
         kept = first.model_copy(update={"coverage": reading.coverage})
         update_dataset(connection, name, reading=kept.model_dump())
     if skipped:
         message = f"The period {skipped} was unfinished and stays a gap. Send all of its rows."
-        reading.repairs.append(Repair(code="partial_period", message=message))
-        reading.repair_count += 1
+        reading.repair("partial_period", message)
     gaps = GapFill(reading.gaps == "zero", parse_times([skipped]) if skipped else None)
     reply = add_observations(connection, name, observations, limits, append, gaps)
     return reply.model_copy(update={"reading": reading})
@@ -71,6 +67,21 @@ def _check_ids(connection: Connection, edition_id: int, ids: list[str], reading:
             code="ambiguous_ids",
             location="id_columns",
         )
+
+
+def _check_subjects(first: Reading, later: Reading) -> None:
+    """Such a column is in no id, so another store's file would overwrite the first store."""
+    subjects = {column.name: column.only_text for column in first.columns}
+    for column in later.columns:
+        before = subjects.get(column.name)
+        if before and column.only_text and before != column.only_text:
+            raise InvalidInput(
+                f"The dataset's first file had only {before!r} in column {column.name!r}, so that "
+                f"is in no id, but this one has {column.only_text!r}. Give `id_columns`: that "
+                "column for series of their own, or `none` to add to the same.",
+                code="ambiguous_ids",
+                location="id_columns",
+            )
 
 
 def _with_stored(

@@ -1,5 +1,6 @@
 """A request past each default limit, with the words that its refusal must hold."""
 
+import gzip
 import io
 import json
 import zipfile
@@ -38,8 +39,7 @@ def swollen_workbook():
     ):
         for _ in range(1_001):
             sheet.write(b" " * 1_000_000)
-    files = {"file": ("swollen.xlsx", content.getvalue())}
-    return {"url": "/v1/forecast/file", "files": files, "data": {"horizon": "1"}}
+    return upload(content.getvalue())
 
 
 def many_series(count, **request):
@@ -51,6 +51,31 @@ def long_series(count, value="1"):
 
 
 FAR_APART = ["1900-01-01T00:00:00", "1900-01-01T00:00:01", "2100-01-01T00:00:00"]
+SPARSE = {
+    "values": [1, 2, 3],
+    "timestamps": ["2024-01-01T00:00:00", "2024-01-01T00:00:01", "2024-01-12T00:00:00"],
+    "frequency": "s",
+}
+REGRESSORS = {"regressors": {f"r{number}": [1, 2, 3] for number in range(500)}}
+
+
+def sparse(count, url, method="POST", **fields):
+    return raw(json.dumps({"series": [SPARSE] * count} | fields), url=url, method=method)
+
+
+def upload(content, **fields):
+    return {
+        "url": "/v1/forecast/file",
+        "files": {"file": ("any", content)},
+        "data": {"horizon": "1"} | fields,
+    }
+
+
+def sparse_file():
+    lines = [f"s{number},{time},1" for number in range(20) for time in SPARSE["timestamps"]]
+    return upload("\n".join(["id,time,v", *lines]), frequency="s")
+
+
 TEN = list(range(10))
 
 OVERSIZED = {
@@ -68,6 +93,20 @@ OVERSIZED = {
         "FORECASTD_MAX_POINTS",
         lambda: forecast(series=[{"values": [1, 2, 3], "timestamps": FAR_APART, "frequency": "s"}]),
     ),
+    "gaps in a forecast": ("FORECASTD_MAX_GAPS", lambda: sparse(20, "/v1/forecast", horizon=1)),
+    "gaps in a backtest": ("FORECASTD_MAX_GAPS", lambda: sparse(20, "/v1/backtest", horizon=1)),
+    "gaps in a diagnosis": ("FORECASTD_MAX_GAPS", lambda: sparse(20, "/v1/diagnose")),
+    "gaps in a dataset": ("FORECASTD_MAX_GAPS", lambda: sparse(20, "/v1/datasets/gaps", "PUT")),
+    "gaps in a file": ("FORECASTD_MAX_GAPS", sparse_file),
+    "gaps in regressors": (
+        "FORECASTD_MAX_UNPACKED_BYTES",
+        lambda: forecast(series=[SPARSE | REGRESSORS]),
+    ),
+    "records in an archive": (
+        "FORECASTD_MAX_UNPACKED_BYTES",
+        lambda: upload(gzip.compress(b'{"v":1}\n' * 1_000_000, 1) * 30),
+    ),
+    "empty lists": ("FORECASTD_MAX_UNPACKED_BYTES", lambda: raw("[" + "[]," * 10_000_000 + "[]]")),
     "horizon": ("FORECASTD_MAX_HORIZON", lambda: forecast(horizon=10_001)),
     "numbers in the reply": (
         "FORECASTD_MAX_REPLY_NUMBERS",

@@ -11,6 +11,9 @@ from app.schemas.reading import ReadingOptions
 from app.settings import Limits
 
 LIMITS = Limits()
+JAN = "2020-01-01"
+BODY = "2020-01-01,1 | 2020-01-02,2 | 2020-01-03,3"
+TWO = {"a": (JAN, "MS", [1, 2]), "b": (JAN, "MS", [3, 4])}
 
 
 def read(content, limits=LIMITS, **options):
@@ -37,3 +40,7 @@ def refusal(content, **options):
     with pytest.raises(InvalidInput) as caught:
         read(content, **options)
     return caught.value
+
+
+def rows(count, line):
+    return " | ".join(line(n) for n in range(count))

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from app.errors import InvalidInput
-from tests.ingest.reading import plain, read, summary
+from app.ingest.reader import read_series
+from app.schemas.reading import ReadingOptions
+from tests.ingest.reading import LIMITS, plain, read, summary
 
 DAYS = [
     "%Y-%m-%d",
@@ -99,3 +101,26 @@ def test_real_files_are_read_as_their_publishers_meant(outside_data):
         assert np.isfinite(series.values).sum() in np.atleast_1d(case["observations"])
         assert [times[0], series.values[0]] == case["first"], case["file"]
         assert [times[-1], series.values[-1]] == case["last"], case["file"]
+
+
+def test_awkward_files_are_read_as_their_publishers_meant(outside_data):
+    folder = outside_data / "awkward-files"
+    for case in json.loads((folder / "expected.json").read_text()):
+        found, _ = read((folder / case["file"]).read_bytes())
+        by_id = {series.attributes.get("instance", series.id): series for series in found}
+        assert by_id.keys() == case["series"].keys(), case["file"]
+        for series_id, expected in case["series"].items():
+            series = by_id[series_id]
+            assert series.timeline.frequency == case["frequency"], case["file"]
+            assert series.timestamp(0) == expected["first_timestamp"], case["file"]
+            assert np.isfinite(series.values).sum() == expected["count"], case["file"]
+            assert series.values[:3].tolist() == expected["first_values"], case["file"]
+
+
+def test_a_file_that_replaces_another_with_its_columns_is_read_the_same_way():
+    content = b"date,v,price\n2020-01-01,1,5\n2020-01-01,2,5\n2020-01-02,4,6"
+    first = read(content, duplicates="sum", regressor_columns=["price"])[1]
+    (series,), _ = read_series(io.BytesIO(content), ReadingOptions(), LIMITS, first)
+    assert (plain(series.values), list(series.regressors)) == ([3, 4], ["price"])
+    with pytest.raises(InvalidInput, match="different values"):
+        read_series(io.BytesIO(content.replace(b"price", b"cost")), ReadingOptions(), LIMITS, first)

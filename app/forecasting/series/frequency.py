@@ -147,6 +147,27 @@ def period_labels(times: Times, frequency: Frequency) -> Times:
     return Times(Timeline(unit, step, 0, anchor or 1).clock_at(units), None, times.zone)
 
 
+def regularity(clock: Integers, frequency: str | None = None) -> float:
+    """The share of their timeline that these times fill, marked down for an unusual timeline."""
+    times = Times(distinct(clock))
+    if len(times.clock) < 2:
+        return 1.0
+    try:
+        timeline = timeline_from_times(times, frequency)
+        if frequency:
+            periods = distinct(count_units(timeline.unit, timeline.anchor, times) // timeline.step)
+            return len(periods) ** 2 / float(np.ptp(periods) + 1) / len(times.clock)
+        share = len(times.clock) / float(timeline.positions(times)[-1] + 1)
+    except InvalidInput:
+        return 0.0
+    if timeline.unit == "month":
+        is_round = 12 % timeline.step == 0 or timeline.step in (48, 60, 120)
+        is_usual = is_round and not 1 < timeline.anchor < MONTH_END
+    else:
+        is_usual = timeline.unit != "day" or timeline.step in (1, 7, 14, 28)
+    return share if is_usual else share / 5
+
+
 def _follows_the_clock(times: Times, step: int) -> bool:
     """Whether readings at 0:00, 6:00 and so on kept to those hours when the clocks changed."""
     if not times.zone or step <= HOUR or ((times.clock - times.clock[0]) % step).any():

@@ -120,8 +120,8 @@ def distinct_positions(timeline: Timeline, times: Times, limits: Limits) -> Inte
     return positions
 
 
-def spread(column: Floats, positions: Integers) -> Floats:
-    """Put numbers at their positions, with gaps between."""
-    result = np.full(int(positions.max()) + 1, np.nan)
-    result[positions] = column
-    return result
+def spread(column: Floats, positions: Integers, length: int, gap: float = np.nan) -> Floats:
+    """Put numbers at their positions, with gaps between. Those outside `length` are dropped."""
+    result = np.full(length + 2, gap)
+    result.put(positions + 1, column, mode="clip")
+    return result[1:-1]

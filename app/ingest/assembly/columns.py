@@ -6,9 +6,10 @@ from app.forecasting.arrays import Floats
 from app.forecasting.series.series import LARGEST_VALUE
 from app.ingest.cells.numbers import UNREADABLE, read_numbers
 from app.ingest.cells.table import Column, Table, shown
-from app.ingest.cells.words import MISSING
+from app.ingest.formats.sizes import check_shape
 from app.ingest.layout.layout import Layout
-from app.ingest.notes import Notes
+from app.schemas.reading import Notes
+from app.settings import Limits
 
 _SENTINELS = (-99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
 
@@ -16,46 +17,39 @@ _SENTINELS = (-99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0
 def values_of(data: Table, layout: Layout, notes: Notes) -> dict[str, Floats]:
     """For each record, with NaN for an empty cell, or `UNREADABLE`."""
     found = {c.name: _numbers(c, data, layout, notes) for c in data.find(layout.columns["value"])}
-    if layout.kind == "across":
+    if layout.is_wide:
         return {"value": np.column_stack(list(found.values())).ravel()}
     # A later file may hold only the regressors' future.
     return found or dict.fromkeys(layout.columns["value"], np.full(len(data.rows), np.nan))
 
 
-def regressors_of(data: Table, layout: Layout, notes: Notes) -> dict[str, Floats]:
+def regressors_of(data: Table, layout: Layout, limits: Limits, notes: Notes) -> dict[str, Floats]:
+    count = sum(map(len, layout.categories.values())) + len(layout.columns["regressor"])
+    check_shape(len(data.rows), count, limits)
     numbers, dummies = {}, {}
     for column in data.find(layout.columns["regressor"]):
         if (levels := layout.categories.get(name := column.name)) is None:
             cells = _numbers(column, data, layout, notes)
             numbers[name] = np.where(cells == UNREADABLE, np.nan, cells)
             continue
-        texts = ["" if text.lower() in MISSING else text for text in column.distinct.to_pylist()]
-        unknown = np.array([text not in ("", *levels) for text in texts])
-        for code in notes.to_list(unknown):
-            message = (
-                f"{shown(texts[code])} in {name!r} is new, so it counts as {shown(levels[0])}."
-            )
-            notes.repair(
-                "unknown_category", message, data.rows[(column.codes == code).argmax()], name
-            )
+        texts, codes = column.categories, column.codes
+        for code in notes.to_list(np.array([text not in ("", *levels) for text in texts])):
+            message = f"{shown(texts[code])} is new, so it counts as {shown(levels[0])}."
+            notes.repair("unknown_category", message, data.rows[(codes == code).argmax()], name)
         for level in levels[1:]:
-            dummies[f"{name}={level[:90]}"] = np.array([t == level for t in texts], float)[
-                column.codes
-            ]
+            dummies[f"{name}={level[:90]}"] = np.array([t == level for t in texts], float)[codes]
     return numbers | dummies
 
 
 def attributes_of(data: Table, layout: Layout) -> list[dict[str, str]]:
     """For each group, the last text that each attribute column gives it."""
-    found: list[dict[str, str]] = [{} for _ in layout.keys]
-    for column in data.find(layout.columns["attribute"]):
-        cells = column.filled_down() if column.name in layout.filled_down else column
-        last, rows = np.full(len(found), -1), np.flatnonzero(cells.filled)
-        last[layout.groups[rows]] = rows
-        groups, cells = np.flatnonzero(last >= 0), cells.take(last[last >= 0])
-        for group, text in zip(groups, cells.distinct.take(cells.codes).to_pylist(), strict=True):
-            found[group][column.name] = text
-    return found
+    groups, texts = layout.groups, dict(layout.groups.texts)
+    for column in data.find([name for name in layout.columns["attribute"] if name not in texts]):
+        last, rows = np.full(len(groups.keys), -1), np.flatnonzero(column.filled)
+        last[groups.of_row[rows]] = column.codes[rows]
+        texts[column.name] = np.array([*column.distinct.to_pylist(), ""], object)[last].tolist()
+    named = [(name, texts[name]) for name in layout.columns["attribute"]]
+    return [{name: c[group] for name, c in named if c[group]} for group in range(len(groups.keys))]
 
 
 def _numbers(column: Column, data: Table, layout: Layout, notes: Notes) -> Floats:
@@ -71,10 +65,9 @@ def _numbers(column: Column, data: Table, layout: Layout, notes: Notes) -> Float
         if stands_out or ((values == lowest).sum() > 1 and not (others < 0).any()):
             values[values == lowest] = np.nan
     for index in notes.to_list(values == UNREADABLE):
-        cell = f"{shown(column.text(index))} in row {rows[index]}, column {name!r},"
-        notes.repair(
-            "unreadable_cell", f"{cell} is not a number, so it is a gap.", rows[index], name
-        )
+        text, row = shown(column.text(index)), rows[index]
+        message = f"{text} in row {row}, column {name!r}, is not a number, so it is a gap."
+        notes.repair("unreadable_cell", message, row, name)
     if len(gaps := np.flatnonzero(np.isnan(values) & column.filled)):
         marks = ", ".join(map(shown, column.take(gaps).distinct[:5].to_pylist()))
         message = f"{marks} in column {name!r} marks a missing value, {len(gaps):,} in all."

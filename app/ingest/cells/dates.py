@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats, Integers
-from app.forecasting.series.frequency import timeline_from_times
-from app.forecasting.series.timeline import MONTH_END, count_units, day_in_month, weekday
+from app.forecasting.series.date_parts import days_of
+from app.forecasting.series.frequency import regularity
+from app.forecasting.series.timeline import day_in_month
 from app.forecasting.series.times import DAY, EPOCHS, SECOND, Times, distinct
 from app.ingest.cells import date_texts
-from app.ingest.cells.date_texts import order_of, pattern_of
+from app.ingest.cells.date_texts import looks_like_date, order_of, pattern_of
 from app.ingest.cells.table import Column, matching, shown, unreadable
 from app.ingest.cells.words import CALENDAR_PARTS, names_time, words_of
 
@@ -30,7 +31,6 @@ _ORDERS = {
     for order in ("ymd", "dmy", "mdy", "ym", "my", "yq", "qy", "yw", "wy", "yh", "hy", "dm", "md")
 } | {"ym": "[YN][mNn]|nN", "yy": "Y[YN]", "y": "Y"}
 _YEARLESS = ("dm", "md")
-_LARGEST = {"m": 12, "d": 31, "q": 4, "w": 53, "h": 2}
 _ISO = r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d[:.\d]*(Z|[-+][\d:]+)?)?$"
 # Digits that could be any number, so they count only in a column that is named for time.
 _RUN_TOGETHER = {
@@ -100,27 +100,6 @@ def as_positions(texts: Any) -> Dates:
     return Dates(np.where(is_read, numbers, 0).astype(np.int64), is_read, POSITION)
 
 
-def regularity(clock: Integers, frequency: str | None = None) -> float:
-    """The share of their timeline that these times fill, marked down for an unusual timeline."""
-    times = Times(distinct(clock))
-    if len(times.clock) < 2:
-        return 1.0
-    try:
-        timeline = timeline_from_times(times, frequency)
-        if frequency:
-            periods = distinct(count_units(timeline.unit, timeline.anchor, times) // timeline.step)
-            return len(periods) ** 2 / float(np.ptp(periods) + 1) / len(times.clock)
-        share = len(times.clock) / float(timeline.positions(times)[-1] + 1)
-    except InvalidInput:
-        return 0.0
-    if timeline.unit == "month":
-        is_round = 12 % timeline.step == 0 or timeline.step in (48, 60, 120)
-        is_usual = is_round and not 1 < timeline.anchor < MONTH_END
-    else:
-        is_usual = timeline.unit != "day" or timeline.step in (1, 7, 14, 28)
-    return share if is_usual else share / 5
-
-
 def _most_regular(readings: list[Dates], column: Column, frequency: str | None) -> Dates:
     def score(dates: Dates) -> float:
         clock = dates.clock[dates.is_read]
@@ -133,9 +112,7 @@ def _most_regular(readings: list[Dates], column: Column, frequency: str | None) 
     scores = [score(dates) for dates in readings] if len(readings) > 1 else [1.0]
     ranks: list[int] = sorted(range(len(readings)), key=lambda rank: -scores[rank])
     best, *rivals = (readings[rank] for rank in ranks if 1.9 * scores[rank] > max(scores))
-    rivals = [
-        dates for dates in rivals if (dates.clock != best.clock)[dates.is_read & best.is_read].any()
-    ]
+    rivals = [r for r in rivals if (r.clock != best.clock)[r.is_read & best.is_read].any()]
     if not all(dates.has_year for dates in (best, *rivals)):
         dated = next(readings[rank] for rank in ranks if readings[rank].order not in _YEARLESS)
         cell = int(dated.is_read.argmax())
@@ -154,17 +131,13 @@ def _most_regular(readings: list[Dates], column: Column, frequency: str | None) 
     else:
         return best
     subject = f"The date {shown(column.distinct[cell].as_py())} in column {column.name!r}"
-    raise unreadable(f"{subject} {problem}.", "date_format", "ambiguous_date")
+    raise unreadable(f"{subject} {problem}.", code="ambiguous_date")
 
 
 def _as_given(texts: Any, pattern: str, readings: list[Dates]) -> Dates:
     """Our parser knows more languages and marks than strptime, which reads any other pattern."""
     order = order_of(pattern)
-    alike = [
-        dates
-        for dates in readings
-        if dates.format == pattern or ("y" in order and dates.order == order)
-    ]
+    alike = [r for r in readings if r.format == pattern or ("y" in order and r.order == order)]
     alike = [dates for dates in alike if ("%U" in dates.format) == ("%U" in pattern)]
     best = max(alike, key=lambda dates: dates.read_count, default=None)
     if best and 2 * best.read_count >= len(texts):
@@ -185,11 +158,7 @@ def _iso(texts: Any) -> Dates | None:
     """The quick way, for timestamps that a program wrote. A few footers may be among them."""
     is_read = matching(texts, _ISO)
     others, example = texts.filter(~is_read), texts[int(is_read.argmax())]
-    if (
-        not is_read.any()
-        or len(others) > 100
-        or any(map(date_texts.looks_like_date, others.to_pylist()))
-    ):
+    if not is_read.any() or len(others) > 100 or any(map(looks_like_date, others.to_pylist())):
         return None
     stamps = pc.replace_substring_regex(pc.if_else(is_read, texts, example), r"(\.\d{6})\d+", r"\1")
     local = pc.replace_substring_regex(stamps, r"(:[\d.]+)[-+Z].*", r"\1")
@@ -217,16 +186,14 @@ def _written(texts: Any, orders: Sequence[str], name: str) -> Iterator[Dates]:
     numbers = np.array([(*numbers, 0, 0, 0)[:3] for _, numbers in parts])
     shapes, shape_of = np.unique([kinds for kinds, _ in parts], return_inverse=True)
     # Weeks start on Monday, as ISO has them, or on Sunday, as in American health statistics.
-    for order, week in [(order, "%V") for order in orders] + [
-        (o, "%U") for o in orders if "w" in o
-    ]:
+    for order, week in [*product(orders, ["%V"]), *((o, "%U") for o in orders if "w" in o)]:
         fits = np.array([bool(re.fullmatch(_ORDERS[order], shape)) for shape in shapes])[shape_of]
         if order == "yy":
             fits &= (numbers[:, 1] - numbers[:, 0]) % 100 == 1
         if not fits.any():
             continue
         fields = {letter: numbers[:, order.index(letter)] for letter in order}
-        days, is_valid = _days(fields, fits, first_weekday=6 if week == "%U" else 0)
+        days, is_valid = days_of(fields, fits, first_weekday=6 if week == "%U" else 0)
         if (is_read := is_valid[day_of] & has_time).any():
             first = int(is_read.argmax())
             example, kinds = texts[first].as_py(), parts[day_of[first]][0]
@@ -270,33 +237,6 @@ def _weight(order: str, kinds: str, example: str, name: str, fields: dict[str, I
     if order == "ymd" and kinds[0] != "Y":
         return 0.45
     return 0.3 if order == "mdy" and re.match(r"\d+\.\d+\.", example) else 1
-
-
-def _days(fields: dict[str, Integers], fits: Flags, first_weekday: int) -> tuple[Integers, Flags]:
-    """Days since 1970, and which of them exist."""
-    is_valid = fits.copy()
-    for letter in fields.keys() & _LARGEST.keys():
-        is_valid &= (fields[letter] >= 1) & (fields[letter] <= _LARGEST[letter])
-    years = _with_century(fields.get("y", np.full(len(fits), 2000)), is_valid)
-    months = (years - 1970) * 12
-    for letter, length in (("m", 1), ("q", 3), ("h", 6)):
-        months += (fields.get(letter, 1) - 1) * length
-    days = day_in_month(months, 1) + fields.get("d", 1) - 1
-    if "w" in fields:  # The first week holds 4 January.
-        days += 3 - weekday(days + 3 - first_weekday) + 7 * (fields["w"] - 1)
-        return days, is_valid & (days + 3 < day_in_month(months + 12, 1))
-    return days, is_valid & (days <= day_in_month(months, MONTH_END))
-
-
-def _with_century(years: Integers, is_valid: Flags) -> Integers:
-    """Two-digit years form one stretch, which ends no more than 20 years from now."""
-    short = distinct(years[is_valid & (years < 100)])
-    if not len(short):
-        return years
-    last = short[np.diff(short, append=short[0] + 100).argmax()]
-    limit = date.today().year + 20
-    end = limit - (limit - last) % 100
-    return np.where(years < 100, end - (end - years) % 100, years)
 
 
 def _as_numbers(texts: Any) -> Floats:

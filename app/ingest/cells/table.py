@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,16 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
 from app.forecasting.series.series import quoted
 from app.ingest.cells.words import MISSING
-from app.schemas.reading import Origin
+from app.schemas.reading import HELPING_OPTIONS, MAX_LISTED, Notes, Origin, SkippedRow
 
 _PADDING = " \t\r\n\x00\xa0\u2009\u202f\u200b\u3000\ufeff"
 _PLAIN = str.maketrans("\xa0\u202f", "  ", "\x00")
 _SAMPLE, _EMPTY = 40, pa.scalar("")
 
 
-def unreadable(message: str, option: str = "file", code: str = "unreadable_file") -> InvalidInput:
-    """`option` is the reading option that would help, if there is one."""
-    return InvalidInput(message, code=code, location=option)
+def unreadable(message: str, option: str = "", code: str = "unreadable_file") -> InvalidInput:
+    """`option` is the reading option that would help, if it is not the code's usual one."""
+    return InvalidInput(message, code=code, location=option or HELPING_OPTIONS.get(code, "file"))
 
 
 def shown(text: str) -> str:
@@ -46,11 +46,6 @@ def _is_plain(texts: Any) -> bool:
 
 def _as_texts(stored: Any) -> Any:
     return stored if isinstance(stored, pa.StringArray) else stored.cast(pa.string()).fill_null("")
-
-
-@lru_cache(maxsize=256)
-def _spaced_rows(count: int) -> Any:
-    return pa.array(np.arange(_SAMPLE) * (count - 1) // (_SAMPLE - 1))
 
 
 @dataclass(eq=False)
@@ -105,7 +100,7 @@ class Column:
         """Texts from all over the column, without gaps."""
         stored = self.stored if self.filled.all() else self.stored.filter(self.filled)
         if is_long := len(stored) > _SAMPLE:
-            stored = stored.take(_spaced_rows(len(stored)))
+            stored = stored.take(np.arange(_SAMPLE) * (len(stored) - 1) // (_SAMPLE - 1))
         texts = [t for t in _as_texts(stored).to_pylist() if t.lower() not in MISSING]
         if is_long and not texts:
             texts = [t for t in self.distinct[:99].to_pylist() if t and t.lower() not in MISSING]
@@ -129,6 +124,11 @@ class Column:
     def distinct(self) -> Any:
         """Each text once, as a label, in order of appearance."""
         return self._encoded[1]
+
+    @property
+    def categories(self) -> list[str]:
+        """`distinct`, with every mark for a missing value as empty text."""
+        return ["" if text.lower() in MISSING else text for text in self.distinct.to_pylist()]
 
     @property
     def codes(self) -> Integers:
@@ -190,6 +190,14 @@ class Table:
                     "unknown_column",
                 )
         return list(dict.fromkeys(found))
+
+    def note_skipped(self, is_skipped: Flags, reason: str, notes: Notes) -> None:
+        indices = np.flatnonzero(is_skipped)
+        notes.skipped_row_count += len(indices)
+        for index in indices[: MAX_LISTED - len(notes.skipped_rows)]:
+            text = as_label(self.line(index)[:200])
+            why = reason if text else "It is empty."
+            notes.skipped_rows.append(SkippedRow(row=self.rows[index], reason=why, text=text))
 
     def line(self, index: int) -> str:
         return " | ".join(filter(None, (column.text(index) for column in self.columns[:12])))

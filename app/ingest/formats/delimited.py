@@ -12,7 +12,7 @@ from pyarrow import csv
 from app.ingest.cells.numbers import looks_like_number
 from app.ingest.cells.table import Column, Table, shown, unreadable
 from app.ingest.formats.sizes import check_shape
-from app.schemas.reading import Decimal
+from app.schemas.reading import Decimal, ReadingOptions
 from app.settings import Limits
 
 _SEPARATORS = "\t;|,"  # A comma comes last, since it also occurs within numbers and names.
@@ -20,12 +20,12 @@ _SPACES = r"(?:(?<=[^\s#])|(?<=\d#))[ \t]++(?!\d\d?:\d\d|\s|$)"  # Not that befo
 _SAMPLE_LINES = 200
 
 
-def read_delimited(data: bytes, head: str, decimal: Decimal | None, limits: Limits) -> Table:
+def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limits) -> Table:
     """`data` is UTF-8, and `head` its beginning. Every line becomes a row, as in a spreadsheet."""
     lines = [line.strip(" \ufeff") for line in re.split(r"[\r\n]+", head, maxsplit=1_000)[:1_000]]
     lines = [line for line in lines if line.strip()[:1] not in ("", "#")][:_SAMPLE_LINES]
     declared = re.match(r'"?sep=([\t!#-~])"?[,;]*[\r\n]', head)
-    separator = declared[1] if declared else _separator(lines, decimal)
+    separator = declared[1] if declared else _separator(lines, options.decimal)
     comments = re.match(rb"(?:#.*\n)++", data)
     if comments and comments[0].count(b'"') % 2:  # A lone quote in a comment opens nothing.
         data = comments[0].replace(b'"', b"'") + data[comments.end() :]
@@ -39,9 +39,8 @@ def read_delimited(data: bytes, head: str, decimal: Decimal | None, limits: Limi
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
     pieces = _parse(data, separator if separator and separator != " " else "\x1f", width, limits)
     # Joining a column's pieces copies them, so each column makes room for the next.
-    return Table.of(
-        [Column.of_texts("", pieces.pop(0)) for _ in range(len(pieces))], separator=separator
-    )
+    columns = [Column.of_texts("", pieces.pop(0)) for _ in range(len(pieces))]
+    return Table.of(columns, separator=separator)
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:
@@ -82,8 +81,7 @@ def _is_one_column(lines: list[str], decimal: Decimal | None) -> bool:
     raise unreadable(
         f"The line {shown(lines[0])} can be one number or two. Give `decimal`: ',' for one number "
         "with a decimal comma, '.' for two columns. Or add a header.",
-        "decimal",
-        "ambiguous_number",
+        code="ambiguous_number",
     )
 
 
@@ -120,7 +118,5 @@ def _check_quotes(table: Any, delimiter: str, *, is_unbalanced: bool) -> None:
     for cells in table.columns:
         is_open = pc.match_substring_regex(cells, "[\r\n]" if is_unbalanced else rows_within)
         if (row := pc.index(is_open, True).as_py()) >= 0:
-            raise unreadable(
-                f"Row {row + 1} opens a quote that is not closed: {shown(cells[row].as_py())}. "
-                "Close it or remove it."
-            )
+            problem = f"Row {row + 1} opens a quote that is not closed"
+            raise unreadable(f"{problem}: {shown(cells[row].as_py())}. Close it or remove it.")

@@ -11,16 +11,14 @@ from typing import IO, TypeAlias
 import chardet
 import pyarrow as pa
 
-from app.forecasting.series.series import quoted
 from app.ingest.cells.table import Table, shown, unreadable
 from app.ingest.formats.arrow import read_arrow, read_parquet
 from app.ingest.formats.delimited import read_delimited
 from app.ingest.formats.header import with_header
 from app.ingest.formats.json_documents import JSON_START, read_json
-from app.ingest.formats.sizes import check_bytes, check_shape
+from app.ingest.formats.sizes import MARK_BYTES, check_bytes
 from app.ingest.formats.workbooks import read_workbook
-from app.ingest.notes import Notes
-from app.schemas.reading import Reading, ReadingOptions
+from app.schemas.reading import Notes, Reading, ReadingOptions
 from app.settings import Limits
 
 Source: TypeAlias = IO[bytes] | pa.Table
@@ -63,9 +61,7 @@ def _read_file(
         if (is_ods := "content.xml" in names) or "[Content_Types].xml" in names:
             return read_workbook(data, "ods" if is_ods else "xlsx", options.sheet, limits, notes)
         if len(names) != 1:
-            raise unreadable(
-                f"Expected one file in the archive, but it has {quoted(names[:10]) or 0}."
-            )
+            raise unreadable(f"Expected one file in the archive, but it has {len(names)}.")
         data = _unpacked(archive.open(names[0]), limits)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return read_workbook(data, "xls", options.sheet, limits, notes)
@@ -81,37 +77,28 @@ def _read_file(
         no_match_encoding=usual or "cp1252",
     ).get("encoding")
     if encoding in _LEGACY and not options.encoding:
-        notes.repair(
-            "encoding_assumed",
-            f"The text was read as {encoding}. If names look wrong, give `encoding`.",
-        )
+        message = f"The text was read as {encoding}. If names look wrong, give `encoding`."
+        notes.repair("encoding_assumed", message)
     data = _as_utf8(data, encoding)
-    head = data[:_HEAD].decode(errors="ignore")
-    table = (
-        read_json(data, limits)
-        if JSON_START.match(head)
-        else read_delimited(data, head, options.decimal, limits)
-    )
+    is_json = JSON_START.match(head := data[:_HEAD].decode(errors="ignore"))
+    table = read_json(data, limits) if is_json else read_delimited(data, head, options, limits)
     return replace(table, origin=table.origin.model_copy(update={"encoding": encoding}))
 
 
 def _unpacked(stream: IO[bytes] | gzip.GzipFile, limits: Limits) -> bytes:
     """It is measured before it is kept, so that refusing it takes no memory."""
-    lines = 0
+    parsed = 0
     while piece := stream.read(1 << 20):
-        check_bytes(2 * stream.tell(), limits)  # Decoding or parsing makes a second copy.
-        check_shape(lines := lines + piece.count(b"\n"), 1, limits)
+        parsed += sum(cost * piece.count(mark) for mark, cost in MARK_BYTES.items())
+        check_bytes(max(3 * stream.tell(), parsed), limits)  # Decoding makes two more copies.
     stream.seek(0)
     return stream.read()
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
     if encoding is None:
-        raise unreadable(
-            "Expected CSV, TSV, xlsx, xls, ods, Parquet, JSON or JSON Lines, but the file holds "
-            "other binary data, such as NUL bytes. If it is text, give its `encoding`.",
-            "encoding",
-        )
+        problem = "Expected text, a workbook or Parquet, but the file holds other binary data."
+        raise unreadable(f"{problem} If it is text, give its `encoding`.", "encoding")
     try:
         return data.decode(encoding).encode()
     except (LookupError, ValueError) as error:

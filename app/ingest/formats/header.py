@@ -13,8 +13,7 @@ from app.ingest.cells.date_texts import looks_like_date, period_of_year
 from app.ingest.cells.numbers import is_numeric, looks_like_number
 from app.ingest.cells.table import Column, Table, as_label, matching, names_of, unreadable
 from app.ingest.cells.words import MISSING, names_time
-from app.ingest.notes import Notes
-from app.schemas.reading import Reading
+from app.schemas.reading import Notes, Reading
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 48
 EMPTY, GAP, TEXT, NUMBER, DATE = range(5)
@@ -27,9 +26,7 @@ _UNIT = re.compile(
 def with_header(whole: Table, previous: Reading | None, notes: Notes) -> Table:
     """The rows below the header, in named columns."""
     if not (columns := [column for column in whole.columns if column.filled.any()]):
-        raise unreadable(
-            "The file is empty. Expected at least a column of numbers.", code="no_rows"
-        )
+        raise unreadable("The file is empty. Expected a column of numbers.", code="no_rows")
     if any(names := names_of(columns)):
         return replace(whole, columns=_named(columns, names, previous))
     # The last of the opening comments may be the header.
@@ -51,7 +48,7 @@ def with_header(whole: Table, previous: Reading | None, notes: Notes) -> Table:
         lines = {row: [column.text(comments + row) for column in columns] for row in block}
         names, is_above[comments + chosen] = _names(lines, chosen, usual), False
         origin = origin.model_copy(update={"header_row": comments + chosen + 1})
-    notes.skip(replace(whole, columns=columns), is_above, "It is above the data.")
+    replace(whole, columns=columns).note_skipped(is_above, "It is above the data.", notes)
     body = _named([column.take(slice(start, None)) for column in columns], names, previous)
     table = Table(body, whole.rows[start:], origin)
     if not len(table.rows):
@@ -82,10 +79,8 @@ def _usual_kinds(kinds: list[list[int]]) -> list[int]:
     """What each column holds in the later rows with figures, which are surely data."""
     records = [row for row in kinds if NUMBER in row] or [row for row in kinds if DATE in row]
     if not records:
-        raise unreadable(
-            "Expected a table with at least a column of numbers, but found no row of data in the "
-            f"first {_SAMPLE_ROWS} rows. Check that the export is whole."
-        )
+        problem = f"Expected a column of numbers, but found no row of data in {_SAMPLE_ROWS} rows."
+        raise unreadable(f"{problem} Check that the export is whole.")
     votes = [Counter(cells) for cells in zip(*records[len(records) // 3 :], strict=True)]
     usual = [max((DATE, NUMBER, TEXT), key=counts.__getitem__) for counts in votes]
     return [kind if counts[kind] else EMPTY for kind, counts in zip(usual, votes, strict=True)]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,12 @@ from app.settings import Limits
 
 # Space, comment lines, and the fence of text that was copied from a page.
 _BETWEEN = re.compile(r"(?:[\s\ufeff]++|(?://|```)[^\r\n]*+)*+")
+_METRIC = "__name__"
 JSON_START = re.compile(_BETWEEN.pattern + r'(\{\s*["}]|\[\s*([{\["\]]|-?[\d.]+\s*[,\]]|null))')
 
 
 def read_json(data: bytes, limits: Limits) -> Table:
-    check_json_size(data, limits)
+    check_bytes(parsed_size(data) + 48 * data.count(b","), limits)  # A number and its text.
     try:
         documents = list(_documents(data.decode()))
         match documents:
@@ -32,10 +33,6 @@ def read_json(data: bytes, limits: Limits) -> Table:
         return Table.of(_columns(documents, limits), format="jsonl")
     except (ValueError, RecursionError) as error:
         raise unreadable(f"The file is not valid JSON: {error}. Correct it there.") from error
-
-
-def check_json_size(data: bytes, limits: Limits) -> None:
-    check_bytes(parsed_size(data) + 48 * data.count(b","), limits)  # A number and its text.
 
 
 def columns_of_rows(rows: Sequence[Sequence[object]], limits: Limits) -> list[Column]:
@@ -61,30 +58,24 @@ def _columns(content: Any, limits: Limits) -> list[Column]:
 def _prometheus(results: list[Any], limits: Limits) -> Table:
     """A range query's reply. An id is in Prometheus' notation, so no other series can change it."""
     labels = [dict(sorted(result.get("metric", {}).items())) for result in results]
-    samples = [
-        (at, time, value)
-        for at, item in enumerate(results)
-        for time, value in item.get("values", [])
-    ]
-    names = sorted({name for item in labels for name in item})
-    check_shape(len(samples), len(names) + 3, limits)
-    check_bytes(
-        sum(2 * len(str(item.get("metric"))) * len(item.get("values", [])) for item in results),
-        limits,
-    )
-    ids = []
-    for item in labels:
-        pairs = [
-            f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in item.items() if k != "__name__"
-        ]
-        ids.append(item.get("__name__", "") + f"{{{','.join(pairs)}}}" * bool(pairs) or "value")
-    by_series = {"(series)": ids} | {name: [item.get(name) for item in labels] for name in names}
-    rows, times, values = zip(*samples, strict=True) if samples else ((), (), ())
-    columns = [Column.of_values(k, v).take(np.array(rows, int)) for k, v in by_series.items()]
+    samples = [result.get("values", []) for result in results]
+    names, counts = sorted({name for item in labels for name in item}), list(map(len, samples))
+    check_shape(sum(counts), len(names) + 3, limits)
+    check_bytes(sum(2 * len(str(item)) * n for item, n in zip(labels, counts, strict=True)), limits)
+    by_series = {"(series)": [_prometheus_id(item) for item in labels]}
+    by_series |= {name: [item.get(name, "") for item in labels] for name in names}
+    rows = np.repeat(np.arange(len(results)), counts)
+    columns = [Column.of_values(name, texts).take(rows) for name, texts in by_series.items()]
+    times, values = zip(*chain(*samples), strict=True) if any(samples) else ((), ())
     columns += [Column.of_values("(time)", times), Column.of_values("(value)", values)]
     options = {"time_column": "(time)", "id_columns": ["(series)"], "value_columns": ["(value)"]}
     options |= {"attribute_columns": names or ["none"], "date_format": "epoch_s", "decimal": "."}
     return replace(Table.of(columns, format="json"), implied_options=options)
+
+
+def _prometheus_id(labels: dict[str, str]) -> str:
+    pairs = [f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in labels.items() if k != _METRIC]
+    return labels.get(_METRIC, "") + f"{{{','.join(pairs)}}}" * bool(pairs) or "value"
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -10,9 +10,9 @@ from app.errors import LimitExceeded
 from app.forecasting.series.series import quoted
 from app.ingest.cells.table import Table, unreadable
 from app.ingest.formats import sheets
-from app.ingest.formats.json_documents import check_json_size, columns_of_rows
-from app.ingest.notes import Notes
-from app.schemas.reading import Format
+from app.ingest.formats.json_documents import columns_of_rows
+from app.ingest.formats.sizes import check_bytes
+from app.schemas.reading import Format, Notes
 from app.settings import Limits
 
 
@@ -34,15 +34,11 @@ def read_workbook(
         )
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(": ")[2]
-        raise unreadable(
-            f"The workbook is damaged or has a password ({cause[:200]}). Save it again."
-        )
-    check_json_size(done.stdout, limits)
+        raise unreadable(f"The workbook is damaged or has a password: {cause[:200]}")
+    check_bytes(len(done.stdout), limits)
     names, sheet, rows = orjson.loads(done.stdout)
     if sheet is None:
-        raise unreadable(
-            f"There is no sheet {wanted!r}. The workbook has {quoted(names)}.", "sheet"
-        )
+        raise unreadable(f"There is no sheet {wanted!r} among {quoted(names)}.", "sheet")
     if not wanted and (others := [name for name in names if name != sheet]):
         message = f"The sheet {sheet!r} was read, and not {quoted(others[:20])}; see `sheet`."
         notes.repair("other_sheets", message)

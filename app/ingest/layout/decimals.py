@@ -46,11 +46,9 @@ def _likelier_mark(data: Table, column: Column, context: Context) -> Decimal | N
             f"{shown(text)} in row {data.rows[cell]}, column {column.name!r}, is {point[cell]:g} "
             f"with a decimal point and {comma[cell]:g} with a decimal comma, and no other number "
             "settles it. Give `decimal`: '.' or ','.",
-            "decimal",
-            "ambiguous_number",
+            code="ambiguous_number",
         )
-    message = f"{shown(text)} was read as {(point if mark == '.' else comma)[cell]:g}."
-    context.notes.repair(
-        "decimal_assumed", f"{message} If not, give `decimal`.", data.rows[cell], column.name
-    )
+    number = (point if mark == "." else comma)[cell]
+    message = f"{shown(text)} was read as {number:g}. If not, give `decimal`."
+    context.notes.repair("decimal_assumed", message, data.rows[cell], column.name)
     return mark

@@ -1,7 +1,6 @@
 """Which columns tell the series apart."""
 
 import re
-from collections.abc import Sequence
 from itertools import combinations
 from math import prod
 
@@ -9,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Integers
+from app.forecasting.arrays import Integers, is_in_blocks, paired
 from app.forecasting.series.series import quoted
 from app.ingest.cells.numbers import has_fractions
 from app.ingest.cells.table import Column, Table, names_of, shown, unreadable
 from app.ingest.cells.words import names_code, names_day_period, names_entity, names_time
-from app.ingest.layout.day_periods import counts_day_periods
-from app.ingest.layout.layout import Context
+from app.ingest.layout.layout import Context, Groups
+from app.ingest.layout.time_parts import counts_day_periods
 
 _MOST_CANDIDATES, _MOST_COLUMNS, LONGEST_ID = 8, 5, 500
 _LEADING_ZERO = re.compile(r"\n0\d+$", re.MULTILINE)
@@ -27,20 +26,6 @@ def is_code(column: Column) -> bool:
     sample = "\n".join(["", *column.sample])
     is_long = _LONG_NUMBERS.fullmatch(sample) and 4 * len(column.distinct) <= len(column.codes)
     return names_code(column.name) or bool(is_long or _LEADING_ZERO.search(sample))
-
-
-def is_in_blocks(codes: Integers) -> bool:
-    """Whether there are several labels, each in one unbroken run of rows."""
-    return 0 < int(np.count_nonzero(np.diff(codes))) == len(np.unique(codes)) - 1
-
-
-def paired(major: Integers, minor: Integers) -> Integers:
-    """One key for two codes, in 32 bits if it fits: on millions of rows, memory is the cost."""
-    count = int(minor.max()) + 1
-    kind = np.int32 if (int(major.max()) + 2) * count < 2**31 else np.int64
-    keys = np.multiply(major, count, dtype=kind)
-    keys += minor
-    return keys
 
 
 def find_ids(
@@ -98,10 +83,8 @@ def _chosen(
             if left > stray and (extra == entities or fewer <= stray):
                 candidates, left = more, fewer
     if adds_up and len(candidates) > 1 and not always:
-        raise _ambiguous(
-            f"The rows can be added up by {quoted(names_of(candidates))}.",
-            "those that make a series, or `none` for one series in all",
-        )
+        problem = f"The rows can be added up by {quoted(names_of(candidates))}."
+        raise _ambiguous(problem, "those that make a series, or `none` for one series in all")
     if adds_up or left == repeats:
         return always or (candidates if adds_up else [])
     for size in range(1, min(len(candidates), _MOST_COLUMNS + 1)):
@@ -113,34 +96,30 @@ def _chosen(
 
 
 def _ambiguous(problem: str, choices: str) -> InvalidInput:
-    return unreadable(f"{problem} Give `id_columns`: {choices}.", "id_columns", "ambiguous_ids")
+    return unreadable(f"{problem} Give `id_columns`: {choices}.", code="ambiguous_ids")
 
 
-def refuse_succession(columns: Sequence[Column], moments: Integers) -> None:
+def refuse_succession(columns: list[Column], moments: Integers) -> None:
     """One store's rows after another's may be one series or two."""
     for column in columns:
         is_few = 4 * len(column.distinct) <= len(moments)
         if is_few and is_in_blocks(column.codes[moments.argsort()]):
             one, two = map(shown, column.distinct[:2].to_pylist())
-            raise _ambiguous(
-                f"No time repeats, but column {column.name!r} changes from {one} to {two}.",
-                "that column for a series each, or `none` for one series",
-            )
+            problem = f"No time repeats, but column {column.name!r} changes from {one} to {two}."
+            raise _ambiguous(problem, "that column for a series each, or `none` for one series")
 
 
-def refuse_day_periods(ids: Sequence[Column], time_names: list[str]) -> None:
+def refuse_day_periods(ids: list[Column], time_names: list[str]) -> None:
     """Ids that run from 1 to 48 may as well be the half hours of each day."""
     for column in ids:
         is_named = names_day_period(column.name) and column.mostly(re.compile(r"\d").search)
         if not names_entity(column.name) and (is_named or counts_day_periods(column)):
             both = ",".join([*time_names, column.name])
-            raise _ambiguous(
-                f"Column {column.name!r} may number the periods of each day.",
-                f"that column for a series each. Or give `time_column`: {both}",
-            )
+            problem = f"Column {column.name!r} may number the periods of each day."
+            raise _ambiguous(problem, f"it for a series each. Or give `time_column`: {both}")
 
 
-def _groups(columns: Sequence[Column], rows: int) -> Integers:
+def _groups(columns: list[Column], rows: int) -> Integers:
     """A code for each combination of their texts, in order of appearance."""
     groups = columns[0].codes if columns else np.zeros(rows, np.int64)
     for column in columns[1:]:
@@ -148,30 +127,23 @@ def _groups(columns: Sequence[Column], rows: int) -> Integers:
     return groups
 
 
-def _repeats(columns: Sequence[Column], moments: Integers) -> int:
+def _repeats(columns: list[Column], moments: Integers) -> int:
     keys = paired(_groups(columns, len(moments)), moments)
     keys.sort()
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
 
-def _name_every_row(columns: Sequence[Column]) -> bool:
+def _name_every_row(columns: list[Column]) -> bool:
     return bool(np.any([column.filled for column in columns], axis=0).all())
 
 
-def group_rows(ids: Sequence[Column], rows: Integers) -> tuple[Integers, list[str]]:
-    """Each row's group, and each group's texts in the id columns, joined."""
-    groups = _groups(ids, len(rows))
-    if not ids:
-        return groups, [""]
-    numbers = np.arange(groups.max() + 1, dtype=groups.dtype)
-    first = np.searchsorted(np.maximum.accumulate(groups), numbers)
-    parts = [column.distinct.take(column.codes[first]).to_pylist() for column in ids]
-    keys = list(map("/".join, zip(*parts, strict=True)))
-    if (blank := "/" * (len(ids) - 1)) in keys:
-        raise unreadable(
-            f"Row {rows[first[keys.index(blank)]]} has nothing in {quoted(names_of(ids))}, so its "
-            "series is unknown. Fill it in, or give `id_columns`.",
-            "id_columns",
-            "missing_id",
-        )
-    return groups, keys
+def group_rows(ids: list[Column], rows: Integers) -> Groups:
+    index = _groups(ids, len(rows))
+    numbers = np.arange(index.max() + 1, dtype=index.dtype)
+    first = np.searchsorted(np.maximum.accumulate(index), numbers)
+    texts = {column.name: column.distinct.take(column.codes[first]).to_pylist() for column in ids}
+    keys = list(map("/".join, zip(*texts.values(), strict=True))) or [""]
+    if ids and (blank := "/" * (len(ids) - 1)) in keys:
+        problem = f"Row {rows[first[keys.index(blank)]]} has nothing in {quoted(list(texts))}."
+        raise unreadable(f"{problem} Fill in its series, or give `id_columns`.", code="missing_id")
+    return Groups(index, keys, texts)

@@ -1,14 +1,13 @@
 """Which rows hold data, and which are totals, comments and footers."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from app.forecasting.arrays import Flags
+from app.forecasting.series.frequency import regularity
 from app.ingest.cells.date_texts import looks_like_date
-from app.ingest.cells.dates import regularity
 from app.ingest.cells.numbers import has_numbers, is_numeric, read_numbers, shown_mark
 from app.ingest.cells.table import Column, Table, matching
 from app.ingest.cells.words import TOTALS
@@ -18,7 +17,7 @@ from app.ingest.layout.time_columns import TimeColumn, misdated
 _MOST_NOTES = 12  # Rows with numbers but no date, above or below the data.
 
 
-def is_summary(columns: Sequence[Column], among: Flags) -> Flags:
+def is_summary(columns: list[Column], among: Flags) -> Flags:
     """Which of the rows marked are labelled as a total, or are comments."""
     found, rows = np.zeros(len(among), bool), np.flatnonzero(among)
     for column in [*columns[:10], *columns[10:][-2:]]:
@@ -36,20 +35,17 @@ def dated_rows(table: Table, time: TimeColumn, context: Context) -> Flags:
     is_total = is_summary(table.columns, is_figures)
     is_total |= _longer_periods(time, is_figures & ~is_total)
     is_doubtful = is_figures & ~is_total & ~matching(table.columns[0].cells, "^#")
-    is_total |= _sums_of_blocks(
-        numeric[:10], is_dated, is_doubtful & ~matching(time.column.cells, r"\d")
-    )
+    has_no_digit = ~matching(time.column.cells, r"\d")
+    is_total |= _sums_of_blocks(numeric[:10], is_dated, is_doubtful & has_no_digit)
     dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_doubtful & ~is_total)
     for index in doubtful[: _MOST_NOTES + 1] if context.options.bad_dates != "skip" else []:
-        text, place = (
-            time.column.text(index),
-            f"row {table.rows[index]}, column {time.column.name!r}",
-        )
+        text = time.column.text(index)
         is_margin = not dated[0] < index < dated[-1] and len(doubtful) <= _MOST_NOTES
         if not is_margin or looks_like_date(text) or re.match(r"\d.{4}", text):
-            raise misdated(place, text, time, can_skip=True)
-    context.notes.skip(table, is_total, "It is a total.")
-    context.notes.skip(table, ~is_dated & ~is_total, "It has no readable date.")
+            place = f"row {table.rows[index]}, column {time.column.name!r}"
+            raise misdated(place, text, time, "`date_format` or `bad_dates=skip`")
+    table.note_skipped(is_total, "It is a total.", context.notes)
+    table.note_skipped(~is_dated & ~is_total, "It has no readable date.", context.notes)
     return is_dated
 
 
@@ -94,6 +90,6 @@ def undated_rows(table: Table, context: Context) -> Flags:
         is_kept &= ~is_empty
     for row in table.rows[context.notes.to_list(is_kept & is_empty)]:
         context.notes.repair("empty_row", f"Row {row} is empty, so it is a gap.", row)
-    context.notes.skip(table, is_total, "It is a total or a comment.")
-    context.notes.skip(table, ~is_kept & ~is_total, "It has no number.")
+    table.note_skipped(is_total, "It is a total or a comment.", context.notes)
+    table.note_skipped(~is_kept & ~is_total, "It has no number.", context.notes)
     return is_kept

@@ -1,7 +1,6 @@
 """Which columns tell the time."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,16 +9,17 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Integers
+from app.forecasting.series.axis import Axis, by_period
+from app.forecasting.series.frequency import regularity
 from app.forecasting.series.timeline import months_of
-from app.forecasting.series.times import DAY, Times, distinct
+from app.forecasting.series.times import DAY, Times, distinct, with_offsets
 from app.ingest.cells import words
 from app.ingest.cells.date_texts import date_parts
-from app.ingest.cells.dates import Dates, as_positions, read_dates, regularity
+from app.ingest.cells.dates import POSITION, Dates, as_positions, read_dates
 from app.ingest.cells.numbers import has_fractions, is_numeric
 from app.ingest.cells.table import Column, Table, matching, names_of, shown, unreadable
-from app.ingest.layout.day_periods import counts_day_periods, with_day_periods
+from app.ingest.layout import time_parts as parts
 from app.ingest.layout.layout import Context
-from app.ingest.layout.time_parts import from_calendar, holds_dates, joined, with_time_of_day
 from app.schemas.reading import DayPeriods
 
 _YEAR_1955 = -5479 * DAY
@@ -72,24 +72,34 @@ def read_time(column: Column, context: Context) -> TimeColumn | None:
     return time if 2 * (dated + 2) > filled else None
 
 
+def axis_of(dates: Dates, codes: Integers, context: Context) -> Axis:
+    """`codes` holds each record's index into the dates, all of which were read."""
+    clock, offsets, options = dates.clock, dates.offsets, context.options
+    if dates.format == POSITION:
+        return Axis.of_counts(clock, codes)
+    times = Times(clock) if offsets is None else with_offsets(clock, offsets)
+    axis, alias = Axis.of(times.in_zone(options.timezone), codes), options.frequency
+    grouped = by_period(axis, alias, is_combined=options.combines_rows) if alias else axis
+    if grouped.ungrouped:
+        span = f"from {axis.label(0)} to {axis.label(-1)}"
+        context.notes.repair("grouped_by_period", f"Times {span} were put into periods of {alias}.")
+    return grouped
+
+
 def _from_named_columns(columns: list[Column], context: Context) -> TimeColumn:
     """The time that the caller's columns hold."""
-    days = from_calendar(columns) or columns[0]
-    source = (
-        days
-        if context.previous and context.previous.day_periods
-        else with_time_of_day(days, columns)
-    )
+    days = parts.from_calendar(columns) or columns[0]
+    is_numbered = context.previous and context.previous.day_periods
+    source = days if is_numbered else parts.with_time_of_day(days, columns)
     if rest := [column for column in columns if column.name not in source.names]:
         time = read_time(days, context) if source is days and len(rest) == 1 else None
         if time and time.is_days:
-            return TimeColumn(*with_day_periods(time.column, time.dates, rest[0], context))
-        source = joined(*(piece for column in columns for piece in (column, " ")), name=days.name)
-    if (time := read_time(source, context)) and (
-        context.options.date_format or time.is_dated.mean() > 0.5
-    ):
+            return TimeColumn(*parts.with_day_periods(time.column, time.dates, rest[0], context))
+        source = parts.joined(*(p for column in columns for p in (column, " ")), name=days.name)
+    time, given = read_time(source, context), context.options.date_format
+    if time and (given or time.is_dated.mean() > 0.5):
         return time
-    may_count = not (context.options.date_format or _resembles_dates(source, is_first=False))
+    may_count = not (given or _resembles_dates(source, is_first=False))
     if time := (_as_steps(source) if may_count else None) or time:
         return time
     raise _not_dates(source, context)
@@ -97,13 +107,13 @@ def _from_named_columns(columns: list[Column], context: Context) -> TimeColumn:
 
 def _search(columns: list[Column], context: Context, *, keeps_a_value: bool) -> TimeColumn | None:
     """Columns named for time come first, then other dates, and last numbers that look like time."""
-    written = [column for column in columns if holds_dates(column)]
+    written = [column for column in columns if parts.holds_dates(column)]
     named = [column for column in columns if words.names_time(column.name)]
     numeric = [column for column in columns if is_numeric(column)]
     spare = numeric if len(numeric) > keeps_a_value else []
     free = [column for column in columns if spare or column not in numeric]
     tiers = (
-        [*(c for c in named if c in written), *filter(None, [from_calendar(columns)])],
+        [*(c for c in named if c in written), *filter(None, [parts.from_calendar(columns)])],
         [c for c in named if c not in written and c in free],
         [c for c in written if c not in named],
     )
@@ -129,7 +139,8 @@ def _finest(sources: list[Column], columns: list[Column], context: Context) -> T
     """The finest time among several, such as a date beside a month. Regular ones come first."""
     times = []
     for days in sources:
-        source = with_time_of_day(days, columns) if len(days.distinct) < len(days.stored) else days
+        repeats = len(days.distinct) < len(days.stored)
+        source = parts.with_time_of_day(days, columns) if repeats else days
         try:
             time = read_time(source, context)
         except InvalidInput:
@@ -146,21 +157,16 @@ def _finest(sources: list[Column], columns: list[Column], context: Context) -> T
         most = max(len(time.moments) for time in times)
         times = [time for time in times if 2 * len(time.moments) > most]
     time = times[0] if times else None
-    periods = next(
-        (c for c in columns if words.names_day_period(c.name) and counts_day_periods(c)), None
-    )
+    periods = [c for c in columns if words.names_day_period(c.name) and parts.counts_day_periods(c)]
     if time and periods and time.is_days and len(time.moments) < time.is_dated.sum():
-        return TimeColumn(*with_day_periods(time.column, time.dates, periods, context))
+        return TimeColumn(*parts.with_day_periods(time.column, time.dates, periods[0], context))
     return time
 
 
-def misdated(
-    place: str, text: str, time: TimeColumn | None, *, can_skip: bool = False
-) -> InvalidInput:
+def misdated(place: str, text: str, time: TimeColumn | None, remedy: str) -> InvalidInput:
     wanted = f"a date in the format {time.dates.format}" if time else "a date"
     problem = f"Expected {wanted} in {place}, but got {shown(text) if text else 'nothing'}."
-    advice = f"Correct or remove it, or give `date_format`{' or `bad_dates=skip`' * can_skip}."
-    return unreadable(f"{problem} {advice}", "date_format", "unreadable_date")
+    return unreadable(f"{problem} Correct or remove it, or give {remedy}.", code="unreadable_date")
 
 
 def _not_dates(column: Column, context: Context) -> InvalidInput:
@@ -172,8 +178,7 @@ def _not_dates(column: Column, context: Context) -> InvalidInput:
         f"Expected {wanted} in column {column.name!r}, but it holds "
         f"{', '.join(map(shown, examples)) or 'nothing'}. Give `date_format`{patterns} or "
         "`time_column`, or `time_column=none` to take the rows in their order, without time.",
-        "date_format",
-        "unreadable_date",
+        code="unreadable_date",
     )
 
 
@@ -192,9 +197,9 @@ def _resembles_dates(column: Column, is_first: bool) -> bool:
 
 def _cycles(column: Column) -> bool:
     """Whether it runs through the months or quarters in order, without years."""
-    parts = [date_parts(words.folded(text))[1] for text in column.take(slice(50)).cells.to_pylist()]
-    numbers = [part[0] for part in parts if len(part) == 1]
-    return 2 * len(numbers) > len(parts) and all(b in (a + 1, 1) for a, b in pairwise(numbers))
+    found = [date_parts(words.folded(text))[1] for text in column.take(slice(50)).cells.to_pylist()]
+    numbers = [part[0] for part in found if len(part) == 1]
+    return 2 * len(numbers) > len(found) and all(b in (a + 1, 1) for a, b in pairwise(numbers))
 
 
 def _numeric_dates(numeric: list[Column], context: Context) -> TimeColumn | None:
@@ -210,9 +215,7 @@ def _numeric_dates(numeric: list[Column], context: Context) -> TimeColumn | None
     return None
 
 
-def _by_steps(
-    columns: Sequence[Column], numeric: list[Column], context: Context
-) -> TimeColumn | None:
+def _by_steps(columns: list[Column], numeric: list[Column], context: Context) -> TimeColumn | None:
     """Without dates, a column of step numbers may give the order, or show where a series ends."""
     # `data` means a date in several languages, but not where it holds measurements.
     plain = [c for c in numeric if c.name.lower() == "data" and not c.mostly(_DIGITS.fullmatch)]
@@ -220,9 +223,7 @@ def _by_steps(
     is_split = sum(bool(words.calendar_part(column.name)) for column in named) > 1
     for column in named:
         # Months 1 to 12, again and again, leave the rows in their order.
-        repeats = (
-            len(columns) == len(numeric) and words.calendar_part(column.name) and _cycles(column)
-        )
+        repeats = columns == numeric and words.calendar_part(column.name) and _cycles(column)
         # Nor does a month or a day count the steps, where it takes both to tell the rows apart.
         is_part = is_split and len(column.distinct) < len(column.stored)
         if not (repeats or is_part) and (time := _as_steps(column)):
@@ -238,11 +239,8 @@ def _by_steps(
                 "time_column",
                 "ambiguous_ids",
             )
-    return (
-        _as_steps(columns[0])
-        if columns[0] in numeric and words.names_counter(columns[0].name)
-        else None
-    )
+    has_row_numbers = columns[0] in numeric and words.names_counter(columns[0].name)
+    return _as_steps(columns[0]) if has_row_numbers else None
 
 
 def _as_steps(column: Column) -> TimeColumn | None:
@@ -279,6 +277,5 @@ def refuse_fiscal_years(time: TimeColumn, context: Context) -> None:
         raise unreadable(
             f"{after} follows {before}, so the years seem not to start in January. Give calendar "
             f"years, or `date_format`: {time.dates.format} if they are that already.",
-            "date_format",
-            "ambiguous_date",
+            code="ambiguous_date",
         )

@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from app.forecasting.arrays import Integers
+from app.forecasting.series.axis import Axis
 from app.ingest.cells.date_texts import TIME_OF_DAY, looks_like_date, period_of_year
 from app.ingest.cells.numbers import has_fractions, has_numbers, is_numeric, looks_like_number
 from app.ingest.cells.table import Column, Table, names_of, unreadable
 from app.ingest.cells.words import calendar_part, names_time
-from app.ingest.layout.axis import Axis, axis_of
-from app.ingest.layout.ids import find_ids, group_rows, is_code
+from app.ingest.layout import ids
 from app.ingest.layout.layout import Context, Layout
 from app.ingest.layout.rows import is_summary
-from app.ingest.layout.time_columns import misdated, read_time, refuse_fiscal_years
+from app.ingest.layout.time_columns import axis_of, misdated, read_time, refuse_fiscal_years
 from app.ingest.layout.time_parts import holds_dates, holds_years, joined, part_of_year
 from app.schemas.reading import Role
 
@@ -95,65 +95,57 @@ def _numbered(columns: list[Column]) -> Periods | None:
 def detect_wide(table: Table, periods: Periods, context: Context) -> tuple[Layout, Table]:
     """The layout, and the table's rows of data."""
     if context.options.regressor_columns:
-        raise unreadable(
-            "The periods run across the header, so no column can be a regressor. Give each period "
-            "a row, or leave `regressor_columns` out.",
-            "regressor_columns",
-        )
+        problem = "The periods run across the header, so no column can be a regressor."
+        raise unreadable(f"{problem} Leave `regressor_columns` out.", "regressor_columns")
     is_kept = has_numbers(periods.columns, np.ones(len(table.rows), bool))
-    context.notes.skip(table, ~is_kept, "It has no number.")
+    table.note_skipped(~is_kept, "It has no number.", context.notes)
     # Amid the rows, a total is a series like any other, unless it stands where a date should.
     is_last = is_kept & (is_kept.cumsum() == max(is_kept.sum(), 3))
     side = periods.side
     is_total = is_summary([side], is_kept) if side else is_summary(table.columns, is_last)
-    context.notes.skip(table, is_total, "It is a total.")
+    table.note_skipped(is_total, "It is a total.", context.notes)
     if not (is_kept := is_kept & ~is_total).any():
         message = "Expected rows of numbers below the periods, but there are none, or only totals."
         raise unreadable(message, code="no_values")
     names, table = names_of(periods.columns), table.keep(is_kept)
     side = side and side.filled_down().take(np.flatnonzero(is_kept))
-    id_columns = _id_columns(table, names, side, context)
-    groups, keys = group_rows(id_columns, table.rows)
-    axis = _axis(periods, side, table.rows, context)
+    id_columns = _ids(table, names, side, context)
+    groups = ids.group_rows(id_columns, table.rows)
+    axis, date_format = _axis(periods, side, table.rows, context)
     columns: dict[Role, list[str]] = {"time": [side.name] if side else [], "value": names}
     columns |= {"id": names_of(id_columns), "regressor": []}
-    filled_down = frozenset(column.name for column in id_columns if column not in table.columns)
     options, _, notes = context
-    return Layout(
-        "across", options, notes, is_kept, axis, groups, keys, columns, filled_down
-    ), table
+    return Layout(options, notes, is_kept, axis, groups, columns, date_format, is_wide=True), table
 
 
-def _id_columns(
-    table: Table, periods: list[str], side: Column | None, context: Context
-) -> list[Column]:
+def _ids(table: Table, periods: list[str], side: Column | None, context: Context) -> list[Column]:
     free = table.without([*periods, side.name] if side else periods)
     before = table.columns[: names_of(table.columns).index(periods[0])]
-    labels = [c for c in free if c.filled.any() and (is_code(c) or not is_numeric(c))]
+    labels = [c for c in free if c.filled.any() and (ids.is_code(c) or not is_numeric(c))]
     # Numbers after the periods are totals and the like. Before them, whole ones may be codes.
     labels += [c for c in free if c in before and c not in labels and not has_fractions(c)]
     moments = side.codes if side else np.zeros(len(table.rows), np.int64)
-    found = find_ids(table, labels, [], moments, context)
+    found = ids.find_ids(table, labels, [], moments, context)
     return found if found or side or context.options.id_columns else labels[:1]
 
 
-def _axis(periods: Periods, side: Column | None, rows: Integers, context: Context) -> Axis:
-    """The moment of each cell, row by row."""
+def _axis(
+    periods: Periods, side: Column | None, rows: Integers, context: Context
+) -> tuple[Axis, str | None]:
+    """The moment of each cell, row by row, and the format of the dates."""
     labels, width = Column("header", pa.array(names_of(periods.columns))), len(periods.columns)
     heads: Integers = np.tile(np.arange(width, dtype="i4"), len(rows))
     if not periods.has_time:
-        return Axis.of_steps(heads)
+        return Axis.of_steps(heads), None
     if side:
         parts = {"head": labels.take(heads), "side": side.take(np.arange(len(heads)) // width)}
         labels = joined(*(parts.get(piece, piece) for piece in periods.pieces), name=side.name)
     time = read_time(labels, context)
     if time is None or not time.is_dated.all():
         cell = int(time.is_dated.argmin()) if time else 0
-        raise misdated(
-            f"row {rows[cell // width]}" if side else "the header", labels.text(cell), time
-        )
+        place = f"row {rows[cell // width]}" if side else "the header"
+        raise misdated(place, labels.text(cell), time, "`date_format`")
     if side:
         refuse_fiscal_years(time, context)
-    return axis_of(
-        time.dates, labels.codes if side else labels.codes[heads], context.options, context.notes
-    )
+    codes = labels.codes if side else labels.codes[heads]
+    return axis_of(time.dates, codes, context), time.dates.format

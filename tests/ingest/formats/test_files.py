@@ -14,10 +14,10 @@ import pytest
 import xlsxwriter
 
 from app.errors import InvalidInput
-from app.ingest.reader import read_observations
+from app.ingest.reader import read_observations, read_series
 from app.schemas.reading import ReadingOptions
 from app.settings import Limits
-from tests.ingest.reading import read, refusal, summary
+from tests.ingest.reading import plain, read, refusal, summary
 
 FRAME = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=3), "v": [1.234, 2.345, 3.456]})
 CSV = FRAME.to_csv(index=False).encode()
@@ -194,6 +194,37 @@ def test_json_with_a_table_for_each_series_loses_none(row):
     }
 
 
+def prometheus(*results):
+    return json.dumps({"status": "success", "data": {"resultType": "matrix", "result": results}})
+
+
+def test_a_prometheus_reply_has_a_series_for_each_set_of_labels():
+    def result(code, *values):
+        samples = [[1_700_000_400 + 300 * n, value] for n, value in enumerate(values)]
+        return {"metric": {"code": code, "__name__": "hits", "date": "2020"}, "values": samples}
+
+    found, _ = read(prometheus(result("200", "1.234", "NaN", "3"), result("500", "4", "+Inf", "6")))
+    assert [(s.id, s.timeline.frequency, plain(s.values)) for s in found] == [
+        ('hits{code="200",date="2020"}', "5min", [1.234, None, 3]),
+        ('hits{code="500",date="2020"}', "5min", [4, None, 6]),
+    ]
+    assert found[1].attributes == {"__name__": "hits", "code": "500", "date": "2020"}
+    assert list(summary(prometheus(result("500", "4", "5")))) == [found[1].id]
+    assert refusal(prometheus()).code == "no_rows"
+
+
+@pytest.mark.parametrize("result", [7, {"metric": []}, {"values": [[1]]}, {"values": 3}])
+def test_a_broken_prometheus_reply_is_refused(result):
+    assert refusal(prometheus(result)).code == "unreadable_file"
+
+
+def test_an_arrow_table_is_read_as_its_file_would_be():
+    table = pa.Table.from_pandas(FRAME.assign(tags=[["a"]] * 3))
+    (series,), reading = read_series(table, ReadingOptions(), Limits())
+    assert (series.timestamp(0), plain(series.values)) == ("2020-01-01", [1.234, 2.345, 3.456])
+    assert reading.format == "table"
+
+
 def repeated_text():
     buffer, indices = io.BytesIO(), np.zeros(100_000, np.int32)
     column = pa.DictionaryArray.from_arrays(indices, ["x" * 50_000])
@@ -210,8 +241,19 @@ def repeated_text():
         lambda: pd.DataFrame({"a": np.zeros(1_000_000)}).to_parquet(),
         repeated_text,
         lambda: b"1," * 5_000 + b"\n1,2" * 5_000,
+        lambda: gzip.compress(b"[" + b'{"v":1},' * 150_000 + b"{}]"),
+        lambda: b"[" + b"[]," * 500_000 + b"[]]",
     ],
-    ids=["gzip", "workbook", "far cells", "parquet rows", "parquet texts", "padded rows"],
+    ids=[
+        "gzip",
+        "workbook",
+        "far cells",
+        "parquet rows",
+        "parquet texts",
+        "padded rows",
+        "records",
+        "lists",
+    ],
 )
 def test_a_file_that_unpacks_past_the_limit_is_refused_in_little_memory(make):
     data = make()

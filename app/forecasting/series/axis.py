@@ -1,4 +1,4 @@
-"""The moments that a file's rows stand for."""
+"""The moments that rows of observations stand for, before they are series."""
 
 from dataclasses import dataclass, replace
 
@@ -6,24 +6,21 @@ import numpy as np
 import pandas as pd
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Integers
+from app.forecasting.arrays import Flags, Integers
 from app.forecasting.series.frequency import parse_frequency, period_labels, timeline_from_times
 from app.forecasting.series.jitter import without_jitter
-from app.forecasting.series.times import DAY, HOUR, Times, distinct, to_utc, with_offsets
-from app.ingest.cells.dates import POSITION, Dates
-from app.ingest.notes import Notes
-from app.schemas.reading import ReadingOptions
+from app.forecasting.series.times import DAY, HOUR, Times, distinct, to_utc
 
 
 @dataclass(frozen=True)
 class Axis:
     moments: Times  # Distinct and in order. Without time, its clock counts steps from zero.
     index: Integers  # Each row's moment.
-    date_format: str | None = None
+    has_time: bool = True
     ungrouped: "Axis | None" = None  # The rows' own times, if they were put into periods.
 
     @classmethod
-    def of(cls, times: Times, index: Integers, date_format: str | None) -> "Axis":
+    def of(cls, times: Times, index: Integers) -> "Axis":
         keys = times.clock if times.utc is None else times.utc
         is_used = np.zeros(len(keys), bool)
         is_used[index] = True
@@ -31,15 +28,18 @@ class Axis:
         _, first, ranks = np.unique(keys[used], return_index=True, return_inverse=True)
         rank_of = np.zeros(len(keys), index.dtype)
         rank_of[used] = ranks
-        return cls(times.take(used[first]), rank_of[index], date_format)
+        return cls(times.take(used[first]), rank_of[index])
 
     @classmethod
     def of_steps(cls, steps: Integers) -> "Axis":
-        return cls(Times(np.arange(steps.max() + 1)), steps)
+        return cls(Times(np.arange(steps.max() + 1)), steps, has_time=False)
 
-    @property
-    def has_time(self) -> bool:
-        return self.date_format not in (None, POSITION)
+    @classmethod
+    def of_counts(cls, counts: Integers, index: Integers) -> "Axis":
+        """For numbered steps, which may start anywhere and go up by more than one."""
+        axis = cls.of(Times(counts), index)
+        steps = axis.moments.clock - axis.moments.clock[0]
+        return cls(Times(steps // max(np.gcd.reduce(steps), 1)), axis.index, has_time=False)
 
     @property
     def finest_step(self) -> int:
@@ -50,30 +50,19 @@ class Axis:
         return self.moments.label(moment) if self.has_time else f"step {moment + 1}"
 
 
-def axis_of(dates: Dates, codes: Integers, options: ReadingOptions, notes: Notes) -> Axis:
-    """`codes` holds each row's index into the dates, all of which were read."""
-    clock, offsets, alias = dates.clock, dates.offsets, options.frequency
-    if dates.format == POSITION:
-        axis = Axis.of(Times(clock), codes, POSITION)
-        steps = axis.moments.clock - axis.moments.clock[0]
-        return Axis(Times(steps // max(np.gcd.reduce(steps), 1)), axis.index, POSITION)
-    times = Times(clock) if offsets is None else with_offsets(clock, offsets)
-    axis = Axis.of(times.in_zone(options.timezone), codes, dates.format)
-    if alias is None or _keeps_own_grid(axis.moments, alias, options):
+def by_period(axis: Axis, alias: str, *, is_combined: bool) -> Axis:
+    """With each row at its period's timestamp. `is_combined` if a period may have several rows."""
+    if _keeps_own_grid(axis.moments, alias, is_combined):
         return axis
     labels = period_labels(axis.moments, parse_frequency(alias))
-    grouped = Axis.of(labels, axis.index, dates.format)
-    if (labels.clock == axis.moments.clock).all():
-        return grouped
-    span = f"from {axis.label(0)} to {axis.label(-1)}"
-    notes.repair("grouped_by_period", f"The times {span} were put into periods of {alias}.")
-    return replace(grouped, ungrouped=axis)
+    has_moved = (labels.clock != axis.moments.clock).any()
+    return replace(Axis.of(labels, axis.index), ungrouped=axis if has_moved else None)
 
 
-def _keeps_own_grid(times: Times, alias: str, options: ReadingOptions) -> bool:
+def _keeps_own_grid(times: Times, alias: str, is_combined: bool) -> bool:
     """Times that lie on a grid keep it, unless the alias names another or rows are to be added."""
     frequency = parse_frequency(alias)
-    is_summed = frequency.unit == "elapsed" and options.duplicates not in (None, "error")
+    is_summed = frequency.unit == "elapsed" and is_combined
     if frequency.anchor or frequency.phase is not None or is_summed:
         return False
     try:
@@ -96,4 +85,13 @@ def with_clock_changes(axis: Axis, groups: Integers) -> Axis:
     index = axis.index.copy()
     index[rows[is_second]] += len(early)
     both = Times(np.tile(times.clock, 2), np.concatenate([early, late]), times.zone)
-    return replace(Axis.of(both, index, axis.date_format), ungrouped=axis.ungrouped)
+    return replace(Axis.of(both, index), ungrouped=axis.ungrouped)
+
+
+def are_clock_changes(axis: Axis, groups: Integers, moments: Integers) -> Flags:
+    """Which doubled times without a zone are the one hour of a night that a year has twice."""
+    clock = axis.moments.clock[moments]
+    years = pd.Series(clock).groupby([groups, clock.view("M8[us]").astype("M8[Y]").view(np.int64)])
+    is_one_hour = years.transform("max") - years.transform("min") < HOUR
+    is_possible = not axis.moments.zone and axis.finest_step <= HOUR
+    return np.asarray(is_one_hour & (clock % DAY <= 3 * HOUR) & is_possible)

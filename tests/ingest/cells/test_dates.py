@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tests.ingest.reading import read, refusal, summary
@@ -52,6 +53,10 @@ def table(dates, name="date"):
         ("2020년 11월|2020년 12월|2021년 1월", "2020-11-01", "MS"),
         ("2020年1月30日|2020年1月31日|2020年2月1日", "2020-01-30", "D"),
         ("2020. 1. 30.|2020. 1. 31.|2020. 2. 1.", "2020-01-30", "D"),
+        ("H31.4.29|H31.4.30|R1.5.1", "2019-04-29", "D"),
+        ("平成31年4月|令和元年5月|令和元年6月", "2019-04-01", "MS"),
+        ("H1.2020|H2.2020|H1.2021", "2020-01-01", "2QS"),
+        ("2014-W52|2014-W53|2015-W01", "2014-12-21", "W-SUN"),
         ("2018|2019|2020", "2018-01-01", "YS"),
         ("2018.0|2019.0|2020.0", "2018-01-01", "YS"),
         ("FY2018|FY2019|FY2020 (p)", "2018-01-01", "YS"),
@@ -91,6 +96,15 @@ def test_an_order_that_the_spacing_does_not_settle_is_asked_for():
     assert summary(content, date_format="%d/%m/%Y")["v"][1] == "MS"
     assert summary(content, date_format="%m/%d/%Y")["v"][1] == "D"
     assert summary(content, frequency="MS")["v"] == ("2020-01-01", "MS", [1, 2, 3])
+
+
+def test_two_digits_that_rise_after_december_are_years():
+    months = pd.date_range("2004-01-01", periods=216, freq="MS").strftime("%b-%y")
+    assert summary(table("|".join(months)))["v"][:2] == ("2004-01-01", "MS")
+
+
+def test_weeks_from_sunday_can_be_asked_for():
+    assert summary(table("2020-W05|2020-W06"), date_format="%Y-W%U")["v"][0] == "2020-01-26"
 
 
 def test_any_strptime_pattern_can_be_given():
