@@ -73,6 +73,7 @@ class Limits(BaseSettings):
     max_gaps: PositiveInt = 5_000_000
     max_horizon: PositiveInt = 10_000
     max_reply_numbers: PositiveInt = 20_000_000
+    max_stored_numbers: PositiveInt = 250_000
     max_arma_lag: PositiveInt = 1_000
     max_grid_candidates: PositiveInt = 5_000
     max_series_seconds: PositiveFloat = 30

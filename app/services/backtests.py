@@ -20,7 +20,7 @@ from app.services.forecasts import chosen_positions, load_bodies
 from app.services.paging import page_of_positions
 from app.services.queue import JobQueue
 from app.services.runs import describe_run, request_run
-from app.services.slices import Batch, Compute
+from app.services.slices import Batch, Compute, check_stored_size
 from app.settings import Limits
 from app.store.groups import group_scorecards
 from app.store.models import get_model
@@ -63,7 +63,9 @@ def start_backtest(
 ) -> int:
     """Queue a backtest of a stored model, and return its number."""
     model = get_model(connection, name, lock=True)
-    Backtest.of_model(model.request, options).check(limits)
+    backtest = Backtest.of_model(model.request, options)
+    backtest.check(limits)
+    check_stored_size(backtest.numbers_per_series, limits)
     return request_run(
         connection,
         queue,

@@ -10,6 +10,7 @@ from app.services.calls import check_forecast_options
 from app.services.groups import check_size, checked_span
 from app.services.queue import JobQueue
 from app.services.runs import describe_run, request_run
+from app.services.slices import check_stored_size
 from app.settings import Limits
 from app.store.datasets import DatasetRecord, get_dataset
 from app.store.models import ModelRecord, get_model, lock_model_name, remove_model, save_model
@@ -34,6 +35,7 @@ def put_model(
 ) -> tuple[StoredModel, bool]:
     """Store the definition. True if that started a run, as any change to the forecast does."""
     check_forecast_options(request.forecast_options, limits)
+    check_stored_size(request.forecast_options.reply_numbers(1, 0), limits)
     request.model.check_size(limits)  # Before it replaces a spec that works.
     old = lock_model_name(connection, name)
     dataset = get_dataset(connection, request.dataset, lock=True)

@@ -25,6 +25,11 @@ done. Once that returns False, no further series is begun.
 """
 
 
+def check_stored_size(numbers: int, limits: Limits) -> None:
+    """A small request must not fill the disk, as a long horizon with many levels would."""
+    limits.enforce("max_stored_numbers", numbers, "The count of numbers to store for each series")
+
+
 class Batch(NamedTuple):
     """Some of a run's series, as its snapshot has them."""
 

@@ -179,3 +179,12 @@ def test_changes_of_every_kind_at_once_neither_deadlock_nor_fail(each_client, na
     for stored in datasets:
         each_client.put(f"{stored.dataset}?replace=true", json={"series": [monthly([9])]})
         assert stored.define(horizon=2).json()["latest_run"]["status"] == "succeeded"
+
+
+def test_a_small_request_cannot_store_huge_results(client, name):
+    stored, levels = Stored(client, name, monthly([1, 2, 3])), list(range(1, 100))
+    refusals = [stored.define(horizon=10_000, levels=levels)]
+    assert stored.define(horizon=10_000).status_code == 201
+    refusals.append(client.post(f"{stored.model}/backtests", json={"levels": levels[:20]}))
+    for refusal in refusals:
+        assert "FORECASTD_MAX_STORED_NUMBERS" in refusal.json()["detail"]
