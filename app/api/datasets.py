@@ -1,22 +1,28 @@
 """Datasets."""
 
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.openapi.models import Example
 
 from app.api.bodies import DatasetRoute
+from app.api.computing import compute
 from app.api.context import (
     DEFAULT_LIMIT,
     Limit,
     Name,
     NameCursor,
     NumberCursor,
+    Parts,
     SeriesIds,
     Service,
     page_of_records,
 )
 from app.api.replies import json_reply
+from app.api.tables import TABLE_REPLIES, ReplyFormat, prepared
+from app.forecasting.budget import Budget
 from app.schemas.common import Label, Page
 from app.schemas.datasets import (
     ChangeReply,
@@ -27,6 +33,7 @@ from app.schemas.datasets import (
     SeriesEntry,
 )
 from app.schemas.examples import DEMO_SERIES
+from app.schemas.forecasts import TableFormat
 from app.schemas.series import StoredSeries, Timestamp, stored_series
 from app.services import datasets, series_edits
 from app.store import datasets as stored
@@ -76,20 +83,37 @@ def get_dataset(name: Name, service: Service) -> Dataset:
         return datasets.describe_dataset(stored.get_dataset(connection, name))
 
 
-@router.get("/{name}/series", response_model=Page[StoredSeries])
-def list_series(
+@router.get("/{name}/series", response_model=Page[StoredSeries], responses=TABLE_REPLIES)
+async def list_series(
     name: Name,
+    request: Request,
     service: Service,
     ids: SeriesIds = None,
+    kind: ReplyFormat = "json",
     limit: Limit = DEFAULT_LIMIT,
     cursor: NumberCursor = None,
 ) -> Response:
     """Read a dataset's series."""
-    with service.database.read() as connection:
-        series, following = datasets.page_of_series(
-            connection, name, ids, cursor, limit, service.settings
-        )
-    return json_reply({"items": list(map(stored_series, series)), "next": following})
+    if kind != "json":
+        return await compute(request, partial(_table, service, name, ids, kind))
+
+    def page() -> Response:
+        with service.database.read() as connection:
+            series, following = datasets.page_of_series(
+                connection, name, ids, cursor, limit, service.settings
+            )
+        return json_reply({"items": list(map(stored_series, series)), "next": following})
+
+    return await run_in_threadpool(page)
+
+
+def _table(
+    service: Parts, name: str, ids: list[str] | None, kind: TableFormat, budget: Budget
+) -> Response:
+    from app.services.series_tables import series_batches
+
+    with service.database.read() as connection:  # One snapshot, even while points are added.
+        return prepared(kind, name, series_batches(connection, name, ids, budget), sheet="series")
 
 
 @router.patch("/{name}/series")

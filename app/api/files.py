@@ -22,6 +22,7 @@ from app.schemas.series import stored_series
 from app.services.calls import check_forecast_options, forecast_all
 from app.services.datasets import put_dataset, size_of
 from app.services.files import add_file, first_reading
+from app.store.datasets import find_dataset
 
 router = APIRouter(prefix="/v1", route_class=Route)
 
@@ -35,10 +36,10 @@ class _File(Body):
 class Upload(ReadingOptions, _File):
     """A file. The options that are omitted are worked out from it."""
 
-    def read(self, budget: Budget) -> tuple[list[Series], Reading]:
+    def read(self, budget: Budget, replaced: Reading | None = None) -> tuple[list[Series], Reading]:
         from app.ingest.reader import read_series
 
-        outcome = read_series(self.file.file, self, budget.limits)
+        outcome = read_series(self.file.file, self, budget.limits, replaced)
         budget.check()
         return outcome
 
@@ -131,7 +132,9 @@ async def put_dataset_file(
     """Store the series in a file under a name. The same content again changes nothing."""
 
     def work(budget: Budget) -> tuple[Dataset, bool]:
-        series, reading = form.read(budget)
+        with service.database.read() as connection:
+            replaced = first_reading(connection, name) if find_dataset(connection, name) else None
+        series, reading = form.read(budget, replaced)
         with service.database.write() as connection:
             return put_dataset(
                 connection, name, series, replace=replace, reading=reading.model_dump()

@@ -81,7 +81,9 @@ def streamed(kind: Literal["csv", "records"], name: str, batches: Iterable[Any])
     return _file_reply(kind, name, pieces(kind, batches))
 
 
-def prepared(kind: TableFormat, name: str, batches: Iterable[Any], rows: int = 0) -> Response:
+def prepared(
+    kind: TableFormat, name: str, batches: Iterable[Any], rows: int = 0, sheet: str = "forecast"
+) -> Response:
     """The table is written to disk first, so that a failure can still be told by its status.
 
     `rows` is how many it will have at least, which serves to refuse too large a sheet early.
@@ -98,7 +100,7 @@ def prepared(kind: TableFormat, name: str, batches: Iterable[Any], rows: int = 0
         return table
 
     file = tempfile.TemporaryFile()  # noqa: SIM115 - closed once it has been sent
-    write_table(kind, map(counted, batches), file)
+    write_table(kind, map(counted, batches), file, sheet)
     reply = _file_reply(kind, name, _sent(file))
     reply.headers["Content-Length"] = str(file.seek(0, os.SEEK_END))
     reply.headers["X-Failed-Series"] = str(failures)

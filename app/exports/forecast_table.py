@@ -11,7 +11,7 @@ from app.forecasting.arrays import Floats, as_floats
 from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Components, Result
 
-MAX_ATTRIBUTE_COLUMNS = 500
+MAX_NAMED_COLUMNS = 500
 BATCH_ROWS, BATCH_SERIES = 50_000, 1_000
 
 
@@ -78,7 +78,7 @@ class ForecastTable:
             "error",
         ]
         self._attributes = list(dict.fromkeys(attributes))
-        self._names = names + _attribute_columns(self._attributes, [*names, *reserved])
+        self._names = names + distinct_names(self._attributes, [*names, *reserved], "attribute")
 
     @staticmethod
     def of_results(results: Sequence[Result], options: ForecastOptions) -> "ForecastTable":
@@ -159,18 +159,18 @@ class ForecastTable:
         return times and [*(history["timestamps"] or ()), *times], block, past
 
 
-def _attribute_columns(attributes: Sequence[str], taken: Sequence[str]) -> list[str]:
-    """A column name for each attribute. They differ even to a database that ignores case."""
-    if len(attributes) > MAX_ATTRIBUTE_COLUMNS:
+def distinct_names(names: Sequence[str], taken: Sequence[str], noun: str) -> list[str]:
+    """A column for each name, prefixed by `noun` until it differs from all others in any case."""
+    if len(names) > MAX_NAMED_COLUMNS:
         raise LimitExceeded(
-            f"The series have {len(attributes):,} different attributes, but a table takes "
-            f"{MAX_ATTRIBUTE_COLUMNS}. Ask for JSON.",
+            f"The series have {len(names):,} different {noun}s, but a table takes "
+            f"{MAX_NAMED_COLUMNS}. Ask for JSON.",
             location="format",
         )
     used, columns = {"", *map(str.casefold, taken)}, []
-    for name in attributes:
+    for name in names:
         while name.casefold() in used:
-            name = f"attribute_{name}"
+            name = f"{noun}_{name}"
         used.add(name.casefold())
         columns.append(name)
     return columns

@@ -45,8 +45,7 @@ def add_file(
             with blaming(new.id, index):
                 _check_whole_period(before, new)
     skipped = _skipped_period(first, reading)
-    if first and not append.dry_run and reading.coverage not in (None, first.coverage):
-        kept = first.model_copy(update={"coverage": reading.coverage})
+    if first and not append.dry_run and (kept := _updated(first, reading)) != first:
         update_dataset(connection, name, reading=kept.model_dump())
     if skipped:
         message = f"The period {skipped} was unfinished and stays a gap. Send all of its rows."
@@ -54,6 +53,20 @@ def add_file(
     gaps = GapFill(reading.gaps == "zero", parse_times([skipped]) if skipped else None)
     reply = add_observations(connection, name, observations, limits, append, gaps)
     return reply.model_copy(update={"reading": reading})
+
+
+def _updated(first: Reading, later: Reading) -> Reading:
+    """The dataset's reading, with how far its files reach and any regressors that they added."""
+    added = [name for name in later.regressor_columns if name not in first.regressor_columns]
+    columns = {column.name: column for column in first.columns}
+    columns |= {column.name: column for column in later.columns if column.name in added}
+    changes = {
+        "coverage": later.coverage or first.coverage,
+        "regressor_columns": first.regressor_columns + added,
+        "categories": later.categories | first.categories,
+        "columns": list(columns.values()) if added else first.columns,
+    }
+    return first.model_copy(update=changes)
 
 
 def _check_ids(connection: Connection, edition_id: int, ids: list[str], reading: Reading) -> None:

@@ -88,6 +88,20 @@ def test_a_dataset_that_is_replaced_keeps_its_reading(client, name):
     reading = client.get(shop.dataset).json()["reading"]
     shop.replace(shop.read("item-0"))
     assert client.get(shop.dataset).json()["reading"] == reading
+    path, other = f"{shop.dataset}/file?replace=true", sales(seed=1)
+    assert client.put(path, files=_file(other)).json()["reading"]["gaps"] == "zero"
+    renamed = other.rename(columns={"sold": "units"})
+    assert client.put(path, files=_file(renamed)).json()["reading"]["gaps"] == "unknown"
+
+
+def test_a_regressor_that_a_later_file_adds_is_read_from_the_files_after_it(client, name):
+    rows = sales().query("item == 'item-0'").assign(price=np.arange(44) % 3)
+    shop = Shop(client, name, rows[:40].drop(columns="price"))
+    path = f"{shop.dataset}/observations/file"
+    assert client.post(path, files=_file(rows[:42]), data={"regressor_columns": "price"}).is_success
+    assert shop.send(rows[42:]).json()["series_added"] == 0
+    (series,) = client.get(f"{shop.dataset}/series").json()["items"]
+    assert series["regressors"] == {"price": rows.price.tolist()}
 
 
 def test_a_series_behind_the_others_of_its_frequency_is_stale(client, name):

@@ -170,3 +170,25 @@ def test_a_model_and_its_schedule_can_be_sent_back_as_they_were_read(client, nam
         assert client.put(path, json=read).json() == read
     longer = client.put(stored.model, json=client.get(stored.model).json() | {"horizon": 5})
     assert (longer.status_code, len(stored.results()[0]["forecast"]["point"])) == (201, 5)
+
+
+def test_the_stored_data_is_a_table_that_can_be_read_again(each_client, name):
+    priced = {"regressors": {"price": [1, 2, 3]}, "future_regressors": {"price": [4]}}
+    series = [monthly([5, None, 7], s, attributes={"value": f"={s}"}, **priced) for s in "ab"]
+    stored = Stored(each_client, name, *series)
+    path = f"{stored.dataset}/series"
+    lines = each_client.get(path, params={"format": "csv", "id": "b"}).text.splitlines()
+    assert lines[0] == "id,timestamp,value,price,attribute_value"
+    assert lines[2:] == [
+        f'"b","{month(i)}",{v},{i + 1},"\'=b"' for i, v in ((1, ""), (2, 7), (3, ""))
+    ]
+    for kind in ("parquet", "xlsx"):
+        file = {"file": each_client.get(path, params={"format": kind}).content}
+        options = {"id_columns": "id", "regressor_columns": "price", "attribute_columns": "none"}
+        again = each_client.post("/v1/read", files=file, data=options).json()["series"]
+        for read, series_id in zip(again, "ab", strict=True):
+            assert read | {"attributes": {}} == stored.read(series_id) | {"attributes": {}}
+    assert each_client.get(path, params={"format": "csv", "id": "c"}).status_code == 404
+    stored.replace({"id": "a", "values": [3]})
+    rows = each_client.get(path, params={"format": "records"}).json()
+    assert rows == [{"id": "a", "position": 0, "value": 3}]
