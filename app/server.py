@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from app.api import (
     accuracy,
+    alerts,
     backtests,
     connections,
     datasets,
@@ -56,6 +57,7 @@ ROUTES = (
     runs,
     backtests,
     accuracy,
+    alerts,
     schedules,
     webhooks,
     connections,

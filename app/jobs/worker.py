@@ -83,6 +83,7 @@ class Worker:
                     run=run,
                     database=self._database,
                     settings=self._settings,
+                    queue=self._queue,
                     budget=task.budget,
                 )
                 self._work_and_save(job, context, task)

@@ -13,7 +13,7 @@ RunKind = Literal["forecast", "backtest"]
 RunStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Trigger = Literal["request", "schedule"]
 Mode = Literal["auto", "advance", "refit", "reselect"]
-StageName = Literal["pull", "learn", "forecast", "reconcile", "publish"]  # In their order.
+StageName = Literal["pull", "learn", "forecast", "reconcile", "publish", "alert"]  # In their order.
 
 PullFirst = Annotated[
     bool | None,

@@ -1,14 +1,15 @@
-"""Telling an application that a run has ended."""
+"""Telling an application that a run has ended, or that an alert has changed."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl
 
+from app.schemas.alerts import AlertChange
 from app.schemas.common import Body
 from app.schemas.runs import Run
 
-EventType = Literal["run.succeeded", "run.failed", "run.cancelled"]
+EventType = Literal["run.succeeded", "run.failed", "run.cancelled", "alert.fired", "alert.resolved"]
 
 
 class WebhookRequest(Body):
@@ -37,7 +38,7 @@ class Event(BaseModel):
 
     type: EventType
     timestamp: datetime
-    data: Run
+    data: Run | AlertChange = Field(description="The run, or for an alert what changed.")
 
 
 class Delivery(BaseModel):

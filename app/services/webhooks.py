@@ -54,18 +54,23 @@ def signing_secrets(webhook: WebhookRecord) -> list[str]:
 
 def announce(connection: Connection, queue: JobQueue, model_id: int, run: Run) -> None:
     """Plan a message in the transaction that ends the run, so that neither exists alone."""
+    fields = {"type": f"run.{run.status}", "timestamp": run.finished_at, "data": run}
+    send_event(connection, queue, model_id, run.number, Event.model_validate(fields))
+
+
+def send_event(
+    connection: Connection, queue: JobQueue, model_id: int, run_number: int, event: Event
+) -> None:
+    """Queue the first attempt to deliver a message, if the model has a webhook."""
     webhook = WEBHOOKS.find(connection, model_id)
     if webhook is None or webhook.disabled:
         return
-    event = Event.model_validate(
-        {"type": f"run.{run.status}", "timestamp": run.finished_at, "data": run}
-    )
     delivery_id = add_delivery(
         connection,
         model_id=model_id,
         message_id=f"msg_{uuid.uuid4().hex}",
         type=event.type,
-        run=run.number,
+        run=run_number,
         payload=event.model_dump_json().encode(),
         attempt=1,
     )

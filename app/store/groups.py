@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Select, func, select
 from app.forecasting.arrays import Floats
 from app.forecasting.groups.alignment import Extent
 from app.forecasting.groups.hierarchy import EFFECT
+from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
 from app.forecasting.series.timeline import Timeline
 from app.store.bulk import batches, insert_rows
@@ -82,6 +83,14 @@ def group_ids(connection: Connection, run_id: int, name: str) -> dict[int, str]:
     """By position, the ids of the groups with this name."""
     query = _of_run(run_id, "position", "id").where(group_results.c.name == name)
     return {row.position: row.id for row in connection.execute(query)}
+
+
+def group_attributes(
+    connection: Connection, run_id: int, name: str
+) -> list[tuple[int, str, Attributes]]:
+    """The position, the id and the attributes of each group with this name."""
+    query = _of_run(run_id, "position", "id", "attributes").where(group_results.c.name == name)
+    return [(at, id_, orjson.loads(text)) for at, id_, text in connection.execute(query)]
 
 
 def group_scorecards(connection: Connection, run_id: int, name: str) -> list[bytes]:

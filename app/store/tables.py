@@ -291,6 +291,31 @@ destinations = Table(
     _required("keep", Text),
 )
 
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _owner("model_id", "models.id"),
+    _required("name", Name),
+    _required("definition", JSON),
+    Column("judged_run", Integer),  # A run's number.
+    _required("skipped", Integer),
+    Column("error", JSON(none_as_null=True)),
+    UniqueConstraint("model_id", "name"),
+    sqlite_autoincrement=True,
+)
+
+# The series that an alert fires for at present.
+firings = Table(
+    "firings",
+    metadata,
+    _owner("alert_id", "alerts.id", primary_key=True),
+    Column("series_id", Name, primary_key=True),
+    _required("since", Moment),
+    _required("since_run", Integer),
+    _required("evidence", JSON),
+)
+
 webhooks = Table(
     "webhooks",
     metadata,

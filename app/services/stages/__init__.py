@@ -5,9 +5,15 @@ in this package and an entry here.
 """
 
 from app.schemas.runs import StageName
+from app.services.stages.alert import ALERT
 from app.services.stages.publish import PUBLISH
 from app.services.stages.pull import PULL
 from app.services.stages.reconcile import RECONCILE
 from app.services.stages.stage import Stage
 
-STAGES: dict[StageName, Stage] = {"pull": PULL, "reconcile": RECONCILE, "publish": PUBLISH}
+STAGES: dict[StageName, Stage] = {
+    "pull": PULL,
+    "reconcile": RECONCILE,
+    "publish": PUBLISH,
+    "alert": ALERT,
+}

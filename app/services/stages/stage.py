@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from app.forecasting.budget import Budget
 from app.forecasting.results import Notice
+from app.services.queue import JobQueue
 from app.settings import Settings
 from app.store.database import Database
 from app.store.models import ModelRecord
@@ -19,6 +20,7 @@ class StageContext:
     run: RunRecord
     database: Database
     settings: Settings
+    queue: JobQueue  # For `Save` to queue jobs in its transaction.
     budget: Budget  # It has no time limit, but ends if the run is cancelled or the process stops.
 
 
