@@ -77,8 +77,8 @@ def has_numbers(columns: Sequence[Column], among: Flags) -> Flags:
 
 def has_marks(column: Column) -> bool:
     """Whether its texts hold any point or comma."""
-    is_in_sample = re.search("[.,]", "".join(column.sample))
-    return not column.is_typed and bool(is_in_sample or matching(column.cells, "[.,]").any())
+    counts = (pc.match_substring(column.cells, mark).true_count for mark in _GROUPING)
+    return not column.is_typed and bool(re.search("[.,]", "".join(column.sample)) or any(counts))
 
 
 def shown_mark(column: Column) -> Decimal | None:

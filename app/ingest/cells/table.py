@@ -106,6 +106,12 @@ class Column:
             texts = [t for t in self.distinct[:99].to_pylist() if t and t.lower() not in MISSING]
         return texts
 
+    def matches(self, pattern: str, among: Flags) -> Flags:
+        """Which of the rows marked match. The others cost no time."""
+        found = np.zeros(len(among), bool)
+        found[among] = matching(self.take(np.flatnonzero(among)).cells, pattern)
+        return found
+
     def mostly(self, test: Callable[[str], object]) -> bool:
         """Whether the cells pass the test, allowing for footers in a short table."""
         passed = [bool(test(text)) for text in self.sample]

@@ -42,10 +42,11 @@ def columns_of_rows(rows: Sequence[Sequence[object]], limits: Limits) -> list[Co
 
 def _columns(content: Any, limits: Limits) -> list[Column]:
     if isinstance(content, list) and all(isinstance(item, dict) for item in content):
-        records = [dict(_flattened(record)) for record in content]
-        names = list(dict.fromkeys(name for record in records for name in record))
-        check_shape(len(records), len(names), limits)
-        content = {name: [record.get(name) for record in records] for name in names}
+        for at, record in enumerate(content):  # In place, since records are most of the memory.
+            content[at] = dict(_flattened(record))
+        names = list(dict.fromkeys(name for record in content for name in record))
+        check_shape(len(content), len(names), limits)
+        content = {name: [record.get(name) for record in content] for name in names}
     if isinstance(content, list):
         return columns_of_rows([row if isinstance(row, list) else [row] for row in content], limits)
     if any(isinstance(cell, list) for cell in content.get("values", [])[:1]):

@@ -9,7 +9,7 @@ from app.forecasting.arrays import Flags
 from app.forecasting.series.frequency import regularity
 from app.ingest.cells.date_texts import looks_like_date
 from app.ingest.cells.numbers import has_numbers, is_numeric, read_numbers, shown_mark
-from app.ingest.cells.table import Column, Table, matching
+from app.ingest.cells.table import Column, Table
 from app.ingest.cells.words import TOTALS
 from app.ingest.layout.layout import Context
 from app.ingest.layout.time_columns import TimeColumn, misdated
@@ -19,10 +19,9 @@ _MOST_NOTES = 12  # Rows with numbers but no date, above or below the data.
 
 def is_summary(columns: list[Column], among: Flags) -> Flags:
     """Which of the rows marked are labelled as a total, or are comments."""
-    found, rows = np.zeros(len(among), bool), np.flatnonzero(among)
+    found = np.zeros(len(among), bool)
     for column in [*columns[:10], *columns[10:][-2:]]:
-        pattern = TOTALS + ("|^# " if column is columns[0] else "")
-        found[rows] |= matching(column.take(rows).cells, pattern)
+        found |= column.matches(TOTALS + ("|^# " if column is columns[0] else ""), among)
     return found
 
 
@@ -34,9 +33,8 @@ def dated_rows(table: Table, time: TimeColumn, context: Context) -> Flags:
     is_figures = has_numbers(numeric, ~is_dated)
     is_total = is_summary(table.columns, is_figures)
     is_total |= _longer_periods(time, is_figures & ~is_total)
-    is_doubtful = is_figures & ~is_total & ~matching(table.columns[0].cells, "^#")
-    has_no_digit = ~matching(time.column.cells, r"\d")
-    is_total |= _sums_of_blocks(numeric[:10], is_dated, is_doubtful & has_no_digit)
+    is_doubtful = is_figures & ~is_total & ~table.columns[0].matches("^#", is_figures)
+    is_total |= _sums_of_blocks(numeric[:10], is_dated, time.column.matches(r"^\D*$", is_doubtful))
     dated, doubtful = np.flatnonzero(is_dated), np.flatnonzero(is_doubtful & ~is_total)
     for index in doubtful[: _MOST_NOTES + 1] if context.options.bad_dates != "skip" else []:
         text = time.column.text(index)
@@ -70,7 +68,7 @@ def _longer_periods(time: TimeColumn, among: Flags) -> Flags:
     # Accounts have thirteen periods, so it must be marked or named as a month.
     mark = "M?" if re.search("(?i)month|mm", time.column.name) else "M"
     pattern = rf"^\d{{4}}([ -]?{mark}13" + (r"|[ -]?Q[1-4]|)$" if is_one_series else ")$")
-    found = among & matching(time.column.cells, pattern)
+    found = time.column.matches(pattern, among)
     years = pc.utf8_slice_codeunits(time.column.cells, 0, 4)
     is_covered = pc.is_in(years.filter(found), years.filter(time.is_dated).unique())
     return found & bool(is_covered.true_count > is_covered.false_count)
