@@ -37,7 +37,7 @@ from app.schemas.connections import MAX_IDENTIFIER_BYTES, Keep
 
 _TIME_COLUMNS = ("timestamp", "origin")
 _HAS_OFFSET = re.compile(r"T.*[+-]")
-_MAX_PARAMETERS = 999  # In one statement. Every database takes this many.
+_SQLITE_PARAMETERS = 4_000  # In one statement.
 
 
 def write_run(
@@ -64,9 +64,9 @@ def write_run(
         _lock(connection, f"{table_name}/{model}")
         replaced = delete(table).where(table.c.model == model)
         connection.execute(replaced if keep == "latest" else replaced.where(table.c.run == run))
-        write = _copy if connection.dialect.name == "postgresql" else _insert
+        write = _WRITERS.get(connection.dialect.name, _insert)
         for batch in chain([first], remaining):
-            write(connection, table_name, batch)
+            write(connection, table, batch)
             row_count += len(batch)
             deadline.check()
         connection.commit()
@@ -119,34 +119,50 @@ def _lock(connection: Connection, key: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(key.encode()))))
 
 
-def _copy(connection: Connection, table_name: str, batch: Any) -> None:
+def _copy(connection: Connection, table: Table, batch: Any) -> None:
     rows = io.BytesIO()
     pyarrow.csv.write_csv(batch, rows, pyarrow.csv.WriteOptions(include_header=False))
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(
-        sql.Identifier(table_name), sql.SQL(", ").join(map(sql.Identifier, batch.column_names))
+        sql.Identifier(table.name), sql.SQL(", ").join(map(sql.Identifier, batch.column_names))
     )
     cursor: Any = connection.connection.cursor()
     with cursor, cursor.copy(statement) as copy:
         copy.write(rows.getbuffer())
 
 
-def _insert(connection: Connection, table_name: str, batch: Any) -> None:
-    """Many rows to a statement, and past SQLAlchemy, which would take longer to bind them."""
-    quote, width = connection.dialect.identifier_preparer.quote_identifier, batch.num_columns
-    target = f"{quote(table_name)} ({', '.join(map(quote, batch.column_names))})"
-    marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * width)
-    cells = _row_by_row(batch)
-    size = max(_MAX_PARAMETERS // width, 1) * width
+def _insert_into_sqlite(connection: Connection, table: Table, batch: Any) -> None:
+    """Binding values is most of the work, so a column that never varies is bound once."""
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    varying = [name for name in batch.column_names if name == "id" or _varies(batch[name])]
+    shared = batch.drop_columns(varying)[:1].to_pydict()
+    target = f"{quote(table.name)} ({', '.join(map(quote, [*shared, *varying]))})"
+    cells, width = _row_by_row(batch.select(varying)), len(varying)
+    marks = f"({', '.join('?' * width)})"
+    size = max((_SQLITE_PARAMETERS - len(shared)) // width, 1) * width
     for first in range(0, len(cells), size):
-        values = tuple(cells[first : first + size])
-        rows = ", ".join([f"({marks})"] * (len(values) // width))
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES {rows}", values)
+        values = cells[first : first + size]
+        rows = ", ".join([marks] * (len(values) // width))
+        connection.exec_driver_sql(
+            f"INSERT INTO {target} SELECT {'?, ' * len(shared)}* FROM (VALUES {rows})",
+            (*chain.from_iterable(shared.values()), *values),
+        )
+
+
+def _varies(column: Any) -> bool:
+    return pa.types.is_floating(column.type) or len(column.unique()) > 1
 
 
 def _row_by_row(batch: Any) -> Sequence[object]:
+    """A null number becomes NaN, which SQLite stores as null."""
     cells: list[object] = [None] * (batch.num_rows * batch.num_columns)
     for index, column in enumerate(batch.columns):
-        # NumPy makes Python objects much faster than Arrow does, but turns a null number into NaN.
-        values = column.to_pylist() if column.null_count else column.to_numpy().tolist()
-        cells[index :: batch.num_columns] = values
+        cells[index :: batch.num_columns] = column.to_numpy().tolist()
     return cells
+
+
+def _insert(connection: Connection, table: Table, batch: Any) -> None:
+    if len(batch):
+        connection.execute(table.insert(), batch.to_pylist())
+
+
+_WRITERS = {"postgresql": _copy, "sqlite": _insert_into_sqlite}

@@ -82,7 +82,14 @@ class SourceRequest(Body):
         description="For Prometheus: how far back the first pull goes, as a number of steps or a "
         f"duration. By default `{DEFAULT_HISTORY}`.",
     )
+    allow_gap: bool = Field(
+        default=False, description="Accept points far outside the dataset, as observations can."
+    )
     reading: ReadingOptions = Field(default_factory=ReadingOptions)
+
+    def asks_the_same_as(self, other: "SourceRequest") -> bool:
+        ignored = {"lookback", "allow_gap"}
+        return self.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)
 
     @model_validator(mode="after")
     def _has_a_query_or_a_path(self) -> Self:

@@ -22,6 +22,7 @@ class Fetched(NamedTuple):
     options: ReadingOptions
     since: datetime | None = None  # None if the source was asked for everything.
     warnings: tuple[str, ...] = ()
+    has_exact_times: bool = False  # Then a gap before a point is no sign of a typo.
 
 
 def check_source(source: SourceRequest, endpoint: Endpoint) -> None:
@@ -68,6 +69,7 @@ def fetch(
         source.reading.model_copy(update={"frequency": frequency}),
         since,
         tuple(matrix.warnings),
+        has_exact_times=True,
     )
 
 

@@ -15,6 +15,7 @@ from app.forecasting.budget import Budget
 from app.forecasting.results import Notice, notice
 from app.forecasting.series.merging import Observations
 from app.forecasting.series.series import Series
+from app.schemas.observations import AppendOptions
 from app.schemas.reading import Reading, ReadingOptions
 from app.schemas.sources import PullScope, SourceRequest
 from app.services.datasets import put_dataset
@@ -90,13 +91,7 @@ def do_pull(plan: PullPlan, settings: Settings, budget: Budget) -> Callable[[Con
         fetched = fetch(plan.source, endpoint, plan.since, settings, deadline)
     reading, write = _read(plan, fetched, settings)
     warnings = [notice("source_warning", text) for text in fetched.warnings]
-    outcome = {
-        "status": "succeeded",
-        "since": fetched.since and fetched.since.isoformat(),
-        "rows": reading.row_count,
-        "warnings": warnings + _repairs(reading),
-        "started_at": plan.started_at,
-    }
+    since = fetched.since and fetched.since.isoformat()
 
     def store(connection: Connection) -> Outcome:
         _check_unchanged(connection, plan)
@@ -104,10 +99,17 @@ def do_pull(plan: PullPlan, settings: Settings, budget: Budget) -> Callable[[Con
         is_outdated = plan.scope == "recent" and has_succeeded_after(
             connection, plan.name, plan.started_at
         )
-        counts = {} if is_outdated else write(connection)
+        written = {} if is_outdated else write(connection)
         if plan.source != plan.old_source:
             save_source(connection, plan.name, plan.source)
-        return outcome | counts | {"finished_at": now()}
+        return written | {
+            "status": "succeeded",
+            "since": since,
+            "rows": reading.row_count,
+            "warnings": [*warnings, *_repairs(reading), *written.get("warnings", ())],
+            "started_at": plan.started_at,
+            "finished_at": now(),
+        }
 
     return store
 
@@ -133,7 +135,8 @@ def _read(
         points = _from(fetched.since, points)
     # A pull begins at the start of a period, so its sums may replace the stored ones.
     options = fetched.options.model_copy(update={"duplicates": reading.duplicates})
-    return reading, partial(_append, plan.name, points, reading, options, limits)
+    append = AppendOptions(allow_gap=plan.source.allow_gap or fetched.has_exact_times)
+    return reading, partial(_append, plan.name, points, reading, options, limits, append)
 
 
 def _from(since: datetime, observations: Sequence[Observations]) -> list[Observations]:
@@ -163,10 +166,18 @@ def _append(
     reading: Reading,
     options: ReadingOptions,
     limits: Limits,
+    append: AppendOptions,
     connection: Connection,
 ) -> Outcome:
-    reply = add_file(connection, name, observations, reading, options, limits)
-    return reply.model_dump(include={"series_added", "points_added", "points_corrected"})
+    try:
+        reply = add_file(connection, name, observations, reading, options, limits, append)
+    except InvalidInput as error:
+        if error.code != "distant_point":
+            raise
+        message = f"{error.message} For a pull, `allow_gap` is a field of the source."
+        raise InvalidInput(message, code=error.code) from error
+    counts = {"series_added", "points_added", "points_corrected"}
+    return reply.model_dump(include={*counts, "warnings"})
 
 
 def _check_unchanged(connection: Connection, plan: PullPlan) -> None:

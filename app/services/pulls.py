@@ -48,7 +48,8 @@ def put_source(
     check_source(source, Registry(settings).source(source.connection))
     dataset, old = lock_dataset_name(connection, name), find_source(connection, name)
     # Another query may bring other series, which need their whole history.
-    scope: PullScope = "recent" if dataset and old in (None, source) else "all"
+    is_changed = old is not None and not source.asks_the_same_as(old)
+    scope: PullScope = "recent" if dataset and not is_changed else "all"
     return _queue(connection, queue, name, "replace" if replace else scope, source), old is None
 
 

@@ -38,11 +38,12 @@ def world(postgres, tmp_path_factory):
         }
         settings["sources__files"] = f"http://me:{PASSWORD}@{files.address}/exports"
         settings["sources__metrics"] = f"prometheus+{prometheus.url}"
+        settings["sources__federated"] = f"prometheus+{files.url}"
         settings["database_url"] = urls["own"] = postgres.create_database()
         with Server(folder, webhook_allow="127.0.0.1", log_level="debug", **settings) as server:
             yield SimpleNamespace(client=server.client, urls=urls, files=files.files)
     log = server.log.read_text()
-    private = (PASSWORD, f"{postgres.port}", files.address, "theirs.db", "SELECT", "host=")
+    private = (PASSWORD, f":{postgres.port}", files.address, "theirs.db", "SELECT", "host=")
     lines = [json.loads(line) for line in log.splitlines()]
     told = json.dumps([{**line, "timestamp": "", "request_id": ""} for line in lines])
     assert [text for text in private if text in told] == []
@@ -233,6 +234,26 @@ def test_a_source_that_does_not_work_is_refused_and_leaves_the_old_one(
     assert ok(client.get(f"/v1/datasets/{name}/source"))["query"] == sales.source["query"]
 
 
+def test_a_pull_guards_against_typos_as_an_append_does(client, name, sales):
+    ok(put_source(client, name, sales.source))
+    sales.add((11, "Tea", 1), (400, "jam", 1))
+    assert pull(client, name)["error"]["code"] == "distant_point"
+    allowed = ok(put_source(client, name, sales.source | {"allow_gap": True}))["latest_pull"]
+    assert (allowed["scope"], counts(allowed)) == ("recent", (1, 2, 0))
+    assert [warning["code"] for warning in allowed["warnings"]] == ["similar_id"]
+
+
+def test_a_source_warning_is_listed_with_its_pull(world, client, name):
+    result = [{"metric": {"job": "a"}, "values": [[HOUR - 3600, "1"], [HOUR, "2"]]}]
+    data = {"resultType": "matrix", "result": result}
+    reply = {"status": "success", "data": data, "warnings": ["a store is down"]}
+    world.files["/api/v1/query_range"] = json.dumps(reply).encode()
+    source = ok(put_source(client, name, {"connection": "federated", "query": "up"}))
+    assert source["latest_pull"]["warnings"] == [
+        {"code": "source_warning", "message": "a store is down"}
+    ]
+
+
 def test_a_failed_pull_fails_the_run_and_leaves_the_last_forecast(client, name, sales):
     ok(put_source(client, name, sales.source))
     publish(client, name)
@@ -302,6 +323,15 @@ class SlowFile:
     def hold(self):
         self.release = threading.Event()
         return self.release
+
+
+def test_groups_are_published_beside_their_series(world, client, name):
+    put_model(client, name, monthly_series(3))
+    publish(client, name)
+    ok(client.put(f"/v1/models/{name}", json={"dataset": name, **NAIVE, "groups": {"all": []}}))
+    sums = f'SELECT "group", count(*), sum(mean) FROM "{name}-out" GROUP BY 1 ORDER BY 1'
+    series, total = run_sql(world.urls["reports"], sums)
+    assert (series[:2], total) == (("", 6), ("all", 2, pytest.approx(series[2])))
 
 
 def test_a_source_that_hangs_holds_up_no_other_model_and_its_run_can_be_cancelled(

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
+from app.connectors import sql_destination
 from app.connectors.sql_destination import write_run
 from app.errors import ConnectionFailed
 from app.outbound.deadline import Deadline
@@ -60,6 +61,19 @@ def test_names_and_ids_that_hold_sql_stay_text(url, name):
     rows = run_sql(url, f"SELECT id, {identifier}, point FROM {identifier}")
     assert rows == [(text, name, 0.1 + 0.2) for text in ids]
     assert counts(url) == [("m", 1, 2)]
+
+
+@pytest.mark.parametrize("is_generic", [False, True], ids=["own writer", "any database's writer"])
+def test_nulls_and_whole_numbers_keep_their_type(url, monkeypatch, is_generic):
+    if is_generic:
+        monkeypatch.setattr(sql_destination, "_WRITERS", {})
+    cells = {"step": [1, None, 3], "mean": [None, 0.5, 2.0], "error": [None, "No.", None]}
+    rows = batch(ids=["a", "b", "c"]).drop_columns("timestamp")
+    rows = pa.table(rows.to_pydict() | cells)
+    write(url, batches=[rows[:0], rows[:1], rows[1:]])
+    assert repr(run_sql(url, "SELECT step, mean, error FROM forecasts")) == repr(
+        list(zip(*cells.values(), strict=True))
+    )
 
 
 def test_a_table_with_other_columns_is_refused_and_left_alone(url):

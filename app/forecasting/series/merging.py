@@ -28,6 +28,7 @@ from app.settings import Limits
 
 MAX_REGRESSORS = 500
 MONTHLY_LEEWAY = 6  # Days. Monthly readings are often taken a little early or late.
+_FEW_TIMES = 100
 
 
 class Observations(NamedTuple):
@@ -216,24 +217,30 @@ def _positions(series: Series, new: Observations, limits: Limits) -> Integers:
             code="timestamps_required",
         )
     _check_frequency(timeline, new.frequency)
-    times = snapped_to(timeline, _as_seen_by(timeline, new.times))
-    if len(times.clock) == 1:
-        utc = None if times.utc is None else times.utc.item()
-        first = _position_of(timeline, times.clock.item(), utc, times.zone)
-        return np.arange(first, first + count)
-    given = distinct_positions(timeline, times, limits)
-    _check_days(timeline, times, given)
+    times = new.times
+    if len(times.clock) <= _FEW_TIMES:
+        utc = None if times.utc is None else times.utc.tobytes()
+        given = _remembered_places(timeline, times.clock.tobytes(), utc, times.zone, limits)
+    else:
+        given = _places(timeline, times, limits)
     if count <= len(given):
         return given[:count]
     return np.concatenate([given, given.max() + 1 + np.arange(count - len(given))])
 
 
-@lru_cache(maxsize=4096)  # A night's observations mostly share their one time.
-def _position_of(timeline: Timeline, clock: int, utc: int | None, zone: str | None) -> int:
-    times = Times(np.array([clock]), None if utc is None else np.array([utc]), zone)
-    positions = timeline.positions(times)
+def _places(timeline: Timeline, times: Times, limits: Limits) -> Integers:
+    times = snapped_to(timeline, _as_seen_by(timeline, times))
+    positions = distinct_positions(timeline, times, limits)
     _check_days(timeline, times, positions)
-    return int(positions[0])
+    return positions
+
+
+@lru_cache(maxsize=4096)  # A night's observations mostly share their few times.
+def _remembered_places(
+    timeline: Timeline, clock: bytes, utc: bytes | None, zone: str | None, limits: Limits
+) -> Integers:
+    in_utc = None if utc is None else np.frombuffer(utc, np.int64)
+    return _places(timeline, Times(np.frombuffer(clock, np.int64), in_utc, zone), limits)
 
 
 def _check_frequency(timeline: Timeline, alias: str | None) -> None:
