@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
-from app.forecasting.arrays import Floats, zero_gaps
+from app.forecasting.arrays import Floats, Integers, zero_gaps
 from app.forecasting.preprocessing.transforms import Transform
 
 # Normal scores and their weights, for integrating over a distribution.
@@ -30,6 +30,10 @@ class Distribution(ABC):
     def mean(self) -> Floats:
         median = self.median()
         return np.asarray(median + zero_gaps(_WEIGHTS @ (self.at(_SCORES) - median)))
+
+    def times(self, factors: Floats) -> "Distribution":
+        """Each step's outcome multiplied by a factor of zero or more."""
+        return Scaled(self, factors)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +59,13 @@ class Restored(Distribution):
     transform: Transform
     floor: float | None = None
     ceiling: float | None = None
+    is_non_negative: bool = False  # Unlike a floor, this says nothing new about the mean.
 
     def restore(self, values: Floats) -> Floats:
-        values = self.transform.invert(values)
+        return self._bounded(self.transform.invert(values))
+
+    def _bounded(self, values: Floats) -> Floats:
+        values = np.maximum(values, 0) if self.is_non_negative else values
         values = values if self.floor is None else np.maximum(values, self.floor)
         return values if self.ceiling is None else np.minimum(values, self.ceiling)
 
@@ -68,9 +76,13 @@ class Restored(Distribution):
         return self.restore(self.transformed.at(scores))
 
     def mean(self) -> Floats:
-        if self.transform.name == "none" and self.floor is None and self.ceiling is None:
-            return self.transformed.mean()
-        return Distribution.mean(self)
+        if self.transform.name != "none":
+            return Distribution.mean(self)
+        mean = self.transformed.mean()
+        if self.floor is not None or self.ceiling is not None:
+            outcomes = self.transformed.at(_SCORES)
+            mean = mean + zero_gaps(_WEIGHTS @ (self._bounded(outcomes) - outcomes))
+        return self._bounded(mean)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,37 +119,106 @@ class Shifted(Distribution):
 
 
 @dataclass(frozen=True, slots=True)
-class Hedged(Distribution):
-    """`inner`, but with about one chance in ten of being moved by `shift`."""
-
+class Scaled(Distribution):
     inner: Distribution
-    shift: float
+    factors: Floats
 
     def median(self) -> Floats:
-        return self.inner.median()
+        return self.inner.median() * self.factors
 
     def at(self, scores: Floats) -> Floats:
-        share = ((scores * np.sign(self.shift) - 1) / 0.6).clip(0, 1)
-        return np.asarray(self.inner.at(scores) + share * self.shift)
+        return self.inner.at(scores) * self.factors
+
+    def mean(self) -> Floats:
+        return self.inner.mean() * self.factors
 
 
 @dataclass(frozen=True, slots=True)
-class HeavyTailed(Distribution):
-    """Student's t, by the first terms of its Cornish-Fisher expansion.
+class AtSlots(Distribution):
+    """`inner`, whose steps are laid out otherwise: our step i is its step `slots[i]`."""
 
-    That is close in the range of usual intervals, and keeps the mean finite on any scale.
+    inner: Distribution
+    slots: Integers
+
+    def median(self) -> Floats:
+        return self.inner.median()[self.slots]
+
+    def at(self, scores: Floats) -> Floats:
+        by_slot = scores
+        if scores.shape[1] > 1:
+            by_slot = np.zeros((len(scores), self.slots.max(initial=-1) + 1))
+            by_slot[:, self.slots] = scores
+        return np.ascontiguousarray(self.inner.at(by_slot)[:, self.slots])
+
+    def mean(self) -> Floats:
+        return self.inner.mean()[self.slots]
+
+    def times(self, factors: Floats) -> Distribution:
+        by_slot = np.zeros(self.slots.max(initial=-1) + 1)
+        np.maximum.at(by_slot, self.slots, factors)
+        shares = np.divide(factors, by_slot[self.slots], out=0 * factors, where=factors > 0)
+        return Scaled(AtSlots(self.inner.times(by_slot), self.slots), shares)
+
+
+@dataclass(frozen=True, slots=True)
+class Hedged(Distribution):
+    """`inner`, but with some `chance` an outcome is multiplied by `factor` and then shifted.
+
+    The shift is one of `shifts`, which have one sign and are sorted by size. The moved outcomes
+    take the place of that tail of `inner`.
+    """
+
+    inner: Distribution
+    chance: float
+    shifts: Floats
+    factor: float = 1.0
+    caution: float = 1.0  # The quantiles allow for this many times the chance, which is estimated.
+
+    def median(self) -> Floats:
+        return self.inner.median() if self.chance < 0.4 else self.at(np.zeros((1, 1)))[0]
+
+    def at(self, scores: Floats) -> Floats:
+        outward = scores if self.shifts[0] > 0 else -scores
+        chance = min(self.chance * self.caution, max(self.chance, 0.35))
+        ranks = -ndtri(chance * (1 - np.arange(len(self.shifts)) / len(self.shifts)))
+        share = ((outward - ranks[0]) / 0.1 + 0.5).clip(0, 1)
+        moved = np.interp(outward, (ranks + np.append(ranks[1:], ranks[-1] + 1)) / 2, self.shifts)
+        return np.asarray(self.inner.at(scores) * (1 + share * (self.factor - 1)) + share * moved)
+
+    def mean(self) -> Floats:
+        kept = 1 + self.chance * (self.factor - 1)
+        return np.asarray(self.inner.mean() * kept + self.chance * self.shifts.mean())
+
+
+SHAPE_SCORES = np.array([-8, -4, -3, -2.4, -1.96, -1.6, -1.28, -0.84, -0.42, 0.0])
+SHAPE_SCORES = np.concatenate([SHAPE_SCORES, -SHAPE_SCORES[-2::-1]])
+
+
+@dataclass(frozen=True, slots=True)
+class Shaped(Distribution):
+    """Errors of one shape at every step, on the scale of `transform`.
+
+    The mean is given, since widening an interval on square roots must not raise it.
     """
 
     centre: Floats
     deviation: Floats
-    freedom: float
+    shape: Floats  # The errors' quantiles at `SHAPE_SCORES`, in deviations from their median.
+    far_shape: Floats  # The same, once errors have piled up.
+    farness: Floats  # At each step, from 0 for `shape` to 1 for `far_shape`.
+    transform: Transform
+    expected: Floats
 
     def median(self) -> Floats:
-        return self.centre
+        return self.transform.invert(self.centre)
 
     def at(self, scores: Floats) -> Floats:
-        stretch = 1 + (np.minimum(scores * scores, 16) + 1) / (4 * max(self.freedom - 1, 0.5))
-        return np.asarray(self.centre + scores * stretch * self.deviation)
+        errors = np.interp(scores, SHAPE_SCORES, self.shape)
+        if self.far_shape is not self.shape:
+            errors = errors + self.farness * (
+                np.interp(scores, SHAPE_SCORES, self.far_shape) - errors
+            )
+        return self.transform.invert(self.centre + errors * self.deviation)
 
     def mean(self) -> Floats:
-        return self.centre
+        return self.expected

@@ -26,6 +26,9 @@ class Coefficient(TypedDict):
     value: Number
     std_error: Number
     p_value: Number
+    relative: NotRequired[
+        Annotated[float, Field(description="Of an effect that multiplies: 0.2 is a fifth more.")]
+    ]
 
 
 class Member(TypedDict):
@@ -48,6 +51,10 @@ class ModelSummary(TypedDict):
     lags: NotRequired[Sequence[int]]
     roots: NotRequired[list[Root]]
     members: NotRequired[list[Member]]
+    closed: NotRequired[Annotated[list[str], Field(description="When it is forecast as shut.")]]
+    set_aside: NotRequired[
+        Annotated[list["Anomaly"], Field(description="The outages that the model ignores.")]
+    ]
     season_length: NotRequired[Sequence[float]]
     transform: NotRequired[str]
     boxcox_lambda: NotRequired[float]
@@ -68,6 +75,7 @@ class Metrics(TypedDict):
     mape: Number
     smape: Number
     mase: Number
+    mase_lag: NotRequired[Annotated[int, Field(description="The season of MASE's naive forecast.")]]
     bias: Number
 
 
@@ -144,11 +152,12 @@ class FittedValues(TypedDict):
 
 
 class Anomaly(TypedDict):
-    kind: Literal["spike", "level_shift"]
+    kind: Literal["spike", "level_shift", "outage"]
     position: int
     timestamp: str | None
     value: Number
     size: Annotated[Number, Field(description="How far it lies from what was expected.")]
+    length: Annotated[int, Field(description="The steps that an outage lasted.")]
 
 
 class Components(TypedDict):

@@ -88,9 +88,9 @@ def test_series_without_time_or_scale_and_runs_with_other_levels_are_scored(clie
     stored = Stored(client, name, {"id": "a", "values": [5, 5, 5]})
     stored.define(levels=[50])
     stored.define(levels=[90, 50], horizon=1)
-    stored.add({"id": "a", "offset": 3, "values": [5, 6]})
+    stored.add({"id": "a", "offset": 3, "values": [5, 9]})
     overall = stored.accuracy()["overall"]
-    assert (overall["count"], overall["mae"], overall["mase"]) == (2, 0.5, None)
+    assert (overall["count"], overall["mae"], overall["mase"]) == (2, 2, None)
     assert overall["coverage"] == {"50": 0.5, "90": 1}
     assert client.get(f"{stored.model}/accuracy?id=z").status_code == 404
 
@@ -124,7 +124,7 @@ def test_for_one_origin_and_step_only_the_latest_forecast_counts(client, name):
 
 def test_issued_forecasts_score_as_a_backtest_of_the_same_origins_does(client, name):
     """The level is so far above the noise that any leeway beyond rounding would hide misses."""
-    values = (1e10 + np.array([0] * 14 + WAVE[:10]) ** 0.1).tolist()
+    values = (1e10 + np.array([0] * 14 + WAVE[:9] + [1e9]) ** 0.1).tolist()
     stored = Stored(client, name, monthly(values[:14]))
     stored.define(horizon=2)
     for origin in range(14, 24, 2):
@@ -132,7 +132,7 @@ def test_issued_forecasts_score_as_a_backtest_of_the_same_origins_does(client, n
         stored.run("refit")
     backtest = client.post(f"{stored.model}/backtests", json={"windows": 5}).json()
     expected, found = backtest["results"][0]["models"][0]["metrics"], stored.accuracy()["overall"]
-    assert found["coverage"]["95"] == 0.8
+    assert found["coverage"]["95"] == 0.9
     assert found["mase"] > 0  # The first origin has a constant past, and so no scale.
     for key, score in expected.items():
         assert found[key] == pytest.approx(score), key

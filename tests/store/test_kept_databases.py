@@ -50,3 +50,6 @@ def test_a_kept_database_opens_whole_and_can_be_carried_on(folder, tmp_path, dat
             run = client.post(path, json={"mode": "advance"}).json()
             assert (run["status"], run["counts"]["failed"]) == ("succeeded", 0), model["name"]
             assert run["actions"] == {"advance": 1}, model["name"]
+
+        for name, actions in (("auto", {"reselect": 1}), ("sarimax", {"advance": 1})):
+            assert client.post(f"/v1/models/{name}/runs?wait=120").json()["actions"] == actions

@@ -96,8 +96,9 @@ class Tally:
         actual = values[origin + first : origin + end]
         if first:
             actual = np.concatenate([np.full(first, np.nan), actual])
-        seasons = result["model"]["season_length"]
-        past, season = values[: max(origin, 0)], round(seasons[0]) if seasons else 1
+        seasons = result["model"]["season_length"]  # Release 0.1.0 listed all, and no `mase_lag`.
+        season = result["metrics"].get("mase_lag") or round(min(seasons, default=1))
+        past = values[: max(origin, 0)]
         naive = _seasonal_naive(past, season, end, budget)
         intervals = {interval["level"]: interval for interval in forecast["intervals"]}
         quantiles = [forecast["point"][:end]] + [

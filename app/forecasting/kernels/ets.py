@@ -244,6 +244,7 @@ def predict(
         t, is_ratio = known + step, components.seasonal == MULTIPLICATIVE
         index = lane(numbers[SEASONS + t % season], 0) ** 2 if is_ratio else 1.0
         carried = index * dot(shocks[count - step :], squares)
-        own = variances[t] + sigma * sigma * carried if is_relative else 1.0
+        # Once the deviation passes the forecast itself, compounding would only make it explode.
+        own = variances[t] + min(sigma * sigma * carried, variances[t]) if is_relative else 1.0
         shocks[count - 1 - step], variances[t] = own / index, own + carried
     return expected, variances, impulse[:horizon]

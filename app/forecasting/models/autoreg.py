@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from app.forecasting.models.history import History, dropped_warnings
 from app.forecasting.models.model import Fit, LagPolynomials, Model, coefficient_table, with_sigma
 from app.forecasting.models.prediction import Likelihood, Prediction, normal_prediction
 from app.forecasting.models.spec import RegressionSpec
-from app.forecasting.results import Candidate, ModelSummary
+from app.forecasting.results import Candidate, ModelSummary, Notice
 from app.forecasting.statistics.least_squares import CHUNK_NUMBERS, triangulate
 from app.forecasting.statistics.residual_tests import roots_of
 
@@ -64,6 +64,7 @@ class Autoregression(Model):
     std_errors: Floats
     dropped: tuple[int, ...]
     sigma: Number
+    is_selected: bool = False  # Whether we chose the lags, and so may change them.
 
     @property
     def terms(self) -> Terms:
@@ -77,7 +78,7 @@ class Autoregression(Model):
         return normal_prediction(history.values, *paths, self.sigma, parameters)
 
     def refit(self, history: History) -> Model:
-        return _estimate(history, self.terms, self.lags)
+        return _fit_lags(history, self.terms, self.lags, is_selected=self.is_selected)
 
     def describe(self) -> ModelSummary:
         names = self.terms.names + [f"ar.L{lag}" for lag in self.lags]
@@ -94,6 +95,9 @@ class Autoregression(Model):
     def regressor_effects(self) -> dict[str, float]:
         first = len(self.terms.names) - len(self.regressors)
         return dict(zip(self.regressors, self.coefficients[first:].tolist(), strict=False))
+
+    def warnings(self, history: History) -> list[Notice]:
+        return dropped_warnings(history, self.dropped, len(self.terms.names) - len(self.regressors))
 
     def lag_polynomials(self) -> LagPolynomials:
         ar = np.zeros(max(self.lags, default=0) + 1)
@@ -160,6 +164,15 @@ def _compare_orders(history: History, terms: Terms, most: int) -> list[Candidate
     return sorted(candidates, key=lambda candidate: candidate["bic"])
 
 
+def _fit_lags(
+    history: History, terms: Terms, lags: Sequence[int], *, is_selected: bool
+) -> Autoregression:
+    model = _estimate(history, terms, lags)
+    if history.observations < len(history.values):
+        model = _checked_across_gaps(history, model, is_selected=is_selected)
+    return replace(model, is_selected=is_selected)
+
+
 def _checked_across_gaps(
     history: History, model: Autoregression, *, is_selected: bool
 ) -> Autoregression:
@@ -220,10 +233,5 @@ class AutoregSpec(RegressionSpec):
         longest = lags if isinstance(lags, int) else max(lags, default=0)
         limits.enforce("max_arma_lag", longest, "The longest lag")
         chosen = range(1, lags + 1) if isinstance(lags, int) else sorted(set(lags))
-        model = _estimate(history, terms, chosen)
-        if history.observations < len(history.values):
-            model = _checked_across_gaps(history, model, is_selected=self.lags is None)
-        first = len(terms.names) - len(history.names)
-        return Fit(
-            model, dropped_warnings(history, model.dropped, first), False, lambda: candidates
-        )
+        model = _fit_lags(history, terms, chosen, is_selected=self.lags is None)
+        return Fit(model, candidates=lambda: candidates)

@@ -25,6 +25,7 @@ Form = tuple[int, int, int, int]
 _KINDS = {"none": NONE, "add": ADDITIVE, "mul": MULTIPLICATIVE}
 _COLD_START = np.zeros(0)
 LONGEST_FITTED_SEASON = 24
+LARGEST_RELATIVE_ERROR = 0.6
 SEARCH_TOLERANCE, FINAL_TOLERANCE = 2e-2, 1e-5
 
 
@@ -115,6 +116,17 @@ def _try(
     return sorted(trials, key=lambda trial: trial.aicc)
 
 
+def _is_too_noisy_for_ratios(trial: _Trial, history: History) -> bool:
+    """Relative errors of such a size have no normal distribution, and give absurd bounds."""
+    if trial.form[0] != MULTIPLICATIVE:
+        return False
+    # The likelihood is that of the relative errors, less the logs of the predictions.
+    mean_log = trial.log_likelihood / history.observations + float(
+        np.nanmean(np.log(history.values))
+    )
+    return bool(-mean_log - (1 + np.log(2 * np.pi)) / 2 > np.log(LARGEST_RELATIVE_ERROR))
+
+
 def _require_positive(values: Floats) -> None:
     if (lowest := np.fmin.reduce(values)) <= 0:
         raise InvalidInput(
@@ -122,6 +134,22 @@ def _require_positive(values: Floats) -> None:
             "Use add instead of mul.",
             code="not_positive",
         )
+
+
+def _is_lumpy_and_level(history: History) -> bool:
+    """In such a series a late spike can pass for a trend, which the values' ranks deny."""
+    values = history.values[~np.isnan(history.values)]
+    if (
+        not history.has_zero
+        or len(values) < 4
+        or values.min() < 0
+        or values.max() <= 6 * np.sort(values)[len(values) // 2]
+    ):
+        return False
+    ranks = values.argsort(kind="stable").argsort()
+    is_tied = values == values.min()  # Zeros, above all, which must not rank by their time.
+    ranks = np.where(is_tied, ranks[is_tied].mean(), ranks)
+    return bool(abs(np.corrcoef(ranks, np.arange(len(values)))[0, 1]) * np.sqrt(len(values)) < 2.5)
 
 
 def _is_safely_positive(history: History) -> bool:
@@ -152,6 +180,12 @@ class EtsSpec(Spec):
     def fit(self, history: History) -> Fit:
         season = history.season
         trials = _try(history, self._forms(history), season, SEARCH_TOLERANCE)
+        if self.error is None and _is_too_noisy_for_ratios(trials[0], history):
+            forms = [
+                (ADDITIVE, *form[1:3], min(form[3], ADDITIVE)) for form in self._forms(history)
+            ]
+            if self.seasonal != "mul":
+                trials = _try(history, list(dict.fromkeys(forms)), season, SEARCH_TOLERANCE)
         if not np.isfinite(trials[0].log_likelihood):
             raise InvalidInput(
                 f"{_name(trials[0].form, season)} cannot be fitted: its predictions do not stay "
@@ -192,11 +226,12 @@ class EtsSpec(Spec):
             require_values(history, season + 2, f"ETS with a season of {season}")
         kinds = (ADDITIVE, MULTIPLICATIVE) if _is_safely_positive(history) else (ADDITIVE,)
         seasonals = (NONE, *kinds) if season > 1 and count >= 2 * season else (NONE,)
+        trends = (NONE,) if not self.damped and _is_lumpy_and_level(history) else (NONE, ADDITIVE)
         forms = [
             (error, trend, damped, seasonal)
             for seasonal, trend, damped, error in product(
                 (_KINDS[self.seasonal],) if self.seasonal else seasonals,
-                (_KINDS[self.trend],) if self.trend else (NONE, ADDITIVE),
+                (_KINDS[self.trend],) if self.trend else trends,
                 (0, 1) if self.damped is None else (int(self.damped),),
                 (_KINDS[self.error],) if self.error else kinds,
             )

@@ -1,6 +1,7 @@
 """What a model sees of a series."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.preprocessing.holidays import Holidays
 from app.forecasting.results import Notice, notice
+from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.timeline import Timeline
 
 NO_REGRESSORS = np.empty((0, 0))
@@ -23,14 +26,20 @@ class History(NamedTuple):
     budget: Budget
     seasons: tuple[float, ...] = ()
     timeline: Timeline | None = None
-    names: tuple[str, ...] = ()  # Of the regressors, holidays among them.
+    names: tuple[str, ...] = ()  # Of the regressors, then the events, then the holidays.
     regressors: Floats = NO_REGRESSORS  # A row each, without gaps, through the horizon.
     has_zero: bool = True  # False on a scale, such as logs, whose zero depends on the units.
+    holidays: Holidays | None = None
+    attributes: Attributes = MappingProxyType({})
 
     @property
     def season(self) -> int:
         """The shortest season, in whole steps. 1 if there is none."""
         return round(self.seasons[0]) if self.seasons else 1
+
+    @property
+    def holiday_names(self) -> tuple[str, ...]:
+        return self.holidays.names if self.holidays else ()
 
     @property
     def observations(self) -> int:
@@ -55,6 +64,10 @@ class History(NamedTuple):
             timeline=self.timeline and self.timeline.shifted(skipped),
             regressors=self.regressors[:, skipped:].copy(),
         )
+
+    def head(self, length: int) -> "History":
+        """As it was at `length` points. Its regressors keep their later values."""
+        return self._replace(values=self.values[:length])
 
     def effect(self, per_unit: Mapping[str, float], length: int) -> Floats:
         """What the regressors add at each of the first `length` steps."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaincinv, ndtr, ndtri
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Floats, zero_gaps
+from app.forecasting.arrays import Floats
 from app.forecasting.distributions import Distribution
 from app.forecasting.kernels.autoregression import smooth_mean
 from app.forecasting.kernels.linear import root_mean_square
@@ -20,27 +20,34 @@ from app.forecasting.results import ModelSummary
 _SCORES = np.linspace(-3, 4, 71)  # Where the quantiles of a demand's size are kept.
 _RATES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3)
 _EVIDENCE_FOR_CHANGE = 2.0  # The log-likelihood by which a moving mean must beat a fixed one.
+_NEVER = 1e-9  # A chance that has faded to this is none.
 _PRIOR_DEMANDS = 10  # The weight of a gamma distribution beside the sizes seen.
 
 
 @dataclass(frozen=True, slots=True)
 class SparseDemand(Distribution):
-    chance: float
-    sizes: Floats  # Quantiles at `_SCORES`.
-    unit: float  # If not zero, demand comes in whole multiples of it.
+    chances: Floats  # Of any demand, at each step.
     expected: Floats
+    shape: Floats  # Quantiles at `_SCORES` of a demand's size over the mean size.
+    unit: float  # If not zero, demand comes in whole multiples of it.
 
     def median(self) -> Floats:
         return np.asarray(self.at(np.zeros((1, 1)))[0])
 
     def at(self, scores: Floats) -> Floats:
-        within = 1 - np.minimum(ndtr(-scores) / max(self.chance, 1e-300), 1)
-        sizes = np.interp(ndtri(within), _SCORES, self.sizes)
+        chances = np.maximum(self.chances, 1e-300)
+        within = 1 - np.minimum(ndtr(-scores) / chances, 1)
+        sizes = np.interp(ndtri(within), _SCORES, self.shape) * (self.expected / chances)
         sizes = np.maximum(np.round(sizes / self.unit), 1) * self.unit if self.unit else sizes
-        return np.asarray(np.where(within > 0, sizes, 0) + 0 * self.expected)
+        return np.asarray(np.where(within > 0, sizes, 0))
 
     def mean(self) -> Floats:
         return self.expected
+
+    def times(self, factors: Floats) -> Distribution:
+        """Twice the demand is as two independent periods: likelier, and somewhat larger."""
+        chances = 1 - (1 - self.chances) ** factors
+        return SparseDemand(chances, self.expected * factors, self.shape, self.unit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +62,9 @@ class Intermittent(Model):
     def predict(self, history: History, horizon: int) -> Prediction:
         occurred, sizes = _split(history.values)
         chances, means = smooth_mean(occurred, self.chance_rate), smooth_mean(sizes, self.size_rate)
-        expected = np.where(chances == 0, 0, chances * means)
-        chance, size = float(chances[-1]), float(zero_gaps(means[-1]))
-        future = SparseDemand(chance, size * self.shape, self.unit, np.full(horizon, expected[-1]))
+        expected = np.where(chances < _NEVER, 0, chances * means)
+        ahead = (np.full(horizon, part[-1]) for part in (chances, expected))
+        future = SparseDemand(next(ahead), next(ahead), self.shape, self.unit)
         impulse = np.full(horizon, self.chance_rate)
         impulse[:1] = 1
         deviations = np.full(len(history.values), self.sigma)
@@ -98,8 +105,10 @@ def _best_rate(values: Floats) -> float:
     return _RATES[int(heights.argmax())]
 
 
-def _common_unit(sizes: Floats) -> float:
+def common_unit(values: Floats) -> float:
     """What all sizes are whole multiples of, such as one piece or one case, or else zero."""
+    if not len(sizes := values[values > 0]):
+        return 0.0
     steps = np.diff(np.sort(np.append(sizes, 0)))
     unit = float(steps[steps > 0].min())
     if sizes.max() >= 1e6 * unit:
@@ -126,7 +135,7 @@ def fit_intermittent(history: History) -> Intermittent:
         chance_rate=_best_rate(occurred),
         size_rate=size_rate,
         shape=_shape(seen / usual) if len(seen) else np.ones(len(_SCORES)),
-        unit=_common_unit(seen) if len(seen) else 0.0,
+        unit=common_unit(seen),
         sigma=root_mean_square(history.values - np.nanmean(history.values)),
     )
 

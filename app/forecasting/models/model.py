@@ -19,12 +19,14 @@ from pydantic import (
 )
 from pydantic_core import core_schema
 
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, Integers
+from app.forecasting.distributions import AtSlots
 from app.forecasting.models.history import (
     History,
 )
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.preprocessing.anomalies import Finding, find_repairs
+from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.results import Candidate, Coefficient, ModelSummary, Notice
 
 
@@ -62,13 +64,31 @@ class Model(ABC):
         """What one unit of each regressor adds, on the history's scale."""
         return {}
 
+    def warnings(self, history: History) -> list[Notice]:
+        """Which regressors it left out, and why."""
+        return []
+
+    def calendar_effects(self, history: History, centre: Floats) -> dict[str, Floats]:
+        """By name, what each holiday or other calendar effect adds to the forecast `centre`."""
+        effects, ahead = self.regressor_effects(), history.regressors[:, len(history.values) :]
+        rows = dict(zip(history.names, ahead, strict=True))
+        return {name: effects.get(name, 0.0) * rows[name] for name in history.holiday_names}
+
+    def seasons(self, history: History) -> tuple[float, ...]:
+        """Those of the history's seasons that it uses."""
+        return usable_seasons(history.seasons, history.values)
+
     def lag_polynomials(self) -> LagPolynomials:
         return LagPolynomials()
 
     def anomalies(self, history: History) -> list[Finding]:
         """What is out of line in the history. Only `auto` also sets it aside."""
         rest = history.values - history.effect(self.regressor_effects(), len(history.values))
-        return find_repairs(rest, history.seasons).findings(rest)
+        return find_repairs(rest, history.seasons, history.timeline).findings(rest)
+
+    def outages(self, history: History) -> list[Finding]:
+        """The stretches that it has set aside."""
+        return []
 
 
 Fitted = TypeVar("Fitted", bound=Model)
@@ -109,8 +129,35 @@ class Wrapper(Model):
     def regressor_effects(self) -> dict[str, float]:
         return self.inner.regressor_effects()
 
+    def warnings(self, history: History) -> list[Notice]:
+        return self.inner.warnings(history)
+
+    def seasons(self, history: History) -> tuple[float, ...]:
+        return self.inner.seasons(history)
+
+    def outages(self, history: History) -> list[Finding]:
+        found = self.inner.outages(history) and self.anomalies(history)
+        return [finding for finding in found if finding.kind == "outage"]
+
     def lag_polynomials(self) -> LagPolynomials:
         return self.inner.lag_polynomials()
+
+    def predict_at_slots(self, view: History, slots: Integers, length: int) -> Prediction:
+        """`inner`'s prediction of a `view` in which step t of the series has the place `slots[t]`.
+
+        The first `length` steps are the series' past.
+        """
+        past, ahead = slots[:length], slots[length:] - len(view.values)
+        prediction = self.inner.predict(view, int(ahead.max(initial=-1)) + 1)
+        steps = np.minimum(np.arange(len(ahead)), len(prediction.impulse) - 1)
+        sums = prediction.sum_variances
+        return prediction._replace(
+            fitted=prediction.fitted[past],
+            deviations=prediction.deviations[past],
+            future=AtSlots(prediction.future, ahead),
+            impulse=prediction.impulse[steps],
+            sum_variances=sums and (lambda: sums()[steps]),
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,9 @@ class RandomWalk(Model):
     def refit(self, history: History) -> Model:
         return fit_random_walk(history.values, self.lag, with_drift=self.drift is not None)
 
+    def seasons(self, history: History) -> tuple[float, ...]:
+        return tuple(season for season in history.seasons if round(season) == self.lag)
+
     def describe(self) -> ModelSummary:
         table = [] if self.drift is None else coefficient_table(["drift"], [self.drift / self.lag])
         if self.lag == 1:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.distributions import Distribution, Normal
+from app.forecasting.distributions import Distribution, Normal, Shifted
 from app.forecasting.kernels.criteria import criteria, gaussian_fit
 from app.forecasting.results import Candidate
 
@@ -40,6 +40,22 @@ class Prediction(NamedTuple):
     # For a model that knows better than `impulse` how its errors add up: the variance of their
     # sum through each step, in any unit. A function, since few callers ask for sums.
     sum_variances: Callable[[], Floats] | None = None
+
+    def plus(self, effect: Floats) -> "Prediction":
+        """With `effect` added, which runs over the history and the horizon."""
+        n = len(self.fitted)
+        return self._replace(
+            fitted=self.fitted + effect[:n], future=Shifted(self.future, effect[n:])
+        )
+
+    def times(self, factors: Floats) -> "Prediction":
+        """Multiplied by `factors`, which run over the history and the horizon."""
+        past, ahead = factors[: len(self.fitted)], factors[len(self.fitted) :]
+        return self._replace(
+            fitted=self.fitted * past,
+            deviations=self.deviations * past,
+            future=self.future.times(ahead),
+        )
 
     def preceded_by(self, skipped: int) -> "Prediction":
         """For a history with `skipped` earlier points, of which nothing is predicted."""

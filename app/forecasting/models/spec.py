@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -14,10 +14,18 @@ from pydantic import (
 
 from app.forecasting.models.history import History
 from app.forecasting.models.model import Fit
+from app.forecasting.preprocessing.events import (
+    MOST_DATES,
+    MOST_EVENT_COLUMNS,
+    MOST_EVENTS,
+    Event,
+    Exclusion,
+)
 from app.forecasting.preprocessing.holidays import check_place
 from app.forecasting.preprocessing.transforms import TransformName
 from app.settings import Limits
 
+Fill = Literal["none", "last", "zero", "forecast"]
 SeasonLength = Annotated[float, Field(ge=1, le=1_000_000)]
 Bound = Annotated[float, Field(ge=-1e100, le=1e100)]
 
@@ -39,6 +47,9 @@ class Spec(BaseModel, ABC):
     transform: TransformName = "none"
     floor: Bound | None = Field(default=None, description="No forecast or bound is lower.")
     ceiling: Bound | None = Field(default=None, description="No forecast or bound is higher.")
+    exclude: list[Exclusion] = Field(
+        default=[], max_length=MOST_DATES, description="Times to treat as gaps."
+    )
 
     @model_validator(mode="after")
     def _bounds_are_in_order(self) -> Self:
@@ -61,9 +72,27 @@ class RegressionSpec(Spec):
 
     holidays: str | None = Field(
         default=None,
-        pattern=r"^[A-Z]{2,3}(-[A-Za-z0-9 ]{1,30})?$",
+        max_length=40,
         description="A country or region whose public holidays become regressors: US, DE-BY.",
     )
+    events: list[Event] = Field(
+        default=[], max_length=MOST_EVENTS, description="Your own recurring days, past and future."
+    )
+    fill_future_regressors: Fill = Field(
+        default="none",
+        description="Where future values are missing: refuse, repeat the last, take zero, or "
+        "forecast them.",
+    )
+
+    @field_validator("events")
+    @classmethod
+    def _events_are_few_enough(cls, events: list[Event]) -> list[Event]:
+        if (count := sum(1 + event.before + event.after for event in events)) > MOST_EVENT_COLUMNS:
+            raise ValueError(
+                f"the events and the steps around them are {count} effects, over the limit of "
+                f"{MOST_EVENT_COLUMNS}"
+            )
+        return events
 
     @field_validator("holidays")
     @classmethod

@@ -10,78 +10,29 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
-from app.forecasting.distributions import Restored
-from app.forecasting.models.history import NO_REGRESSORS, History, dropped_warnings
-from app.forecasting.models.model import AnyModel, Model
+from app.forecasting.distributions import Normal, Restored
+from app.forecasting.models.history import History
+from app.forecasting.models.model import AnyModel
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.models.spec import RegressionSpec, Spec
 from app.forecasting.models.wrappers.late_start import fit_from_first_value
-from app.forecasting.preprocessing.holidays import holiday_columns
-from app.forecasting.preprocessing.seasons import season_lengths
-from app.forecasting.preprocessing.transforms import Transform, choose_transform
+from app.forecasting.pipeline.old_records import upgraded
+from app.forecasting.pipeline.preparation import Preparation, leak_warnings, prepare
 from app.forecasting.results import Candidate, Notice
-from app.forecasting.series.series import Series, padded, quoted
+from app.forecasting.series.series import Series, quoted
 
-
-@dataclass(frozen=True, kw_only=True)
-class Preparation:
-    """How a series becomes the history that its model sees."""
-
-    transform: Transform
-    seasons: tuple[float, ...]
-    regressors: tuple[str, ...]
-    place: str | None = None  # Whose holidays count,
-    holidays: tuple[str, ...] = ()  # and which of them the history has.
-
-    def history(self, series: Series, budget: Budget, horizon: int = 0) -> History:
-        values, regressors, n = (
-            self.transform.apply(series.values),
-            NO_REGRESSORS,
-            len(series.values),
-        )
-        if self.regressors:
-            regressors = _regressor_rows(series, self.regressors, horizon)
-            values = np.where(np.isnan(regressors[:, :n]).any(axis=0), np.nan, values)
-            regressors = np.nan_to_num(regressors)
-        if not n or np.isnan(np.fmax.reduce(values)):
-            raise InvalidInput(
-                "Expected at least one number in the series"
-                f"{' where all regressors are known' if self.regressors else ''}, but found none.",
-                code="no_values",
-            )
-        if self.place and self.holidays:
-            dummies = holiday_columns(series, self.place, n + horizon, self.holidays)
-            regressors = np.array([*regressors, *dummies.values()])
-        names, has_zero = self.regressors + self.holidays, self.transform.keeps_zero
-        return History(values, budget, self.seasons, series.timeline, names, regressors, has_zero)
-
-
-def _holidays_seen(series: Series, place: str | None) -> tuple[str, ...]:
-    """Only a holiday that fell on a known value can have its effect estimated."""
-    if place is None or not len(series.values):
-        return ()
-    is_known, columns = ~np.isnan(series.values), holiday_columns(series, place, len(series.values))
-    seen = (name for name, column in columns.items() if column[is_known].any())
-    return tuple(name for name in seen if name not in series.regressors)
-
-
-def _regressor_rows(series: Series, names: tuple[str, ...], horizon: int) -> np.ndarray:
-    n, nothing = len(series.values), np.empty(0)
-    rows = np.array([padded(series.regressors.get(name, nothing), n + horizon) for name in names])
-    if lacking := [name for name, row in zip(names, rows, strict=True) if np.isnan(row[n:]).any()]:
-        raise InvalidInput(
-            f"Expected future values of {quoted(lacking)} for all {horizon} steps of the horizon. "
-            "Give them in future_regressors, or shorten the horizon.",
-            code="missing_future_regressors",
-        )
-    return rows
+KEEP_THE_SIGN = (
+    "auto",
+    "global",
+    "pretrained",
+)  # They give a non-negative series no negative value.
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedModel:
     """Everything estimated from a series. With that series, or a longer one, it gives forecasts."""
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     type: str
     preparation: Preparation
     model: AnyModel
@@ -91,28 +42,31 @@ class FittedModel:
     is_fallback: bool
     selected_at: int  # The series' length when the form was chosen,
     estimated_at: int  # and when the coefficients were last estimated.
+    is_outdated: bool = False  # An earlier release chose it, by a method that has since changed.
 
     def predict(self, series: Series, horizon: int, budget: Budget) -> tuple[History, Prediction]:
         """Filter the series with the estimates held fixed. Both are on the transform's scale."""
         history = self.preparation.history(series, budget, horizon)
         prediction = self.model.predict(history, horizon)
         budget.check()
-        return history, prediction
+        return history, _doubting_exact_fits(history, prediction)
 
     def outcomes(self, series: Series, prediction: Prediction) -> Restored:
         """The prediction's future, in the series' own units and within its bounds."""
-        floor = self.floor
-        if floor is None and self.type == "auto" and np.fmin.reduce(series.values) >= 0:
-            floor = 0.0
-        return Restored(prediction.future, self.preparation.transform, floor, self.ceiling)
+        is_non_negative = (
+            self.floor is None
+            and self.type in KEEP_THE_SIGN
+            and bool(np.fmin.reduce(series.values) >= 0)
+        )
+        transform = self.preparation.transform
+        return Restored(prediction.future, transform, self.floor, self.ceiling, is_non_negative)
 
     def refit(self, series: Series, budget: Budget) -> "FittedModel":
-        history, warnings = self.preparation.history(series, budget), self.warnings
+        history = self.preparation.history(series, budget)
         model = self.model.refit(history)
         budget.check()
-        if (unused := _unused(model, history)) != _unused(self.model, history):
-            warnings = [warning for warning in warnings if warning["code"] != "regressor_dropped"]
-            warnings += dropped_warnings(history, unused)
+        warnings = [warning for warning in self.warnings if warning["code"] != "regressor_dropped"]
+        warnings += model.warnings(history)
         return replace(self, model=model, warnings=warnings, estimated_at=len(series.values))
 
     def to_record(self) -> bytes:
@@ -120,15 +74,22 @@ class FittedModel:
 
     @staticmethod
     def from_record(record: bytes) -> "FittedModel":
-        return _RECORD.validate_python(orjson.loads(record))
+        return _RECORD.validate_python(upgraded(orjson.loads(record)))
 
 
 _RECORD = TypeAdapter(FittedModel)
 
 
-def _unused(model: Model, history: History) -> list[int]:
-    effects = model.regressor_effects()
-    return [i for i, name in enumerate(history.names) if not effects.get(name)]
+def _doubting_exact_fits(history: History, prediction: Prediction) -> Prediction:
+    """A few points can fit exactly by chance, so the fewer they are, the wider the future."""
+    values, sigma = history.values, prediction.likelihood.sigma
+    lowest, highest = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    size = highest - lowest or (abs(highest) if history.has_zero else 1.0)
+    if not sigma <= 1e-8 * size or not np.nanmax(prediction.deviations, initial=0) <= 1e-8 * size:
+        return prediction
+    centre = prediction.future.median()
+    deviations = 2 * size / history.observations**2 * np.sqrt(np.arange(1, len(centre) + 1))
+    return prediction._replace(future=Normal(centre, deviations), impulse=np.ones(len(centre)))
 
 
 def fit(
@@ -145,16 +106,7 @@ def fit(
             f"{quoted(list(series.regressors))}. Leave them out, or use auto or sarimax.",
             code="regressors_not_supported",
         )
-    seasons = season_lengths(series, spec.season_length)
-    transform = choose_transform(spec.transform, series.values, round(min(seasons, default=1)))
-    place = spec.holidays if isinstance(spec, RegressionSpec) else None
-    preparation = Preparation(
-        transform=transform,
-        seasons=seasons,
-        regressors=tuple(series.regressors),
-        place=place,
-        holidays=_holidays_seen(series, place),
-    )
+    preparation = prepare(spec, series)
     history = preparation.history(series, budget, horizon)
     outcome = fit_from_first_value(history, spec.fit)
     budget.check()
@@ -164,7 +116,7 @@ def fit(
         model=outcome.model,
         floor=spec.floor,
         ceiling=spec.ceiling,
-        warnings=outcome.warnings,
+        warnings=outcome.model.warnings(history) + outcome.warnings + leak_warnings(series),
         is_fallback=outcome.is_fallback,
         selected_at=len(series.values),
         estimated_at=len(series.values),

@@ -11,7 +11,7 @@ import numpy as np
 
 from app.errors import ForecastdError, InvalidInput
 from app.forecasting.budget import Budget
-from app.forecasting.models.auto.zeros import is_sparse, launch
+from app.forecasting.models.auto.zeros import has_ended, is_sparse, launch
 from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.models.spec import Spec
@@ -69,14 +69,16 @@ def refresh(
     budget: Budget,
 ) -> Refreshed:
     """Bring a series' forecast up to date. What goes wrong with it goes into its result."""
-    decision = _forced(previous, mode)
-    fitted = previous.fitted if previous and not previous.has_moved else None
+    decision = _forced(spec, series, previous, mode)
+    fitted = previous.fitted if previous else None
     predicted, spikes = None, []
     try:
         if previous and fitted and (decision is None or decision.action in ("advance", "refit")):
             try:
                 # Without future regressors, the model can still be brought up to date.
-                horizon = options.horizon if _covers(series, options.horizon) else 0
+                horizon, preparation = options.horizon, fitted.preparation
+                if preparation.fill == "none" and preparation.lacking_regressors(series, horizon):
+                    horizon = 0
                 advanced = fitted.predict(series, horizon, budget)
                 errors = _recent_errors(*advanced, previous.length)
                 spikes = _spikes(errors, previous.length, len(series.values))
@@ -109,7 +111,9 @@ def refresh(
     return Refreshed(fitted, result)
 
 
-def _forced(previous: Previous | None, mode: Action | Literal["auto"]) -> Decision | None:
+def _forced(
+    spec: Spec, series: Series, previous: Previous | None, mode: Action | Literal["auto"]
+) -> Decision | None:
     """The decision, if it does not depend on the new points."""
     if previous is None:
         return Decision("select", "There is no earlier fit of this spec to this series.")
@@ -117,6 +121,10 @@ def _forced(previous: Previous | None, mode: Action | Literal["auto"]) -> Decisi
         return Decision("select", "The series failed in the run before.")
     if previous.has_moved:
         return Decision("reselect", "Points were added before the start of the series.")
+    if not previous.fitted.preparation.follows(spec, series):
+        return Decision("reselect", "The series has other regressors, events or exclusions now.")
+    if previous.fitted.is_outdated and mode == "auto":
+        return Decision("reselect", "An earlier release chose the model, by another method.")
     return None if mode == "auto" else Decision(mode, f"The run's mode is {mode}.")
 
 
@@ -164,7 +172,7 @@ def _change_of_kind(now: History, selected_at: int) -> str | None:
     then = now._replace(values=now.values[:selected_at])
     if usable_seasons(now.seasons, now.values) != usable_seasons(then.seasons, then.values):
         return "The series has become long enough for a season."
-    if is_sparse(now) != is_sparse(then):
+    if (is_sparse(now), has_ended(now)) != (is_sparse(then), has_ended(then)):
         return "The series has ended or become sparse, or has stopped being so."
     return None
 
@@ -189,14 +197,6 @@ def drift(errors: list[float]) -> str | None:
     if square ** (1 / 3) - (1 - variance) > DRIFT * math.sqrt(variance):
         return f"Drift: the last {count} errors were much larger than the model expects."
     return None
-
-
-def _covers(series: Series, horizon: int) -> bool:
-    n = len(series.values)
-    return all(
-        np.count_nonzero(~np.isnan(column[n : n + horizon])) == horizon
-        for column in series.regressors.values()
-    )
 
 
 def _recent_errors(history: History, prediction: Prediction, known: int) -> dict[int, float]:

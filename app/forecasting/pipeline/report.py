@@ -16,6 +16,7 @@ from app.forecasting.pipeline.adjustment import Adjusted, Adjustment
 from app.forecasting.pipeline.components import components
 from app.forecasting.pipeline.decisions import Decisions
 from app.forecasting.pipeline.fitting import FittedModel
+from app.forecasting.preprocessing.anomalies import Finding
 from app.forecasting.results import (
     Anomaly,
     Candidate,
@@ -89,11 +90,15 @@ def report(
     result: Result = {
         "id": series.id,
         "status": "fallback" if fitted.is_fallback else "ok",
-        "model": _summary(fitted),
+        "model": _summary(fitted, series, history),
         "metrics": metrics,
         "origin": series.timestamp(len(series.values) - 1),
         "forecast": ahead,
-        "warnings": fitted.warnings + _data_warnings(series, history, ahead),
+        "warnings": [
+            *fitted.warnings,
+            *fitted.preparation.warnings(series, history, options.horizon),
+            *_interval_warnings(ahead),
+        ],
     }
     if adjustment:
         result["adjustment"] = adjustment.shift
@@ -120,7 +125,7 @@ def report(
             ma=ma,
         )
     if "anomalies" in options.include:
-        result["anomalies"] = _anomalies(fitted, series, history)
+        result["anomalies"] = _anomalies(fitted.model.anomalies(history), fitted, series, history)
     if "components" in options.include:
         result["components"] = components(fitted, series, ahead["point"], budget)
     if options.history:
@@ -153,18 +158,17 @@ def _add_decisions(result: Result, decisions: Decisions, options: ForecastOption
         result["paths"] = decisions.paths(options.paths)
 
 
-def _data_warnings(series: Series, history: History, ahead: Forecast) -> list[Notice]:
+def _interval_warnings(ahead: Forecast) -> list[Notice]:
     warnings = []
-    if series.regressors and (lost := np.isfinite(series.values).sum() - history.observations):
-        message = f"{lost} values lack a regressor, so they were treated as gaps."
-        warnings.append(notice("regressor_gaps", message))
     if ahead["intervals"] and math.isnan(ahead["intervals"][0]["lower"].max()):
         message = "The data is too sparse to give a variance, so bounds are null."
         warnings.append(notice("no_intervals", message))
     return warnings
 
 
-def _anomalies(fitted: FittedModel, series: Series, history: History) -> list[Anomaly]:
+def _anomalies(
+    findings: list[Finding], fitted: FittedModel, series: Series, history: History
+) -> list[Anomaly]:
     invert = fitted.preparation.transform.invert
     return [
         {
@@ -173,8 +177,9 @@ def _anomalies(fitted: FittedModel, series: Series, history: History) -> list[An
             "timestamp": series.timestamp(at),
             "value": float(series.values[at]),
             "size": float(series.values[at] - invert(history.values[at : at + 1] - size)[0]),
+            "length": length,
         }
-        for at, kind, size in fitted.model.anomalies(history)
+        for at, kind, size, length in findings
     ]
 
 
@@ -184,10 +189,12 @@ def standardised_residuals(history: History, prediction: Prediction) -> Floats:
     return (history.values - prediction.fitted) / deviations
 
 
-def _summary(fitted: FittedModel) -> ModelSummary:
+def _summary(fitted: FittedModel, series: Series, history: History) -> ModelSummary:
     summary, transform = fitted.model.describe(), fitted.preparation.transform
     summary["type"] = summary["type"] if fitted.is_fallback else fitted.type
-    summary["season_length"], summary["transform"] = fitted.preparation.seasons, transform.name
+    summary["season_length"], summary["transform"] = fitted.model.seasons(history), transform.name
+    if outages := fitted.model.outages(history):
+        summary["set_aside"] = _anomalies(outages, fitted, series, history)
     if transform.name == "boxcox":
         summary["boxcox_lambda"] = transform.power
     return summary
@@ -211,5 +218,6 @@ def _metrics(series: Series, history: History, prediction: Prediction, one_step:
         "mape": mape,
         "smape": smape,
         "mase": mase,
+        "mase_lag": history.season,
         "bias": bias,
     }

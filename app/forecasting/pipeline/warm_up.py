@@ -3,12 +3,14 @@
 import numpy as np
 
 from app.forecasting.budget import Budget
+from app.forecasting.kernels.baseline import moving_mean
 from app.forecasting.kernels.criteria import error_sums, mean_errors
 from app.forecasting.models import FAMILIES
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.pipeline.fitting import fit
 from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.series.series import Series
+from app.forecasting.series.timeline import Timeline
 from app.settings import Limits
 
 POINTS = 30  # Too few for a neural network, whose library is slow to import.
@@ -27,6 +29,10 @@ def warm_up() -> None:
         report(
             fitted.refit(series, budget), series, ForecastOptions(1, include=["components"]), budget
         )
+    # Dates bring the calendar, and a zero the search for outages.
+    days = np.where(np.arange(4 * POINTS) == POINTS, 0, np.resize(values, 4 * POINTS))
+    fit(FAMILIES["auto"](type="auto"), Series("warm-up", days, Timeline("day", 1, 0)), budget)
+    moving_mean(values, 1)
     # Backtests and accuracy call these two on their own.
     groups = np.zeros(POINTS, np.int64)
     mean_errors(error_sums(values, values[np.newaxis], values, np.empty(0), groups, 1)[0])

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
+from app.errors import InvalidInput
 from app.forecasting.kernels.autoregression import autoregress
-from tests.forecasts import coefficients, run
+from app.forecasting.pipeline.fitting import fit
+from tests.forecasts import budget, coefficients, run, series_of, spec_of
 
 DAILY = {"start": "2018-01-01", "frequency": "D"}
 WEEK = np.array([1, 0.9, 0.95, 1, 1.3, 1.6, 1])
@@ -95,5 +97,9 @@ def test_autoreg_does_not_take_the_rising_end_of_a_week_for_growth():
     values[6::7] = np.nan
     point = run({"type": "autoreg"}, values[:1_000], 28, **DAILY)["forecast"]["point"]
     assert np.nanmean(np.abs(point - values[1_000:])) < 15
+    spec, series = spec_of({"type": "autoreg", "lags": 1}), series_of(values, **DAILY)
+    complete = fit(spec, series_of(shop(300), **DAILY), budget())[0]
+    with pytest.raises(InvalidInput, match="does not hold after the gaps"):
+        complete.refit(series, budget())
     refused = run({"type": "autoreg", "lags": 1}, values[:1_000], 28, **DAILY)
     assert "does not hold after the gaps" in refused["error"]["message"]

@@ -71,3 +71,14 @@ def test_the_outside_cases_get_their_expected_outcome(kind, client, outside_data
         assert timestamps == expect.get("timestamps", timestamps), name
         assert "first_timestamp" not in expect or timestamps[0] == expect["first_timestamp"], name
         assert result["warnings"] or not expect.get("warning"), name
+
+
+def test_pmdarima_is_not_asked_to_forecast_a_constant():
+    result = run({"type": "auto_arima", "estimator": "pmdarima"}, [7] * 30)
+    assert result["forecast"]["point"] == pytest.approx([7] * 6)
+
+
+@pytest.mark.parametrize("order", [[2, 2, 2], [3, 1, 3], [4, 0, 1], [2, 0, 2]])
+def test_sarimax_on_an_exact_line_has_bounds_at_every_step(order):
+    ahead = run({"type": "sarimax", "order": order}, 3.0 + 2 * np.arange(60), 400)["forecast"]
+    assert (ahead["intervals"][1]["upper"] >= ahead["point"]).all()

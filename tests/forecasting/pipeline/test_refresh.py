@@ -125,8 +125,10 @@ def test_a_season_is_taken_up_as_soon_as_it_can_be():
 
 def test_a_launch_and_an_end_lead_to_a_new_search():
     sales = np.random.default_rng(0).normal(100, 5, 40)
-    results = live(np.r_[np.zeros(200), sales, np.zeros(8)], 200)
+    results = live(np.r_[np.zeros(200), sales, np.zeros(75)], 200)
     assert results[12]["forecast"]["point"] == pytest.approx([100] * 4, abs=6)
+    unsure = results[45]["forecast"]["intervals"][0]
+    assert (unsure["lower"][0], unsure["upper"][0]) == (0, pytest.approx(105, abs=8))
     assert not results[-1]["forecast"]["intervals"][0]["upper"].any()
 
 

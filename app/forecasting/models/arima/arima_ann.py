@@ -18,7 +18,7 @@ from app.forecasting.models.history import History
 from app.forecasting.models.model import AnyModel, Fit, LagPolynomials, Model, with_sigma
 from app.forecasting.models.prediction import Likelihood, Prediction
 from app.forecasting.models.spec import RegressionSpec
-from app.forecasting.results import ModelSummary, notice
+from app.forecasting.results import ModelSummary, Notice, notice
 
 PATHS = 1_000
 TRAINING_POINTS = 3_000  # Training cannot be interrupted, so its size is bounded.
@@ -101,6 +101,9 @@ class Hybrid(Model):
         summary, network = self.linear.describe(), self.network
         summary["name"] += f" + ANN({2 * network.lags},{len(network.hidden_biases)})"
         return summary
+
+    def warnings(self, history: History) -> list[Notice]:
+        return self.linear.warnings(history)
 
     def regressor_effects(self) -> dict[str, float]:
         return self.linear.regressor_effects()

@@ -27,7 +27,7 @@ from app.forecasting.models.arima.sarimax import (
 )
 from app.forecasting.models.arima.search_sample import bridged, latest
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Fit, Model
+from app.forecasting.models.model import Fit, Model, with_sigma
 from app.forecasting.models.naive import fit_random_walk
 from app.forecasting.models.prediction import Likelihood
 from app.forecasting.models.side_process import run_aside
@@ -77,7 +77,8 @@ class AutoArimaSpec(RegressionSpec):
     estimator: Literal["native", "pmdarima"] = "native"
 
     def fit(self, history: History) -> Fit:
-        if self.estimator == "pmdarima":
+        # pmdarima gives a constant series a model without a mean, which forecasts zero.
+        if self.estimator == "pmdarima" and np.nanmin(history.values) < np.nanmax(history.values):
             return self._search_with_pmdarima(history)
         return fit_on_local_clock(history, self._fit)
 
@@ -100,8 +101,11 @@ class AutoArimaSpec(RegressionSpec):
         warnings = [*fits[-1].warnings, notice("fourier_seasons", message)]
         return replace(fits[-1], model=model, warnings=warnings)
 
-    def search(self, history: History, season: int) -> Fit:
-        """The best ARIMA with this one season, which is 1 for none."""
+    def search(self, history: History, season: int, *, is_exact: bool = True) -> Fit:
+        """The best ARIMA with this one season, which is 1 for none.
+
+        Unless `is_exact`, a long series keeps the coefficients found on its search sample.
+        """
         recent = latest(history, season)
         n, (d, D) = recent.observations, self.differencing(recent, season)
         cycles = n // season if season > 1 else 0
@@ -145,8 +149,13 @@ class AutoArimaSpec(RegressionSpec):
             warnings = [notice("too_short", reason)]
             return Fit(fit_random_walk(history.values), warnings, True, candidates)
         model = from_estimate(searched, form_of(table[best]), estimates)
-        model = model if searched is history else model.refit(history)
-        return Fit(model, model.warnings(history), False, candidates)
+        if searched is not history:
+            model = (
+                model.refit(history)
+                if is_exact
+                else with_sigma(replace(model, sigma=np.nan), history)
+            )
+        return Fit(model, [], False, candidates)
 
     def differencing(self, history: History, season: int) -> tuple[int, int]:
         """d and D, tested on what the regressors leave unexplained."""
@@ -201,7 +210,7 @@ class AutoArimaSpec(RegressionSpec):
             )
             for form, fit in zip(forms, fits, strict=True)
         ]
-        return Fit(model, model.warnings(history), False, lambda: candidates)
+        return Fit(model, [], False, lambda: candidates)
 
 
 def candidate_of(form: Form, likelihood: Likelihood, rejected: str | None) -> Candidate:

@@ -119,7 +119,10 @@ class Arima(Model):
         )
 
     def predict(self, history: History, horizon: int) -> Prediction:
-        paths = self.filter(history, horizon)
+        expected, variances, impulse = self.filter(history, horizon)
+        # Near a unit root, rounding can take a variance below what the future errors alone give.
+        least = np.append(np.zeros(len(history.values)), np.cumsum(impulse * impulse))
+        paths = expected, np.maximum(variances, least), impulse
         return normal_prediction(history.values, *paths, self.sigma, self.parameters)
 
     def refit(self, history: History) -> "Arima":
@@ -296,4 +299,4 @@ class SarimaxSpec(RegressionSpec):
             arguments = (history.values, columns[kept], form.order)
             found = run_aside(history.budget, fit_with_statsmodels, *arguments)
             model = from_library(history, form, found, kept)
-        return Fit(model, model.warnings(history))
+        return Fit(model)

@@ -70,7 +70,7 @@ class SarimaxGridSpec(RegressionSpec):
             )
         return Fit(
             best,
-            best.warnings(history),
+            [],
             candidates=lambda: [_candidate(history, trial) for trial in trials],
         )
 

@@ -1,25 +1,28 @@
 """The default model: regressors' effects, repairs to the history, and a combination of models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from app.forecasting.distributions import Hedged
+from app.forecasting.arrays import Floats
 from app.forecasting.kernels.criteria import gaussian_fit
+from app.forecasting.models.auto.closures import Closures, find_closures
 from app.forecasting.models.auto.combination import Combination
-from app.forecasting.models.auto.members import combine
+from app.forecasting.models.auto.effects import fit_effects, given_names
 from app.forecasting.models.auto.patterns import exact_pattern, second_cycle
-from app.forecasting.models.auto.regression import Regression, fit_regression
-from app.forecasting.models.auto.zeros import is_sparse, launch
+from app.forecasting.models.auto.recipes import combine
+from app.forecasting.models.auto.regression import Regression
+from app.forecasting.models.auto.surprises import with_surprises
+from app.forecasting.models.auto.zeros import has_ended, is_sparse, launch
 from app.forecasting.models.history import History
-from app.forecasting.models.intermittent import fit_intermittent
+from app.forecasting.models.intermittent import Intermittent, common_unit, fit_intermittent
 from app.forecasting.models.model import AnyModel, Fit, Model
 from app.forecasting.models.naive import RandomWalk, fit_random_walk
 from app.forecasting.models.prediction import Likelihood, Prediction
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.models.wrappers.local_clock import fit_on_local_clock
-from app.forecasting.models.wrappers.seasonally_adjusted import with_effect
+from app.forecasting.models.wrappers.open_steps import OpenSteps, blank_phases, fit_open_steps
 from app.forecasting.preprocessing.anomalies import Finding, Repairs, find_repairs
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.results import ModelSummary, Notice, notice
@@ -31,40 +34,46 @@ MODELLED_POINTS, MODELLED_CYCLES = 4_000, 8  # Older points would add time, and 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Model):
     kind: str = "auto"
+    closures: Closures = field(default_factory=Closures)
     regression: Regression
     repairs: Repairs
-    skipped: int
+    skipped: int  # The first points, which `inner` does not see.
     inner: AnyModel
 
+    def _plain(self, history: History, horizon: int) -> tuple[History, Floats]:
+        """The series without closures and effects; and the effects, through the horizon."""
+        effect = self.regression.effect(history, len(history.values) + horizon)
+        return history.of(
+            self.regression.taken_from(self.closures.blanked(history), effect)
+        ), effect
+
     def predict(self, history: History, horizon: int) -> Prediction:
-        n, skipped = len(history.values), self.skipped
-        effect = self.regression.effect(history, n + horizon)
-        repaired = self.repairs.apply(history.values - effect[:n])
-        prediction = self.inner.predict(history.of(repaired).after(skipped), horizon)
-        prediction = prediction.preceded_by(skipped)
-        if self.repairs.shifts:
-            fitted = self.repairs.at_own_levels(prediction.fitted)
-            upper = self.repairs.at_own_levels(prediction.fitted + prediction.deviations)
+        n, repairs, (plain, effect) = (
+            len(history.values),
+            self.repairs,
+            self._plain(history, horizon),
+        )
+        repaired = plain.of(repairs.apply(plain.values)).after(self.skipped)
+        prediction = self.inner.predict(repaired, horizon).preceded_by(self.skipped)
+        if repairs.shifts:
+            fitted = repairs.at_own_levels(prediction.fitted)
+            upper = repairs.at_own_levels(prediction.fitted + prediction.deviations)
             prediction = prediction._replace(fitted=fitted, deviations=upper - fitted)
-        if n - 1 in self.repairs.spikes:  # It may yet prove to be the start of a shift.
-            size = float(history.values[-1] - effect[n - 1] - repaired[-1])
-            prediction = prediction._replace(future=Hedged(prediction.future, size))
-        if history.names:
-            prediction = with_effect(prediction, effect)
+        prediction = with_surprises(prediction, repairs, plain)
+        if not self.regression.is_empty:
+            prediction = self.regression.put_back(prediction, effect)
+        if self.closures.names or self.closures.phases:
+            is_open = ~self.closures.mask(history, n + horizon)
+            prediction = prediction.times(is_open.astype(np.float64))
+            was_open = ~is_open[: self.closures.since] & (
+                history.values[: self.closures.since] != 0
+            )
+            prediction.fitted[: self.closures.since][was_open] = np.nan
         _, sigma, count = gaussian_fit(history.values, prediction.fitted, np.ones(n), np.nan)
         return prediction._replace(likelihood=Likelihood(np.nan, sigma, count))
 
     def refit(self, history: History) -> Model:
-        if not isinstance(self.inner, Combination):
-            return _select(history)
-        skipped = _first_relevant(history)
-        regression = _regression(history, skipped)
-        rest = regression.taken_from(history)
-        if not self.inner.scale.takes(rest.values[skipped:]):
-            return _select(history)
-        repairs = find_repairs(rest.values, rest.seasons)
-        inner = self.inner.refit(rest.of(repairs.apply(rest.values)).after(skipped))
-        return Auto(regression=regression, repairs=repairs, skipped=skipped, inner=inner)
+        return _fit(history, self.inner)
 
     def describe(self) -> ModelSummary:
         summary = self.inner.describe()
@@ -72,13 +81,42 @@ class Auto(Model):
             "members", [{"type": summary["type"], "name": summary["name"], "weight": 1}]
         )
         summary["coefficients"] = summary["coefficients"] + self.regression.table()
+        if self.closures.labels:
+            summary["closed"] = list(self.closures.labels)
         return summary
 
-    def regressor_effects(self) -> dict[str, float]:
-        return self.regression.effects
+    def warnings(self, history: History) -> list[Notice]:
+        return [
+            notice("regressor_dropped", f"{name!r} {reason}, so it was left out.")
+            for name, reason in self.regression.dropped.items()
+            if name not in self.closures.names
+        ]
+
+    def calendar_effects(self, history: History, centre: Floats) -> dict[str, Floats]:
+        parts = self.regression.calendar_parts(history, centre)
+        n, shut = (
+            len(history.values),
+            self.closures.by_name(history, len(history.values) + len(centre)),
+        )
+        if names := [name for name in shut if name in history.holiday_names]:
+            others = tuple(name for name in self.closures.when_on if name not in names)
+            opened = replace(self, closures=replace(self.closures, when_on=others))
+            lost = opened.predict(history, len(centre)).future.median() - centre
+            count = np.maximum(np.sum([shut[name][n:] for name in names], axis=0), 1)
+            parts |= {name: parts[name] - lost * shut[name][n:] / count for name in names}
+        return parts
+
+    def seasons(self, history: History) -> tuple[float, ...]:
+        if isinstance(self.inner, Intermittent):
+            return (float(len(self.regression.season)),) * bool(self.regression.season)
+        return self.inner.seasons(history.after(self.skipped))
 
     def anomalies(self, history: History) -> list[Finding]:
-        return self.repairs.findings(self.regression.taken_from(history).values)
+        return self.repairs.findings(self._plain(history, 0)[0].values)
+
+    def outages(self, history: History) -> list[Finding]:
+        found = self.anomalies(history) if self.repairs.outages else []
+        return [finding for finding in found if finding.kind == "outage"]
 
 
 def _first_relevant(history: History) -> int:
@@ -87,37 +125,51 @@ def _first_relevant(history: History) -> int:
     return max(history.start_of_latest(count), launch(history))
 
 
-def _regression(history: History, skipped: int) -> Regression:
-    """None for sparse demand, whose zeros would be lost in taking effects out."""
-    if not history.names or is_sparse(history.after(skipped)):
-        return Regression()
-    return fit_regression(history.after(launch(history)))
-
-
-def _select(history: History) -> Auto:
-    skipped, repairs = _first_relevant(history), Repairs()
-    regression = _regression(history, skipped)
-    rest = regression.taken_from(history)
-    recent = rest.after(skipped)
-    inner: Model | None = exact_pattern(recent) or second_cycle(recent)
-    if inner is None and is_sparse(recent):
-        inner = fit_intermittent(recent)
-    elif inner is None and recent.observations < FEWEST_POINTS:
-        inner = fit_random_walk(recent.values)
+def _fit(history: History, earlier: Model | None = None) -> Auto:
+    """With an `earlier` inner model, its members keep their forms if they still apply."""
+    skipped = _first_relevant(history)
+    inner: Model | None = exact_pattern(history.after(skipped))
+    if inner:
+        dropped = dict.fromkeys(given_names(history), "is not needed for an exact pattern")
+        return Auto(
+            regression=Regression(dropped=dropped), repairs=Repairs(), skipped=skipped, inner=inner
+        )
+    closures = find_closures(history, skipped)
+    history = history._replace(values=closures.blanked(history))
+    has_sparse_demand = is_sparse(history.after(skipped))
+    regression = fit_effects(history, launch(history), with_season=has_sparse_demand)
+    plain = history.of(
+        regression.taken_from(history.values, regression.effect(history, len(history.values)))
+    )
+    repairs = Repairs()
+    if not has_sparse_demand:
+        launched = np.where(np.arange(len(plain.values)) < launch(history), np.nan, plain.values)
+        repairs = find_repairs(launched, plain.seasons, plain.timeline)
+    repaired = plain.of(repairs.apply(plain.values)).after(skipped)
+    inner = exact_pattern(repaired) or second_cycle(repaired)
+    if inner is None and (has_sparse_demand or has_ended(repaired)):
+        inner = replace(fit_intermittent(repaired), unit=common_unit(history.values))
+    elif inner is None and repaired.observations < FEWEST_POINTS:
+        inner = fit_random_walk(repaired.values)
     elif inner is None:
-        repairs = find_repairs(rest.values, rest.seasons)
-        recent = rest.of(repairs.apply(rest.values)).after(skipped)
-        inner = exact_pattern(recent) or combine(recent)
-    return Auto(regression=regression, repairs=repairs, skipped=skipped, inner=inner)
+        inner = (
+            earlier.refit(repaired)
+            if earlier and _can_refit(earlier, repaired)
+            else fit_open_steps(repaired, combine)
+        )
+    return Auto(
+        closures=closures, regression=regression, repairs=repairs, skipped=skipped, inner=inner
+    )
 
 
-def _regressor_warnings(model: Auto, history: History) -> list[Notice]:
-    if not history.names:
-        return []
-    if not model.regression.effects and is_sparse(history.after(model.skipped)):
-        message = "The series is mostly zero or has ended, which its regressors do not explain."
-        return [notice("regressor_dropped", f"{message} They were left out.")]
-    return model.regression.warnings(history.after(launch(history)))
+def _can_refit(inner: Model, history: History) -> bool:
+    layout = (inner.period, inner.blank) if isinstance(inner, OpenSteps) else (1, ())
+    inner = inner.inner if isinstance(inner, OpenSteps) else inner
+    return (
+        isinstance(inner, Combination)
+        and inner.scale.takes(history.values)
+        and layout == blank_phases(history)
+    )
 
 
 class AutoSpec(RegressionSpec):
@@ -131,8 +183,7 @@ class AutoSpec(RegressionSpec):
         return fit_on_local_clock(history, self._fit)
 
     def _fit(self, history: History) -> Fit:
-        model = _select(history)
-        warnings = _regressor_warnings(model, history)
+        model, warnings = _fit(history), []
         is_fallback = isinstance(model.inner, RandomWalk) and history.observations < FEWEST_POINTS
         if is_fallback:
             message = (

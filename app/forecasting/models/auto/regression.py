@@ -1,79 +1,142 @@
-"""The effects of regressors and holidays, which `auto` takes out before it combines models."""
+"""The effects of regressors, events and the calendar, which `auto` takes out before it models."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from app.forecasting.arrays import Floats, Number
-from app.forecasting.kernels.linear import regress
-from app.forecasting.models.arima.auto_arima import AutoArimaSpec
-from app.forecasting.models.auto.members import short_season
-from app.forecasting.models.history import History, dropped_warnings
+from app.forecasting.models.history import History
 from app.forecasting.models.model import coefficient_table
-from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
-from app.forecasting.results import Coefficient, Notice, notice
-from app.forecasting.statistics.least_squares import triangulate
+from app.forecasting.models.prediction import Prediction
+from app.forecasting.preprocessing.calendar import (
+    MONTH_SHAPES,
+    CalendarTerm,
+    calendar_of,
+    month_shapes,
+)
+from app.forecasting.results import Coefficient
 
-_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=2, max_q=2, max_P=1, max_Q=1)
+Link = Literal["add", "log"]
+"""The sum of the effects is added to the series, or is the log of a factor."""
+
+Shape = Literal["line", "log", "above", "month"]
+"""A regressor counts as it is, by its log, or by how far it is above a value. Or it is built in."""
+
+SMALLEST_FACTOR = 0.02
+TELLING_FACTOR = 0.2  # Under this, a value is mostly noise once it is divided by its factor.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term:
+    name: str
+    shape: Shape = "line"
+    reference: float = 0.0  # The regressor's value at which the term is zero.
+    coefficient: float = 0.0
+    std_error: Number = np.nan
+
+    def column(self, history: History, length: int) -> Floats:
+        if self.shape == "month":
+            assert history.timeline is not None
+            return np.asarray(month_shapes(history.timeline, length)[MONTH_SHAPES.index(self.name)])
+        row = history.regressors[history.names.index(self.name), :length]
+        if self.shape == "log":
+            return np.asarray(np.log(np.maximum(row / self.reference, SMALLEST_FACTOR)))
+        rise = row - self.reference
+        return np.asarray(np.maximum(rise, 0) if self.shape == "above" else rise)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalendarEffect:
+    term: CalendarTerm
+    name: str
+    coefficient: float
+    std_error: Number
+    largest_share: float = 1.0  # Of a week that it was seen to cover. More would be a guess.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Regression:
-    effects: dict[str, float] = field(default_factory=dict)
-    std_errors: dict[str, Number] = field(default_factory=dict)
-    baseline: float = 0.0  # The mean effect, which stays in the series and keeps it positive.
+    link: Link = "add"
+    terms: tuple[Term, ...] = ()
+    calendar: tuple[CalendarEffect, ...] = ()
+    season: tuple[float, ...] = ()  # Factors by phase, for a model that has no season of its own.
+    intercept: float = 0.0
+    level: float = 1.0  # The series' latest level, which turns a factor into its units.
+    largest: float | None = None  # No sum of effects is taken to be higher.
+    dropped: dict[str, str] = field(default_factory=dict)  # By regressor, the reason.
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.terms or self.calendar or self.season)
 
     def effect(self, history: History, length: int) -> Floats:
-        return history.effect(self.effects, length) - self.baseline
+        """At each step, what is added or else the factor."""
+        total = np.full(length, self.intercept)
+        for term in self.terms:
+            total += term.coefficient * term.column(history, length)
+        total += calendar_sum(self.calendar, history, length)
+        if self.link == "add":
+            return total
+        total = np.minimum(total, np.inf if self.largest is None else self.largest)
+        factors = np.exp(total)
+        return np.asarray(factors * np.resize(self.season, length) if self.season else factors)
 
-    def taken_from(self, history: History) -> History:
-        return history.of(history.values - self.effect(history, len(history.values)))
+    def taken_from(self, values: Floats, effect: Floats) -> Floats:
+        effect = effect[: len(values)]
+        if self.link == "add":
+            return values - effect
+        return np.where(
+            effect < TELLING_FACTOR, np.nan, values / np.maximum(effect, TELLING_FACTOR)
+        )
+
+    def put_back(self, prediction: Prediction, effect: Floats) -> Prediction:
+        return prediction.plus(effect) if self.link == "add" else prediction.times(effect)
+
+    def calendar_parts(self, history: History, centre: Floats) -> dict[str, Floats]:
+        """By name, what the forecast `centre` owes to each holiday and calendar term."""
+        n, length = len(history.values), len(history.values) + len(centre)
+        sums = {name: np.zeros(length) for name in history.holiday_names}
+        for term in self.terms:
+            if term.shape == "month" or term.name in history.holiday_names:
+                sums[term.name] = term.coefficient * term.column(history, length)
+        sums |= {one.name: calendar_sum((one,), history, length) for one in self.calendar}
+        parts = {name: column[n:] for name, column in sums.items()}
+        if self.link == "add" or not parts:
+            return parts
+        # The factors work together, so their joint uplift is shared out by their sizes.
+        total = np.sum(list(parts.values()), axis=0)
+        rate = np.divide(
+            -np.expm1(-total), total, out=np.ones(len(total)), where=np.abs(total) > 1e-9
+        )
+        return {name: centre * rate * part for name, part in parts.items()}
 
     def table(self) -> list[Coefficient]:
-        errors = list(self.std_errors.values())
-        return coefficient_table(list(self.effects), list(self.effects.values()), errors)
-
-    def warnings(self, history: History) -> list[Notice]:
-        if history.names and history.observations <= len(history.names) + 3 and not self.effects:
-            return [notice("regressor_dropped", "The series is too short to use its regressors.")]
-        unused = [i for i, name in enumerate(history.names) if name not in self.effects]
-        return dropped_warnings(history, unused)
-
-
-def fit_regression(history: History) -> Regression:
-    # Within a day, ARIMA errors would judge a holiday by its first and last hour alone.
-    is_within_days = history.timeline is not None and history.timeline.step_days < 1
-    seasons = usable_seasons(history.seasons[:2], history.values)
-    table = _by_seasonal_changes(history, round(seasons[-1])) if is_within_days and seasons else []
-    if len(table) < len(history.names) and not (table and len(history.values) > 4_000):
-        table = _with_arima_errors(history)
-    effects = {row["name"]: row["value"] for row in table}
-    return Regression(
-        effects=effects,
-        std_errors={row["name"]: row["std_error"] for row in table},
-        baseline=float(history.effect(effects, len(history.values)).mean()),
-    )
+        """What one unit of each term adds, in the series' units at its latest level."""
+        rows: list[Coefficient] = []
+        effects: list[Term | CalendarEffect] = [*self.terms, *self.calendar]
+        for one in effects:
+            name, rate = one.name, 1.0
+            if isinstance(one, Term) and one.shape == "above":
+                name = f"{name} above {one.reference:.4g}"
+            if isinstance(one, Term) and one.shape == "log":
+                rate = 1 / one.reference
+            elif self.link == "log" and 1e-9 < abs(one.coefficient) < 5:
+                rate = float(np.expm1(one.coefficient) / one.coefficient)
+            unit = rate if self.link == "add" else rate * self.level
+            (row,) = coefficient_table([name], [unit * one.coefficient], [unit * one.std_error])
+            if self.link == "log":
+                row["relative"] = rate * one.coefficient
+            rows.append(row)
+        return rows
 
 
-def _with_arima_errors(history: History) -> list[Coefficient]:
-    # Numbered, the regressors cannot be mistaken for ARIMA's own terms, whatever their names.
-    numbered = history._replace(names=tuple(map(str, range(len(history.names)))))
-    table = _ARIMA.search(numbered, short_season(history)).model.describe()["coefficients"]
-    return [
-        row | {"name": history.names[int(row["name"])]} for row in table if row["name"].isdigit()
-    ]
-
-
-def _by_seasonal_changes(history: History, lag: int) -> list[Coefficient]:
-    """Least squares on the changes from one season to the next."""
-
-    def rows(first: int, end: int) -> Floats:
-        now, before = slice(first, end), slice(first - lag, end - lag)
-        changes = history.regressors[:, now] - history.regressors[:, before]
-        return np.column_stack([changes.T, history.values[now] - history.values[before]])
-
-    width, n = len(history.names) + 1, len(history.values)
-    columns = triangulate(rows, lag, n, width, history.budget)[0].T.copy()
-    coefficients, _, kept = regress(columns[-1], columns[:-1])
-    table = coefficient_table(history.names, coefficients.tolist())
-    return [row for row, is_kept in zip(table, kept, strict=True) if is_kept]
+def calendar_sum(effects: tuple[CalendarEffect, ...], history: History, length: int) -> Floats:
+    if not effects or history.timeline is None:
+        return np.zeros(length)
+    calendar = calendar_of(history.timeline, length, history.holidays)
+    by_cell = np.zeros(calendar.cell_of_step.max() + 1)
+    for one in effects:
+        cells, shares = calendar.column(one.term)
+        by_cell[cells] += one.coefficient * np.minimum(shares, one.largest_share)
+    return by_cell[calendar.cell_of_step]

@@ -5,11 +5,12 @@ import numpy as np
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.differencing import seasonal_strength
-from app.forecasting.kernels.linear import regress, root_mean_square
 from app.forecasting.models.history import History
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 
 SETTLED_POINTS = 6  # After this many, a first sale is a launch, and a run of zeros is an end.
+SCATTERED = 0.08  # Runs of zeros for each sale.
+SPARSE = 0.3  # The share of zeros from which demand is modelled as a chance and a size.
 
 
 def _zero_runs(values: Floats) -> Integers:
@@ -28,31 +29,30 @@ def launch(history: History) -> int:
     return first if is_launch and runs[0] > runs[1:-1].max(initial=0) else 0
 
 
+def has_scattered_zeros(values: Floats) -> bool:
+    """As small counts have, and unlike a series that was out of stock once."""
+    if np.fmin.reduce(values) != 0:
+        return False
+    runs = _zero_runs(values)
+    return bool(np.count_nonzero(runs) >= max(SCATTERED * len(runs), 3))
+
+
+def has_ended(history: History) -> bool:
+    """In a run of zeros that is far longer than any before."""
+    if not history.has_zero or np.fmin.reduce(history.values) != 0:
+        return False
+    runs = _zero_runs(history.values)
+    return bool(runs[-1] >= max(SETTLED_POINTS, 2 * runs[:-1].max(initial=0)))
+
+
 def is_sparse(history: History) -> bool:
-    """Zero for good or mostly zero, and not because of regressors, or a season as sunshine is."""
-    values, count = history.values, history.observations
+    """Often zero between its sales, and not because of a season, as sunshine is."""
+    values = history.values
     if not history.has_zero or np.fmin.reduce(values) != 0:
         return False
     runs = _zero_runs(values)
-    if runs[-1] >= max(SETTLED_POINTS, 2 * runs[:-1].max(initial=0)):
-        chance = _by_regressors(np.sign(values), history)
-        return bool(chance[-runs[-1] :].mean() >= chance.mean() / 5)
-    if 2 * np.count_nonzero(values == 0) < count:
+    zeros = int(runs[:-1].sum() if has_ended(history) else runs.sum())
+    if zeros < (SPARSE if has_scattered_zeros(values) else 0.5) * (zeros + len(runs) - 1):
         return False
     seasons = usable_seasons(history.seasons, values)
-    if any(seasonal_strength(values, round(season)) > 0.3 for season in seasons):
-        return False
-    if not history.names:
-        return True
-    known = values[~np.isnan(values)]
-    explained = root_mean_square(_by_regressors(values, history) - known.mean())
-    # By chance, the count times R² is a chi-square, which seldom comes near this bound.
-    bound = min((2 * len(history.names) + 12) / count, 0.5)
-    return bool(explained <= np.sqrt(bound) * root_mean_square(known - known.mean()))
-
-
-def _by_regressors(values: Floats, history: History) -> Floats:
-    """The least-squares fit of the known values by a constant and the history's regressors."""
-    known = np.flatnonzero(~np.isnan(values))
-    columns = np.array([np.ones(len(known)), *(row[known] for row in history.regressors)])
-    return np.asarray(values[known] - regress(values[known], columns)[1])
+    return not any(seasonal_strength(values, round(season)) > 0.3 for season in seasons)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from app.forecasting.arrays import Floats
 from app.forecasting.models.history import History
 from app.forecasting.models.model import Fit, Model, Wrapper
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.preprocessing.anomalies import Finding
+from app.forecasting.results import Notice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,12 @@ class LateStart(Wrapper):
 
     def refit(self, history: History) -> Model:
         return fit_from_first_value(history, lambda rest: Fit(self.inner.refit(rest))).model
+
+    def warnings(self, history: History) -> list[Notice]:
+        return self.inner.warnings(history.after(self.skipped))
+
+    def calendar_effects(self, history: History, centre: Floats) -> dict[str, Floats]:
+        return self.inner.calendar_effects(history.after(self.skipped), centre)
 
     def anomalies(self, history: History) -> list[Finding]:
         found = self.inner.anomalies(history.after(self.skipped))

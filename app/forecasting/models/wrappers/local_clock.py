@@ -6,29 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.distributions import Distribution
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.models.history import History
 from app.forecasting.models.model import Fit, Model, Wrapper
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.preprocessing.anomalies import Finding
-
-
-@dataclass(frozen=True, slots=True)
-class _AtSlots(Distribution):
-    inner: Distribution
-    slots: Integers
-
-    def median(self) -> Floats:
-        return self.inner.median()[self.slots]
-
-    def at(self, scores: Floats) -> Floats:
-        by_slot = np.zeros((len(scores), self.slots.max(initial=-1) + 1))
-        by_slot[:, self.slots] = scores
-        return np.ascontiguousarray(self.inner.at(by_slot)[:, self.slots])
-
-    def mean(self) -> Floats:
-        return self.inner.mean()[self.slots]
+from app.forecasting.results import Notice
+from app.forecasting.series.timeline import Timeline
 
 
 def _by_clock(history: History, horizon: int) -> tuple[History, Integers]:
@@ -49,7 +33,8 @@ def _by_clock(history: History, horizon: int) -> tuple[History, Integers]:
     values = np.where(is_skipped, np.nan, history.values[source[:known]])
     values[is_skipped] = bridge_gaps(values)[is_skipped]
     regressors = history.regressors[:, source].copy() if history.names else history.regressors
-    return history._replace(values=values, regressors=regressors), slots
+    by_clock = Timeline("clock", timeline.step, int(clock[:n].min()))
+    return history._replace(values=values, regressors=regressors, timeline=by_clock), slots
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,20 +43,21 @@ class OnLocalClock(Wrapper):
 
     def predict(self, history: History, horizon: int) -> Prediction:
         local, slots = _by_clock(history, horizon)
-        past, ahead = slots[: len(history.values)], slots[len(history.values) :] - len(local.values)
-        prediction = self.inner.predict(local, int(ahead.max(initial=-1)) + 1)
-        steps = np.minimum(np.arange(horizon), len(prediction.impulse) - 1)
-        sums = prediction.sum_variances
-        return prediction._replace(
-            fitted=prediction.fitted[past],
-            deviations=prediction.deviations[past],
-            future=_AtSlots(prediction.future, ahead),
-            impulse=prediction.impulse[steps],
-            sum_variances=sums and (lambda: sums()[steps]),
-        )
+        return self.predict_at_slots(local, slots, len(history.values))
 
     def refit(self, history: History) -> Model:
         return OnLocalClock(inner=self.inner.refit(_by_clock(history, 0)[0]))
+
+    def warnings(self, history: History) -> list[Notice]:
+        return self.inner.warnings(_by_clock(history, 0)[0])
+
+    def calendar_effects(self, history: History, centre: Floats) -> dict[str, Floats]:
+        local, slots = _by_clock(history, len(centre))
+        ahead = slots[len(history.values) :] - len(local.values)
+        by_slot = np.zeros(ahead.max() + 1)
+        by_slot[ahead] = centre
+        parts = self.inner.calendar_effects(local, by_slot)
+        return {name: part[ahead] for name, part in parts.items()}
 
     def anomalies(self, history: History) -> list[Finding]:
         local, slots = _by_clock(history, 0)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.distributions import Shifted
 from app.forecasting.models.history import History
 from app.forecasting.models.model import Model, Wrapper
 from app.forecasting.models.prediction import Prediction
@@ -22,13 +21,6 @@ def without(history: History, effect: Floats) -> History:
     return history._replace(values=history.values - effect[: len(history.values)])
 
 
-def with_effect(prediction: Prediction, effect: Floats) -> Prediction:
-    """A prediction of the series without `effect`, turned into one of the series with it."""
-    n = len(prediction.fitted)
-    future = Shifted(prediction.future, effect[n:])
-    return prediction._replace(fitted=prediction.fitted + effect[:n], future=future)
-
-
 @dataclass(frozen=True, kw_only=True)
 class SeasonallyAdjusted(Wrapper):
     kind: str = "seasonally_adjusted"
@@ -37,7 +29,7 @@ class SeasonallyAdjusted(Wrapper):
 
     def predict(self, history: History, horizon: int) -> Prediction:
         effect = total_profile(self.profiles, len(history.values) + horizon)
-        return with_effect(self.inner.predict(without(history, effect), horizon), effect)
+        return self.inner.predict(without(history, effect), horizon).plus(effect)
 
     def refit(self, history: History) -> Model:
         periods = tuple(profile.period for profile in self.profiles)
