@@ -49,13 +49,12 @@ def read_observations(
 def preview(file: Source, options: ReadingOptions, limits: Limits) -> Preview:
     """The first rows as text, whatever they mean."""
     table, _ = read_table(file, options, None, limits)
-    columns = table.columns[:_PREVIEW_COLUMNS]
+    columns, count = table.columns[:_PREVIEW_COLUMNS], len(table.rows)
     rows = [
         PreviewRow(row=row, cells=[as_label(column.text(index)[:200]) for column in columns])
         for index, row in enumerate(table.rows[:_PREVIEW_ROWS])
     ]
-    found = table.origin.model_dump()
-    return Preview(**found, columns=names_of(columns), rows=rows, row_count=len(table.rows))
+    return Preview(**dict(table.origin), columns=names_of(columns), rows=rows, row_count=count)
 
 
 def _reading(table: Table, layout: Layout, notes: list[Notes]) -> Reading:

@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.errors import InvalidInput
+from app.forecasting.series.jitter import snapped_to
 from app.forecasting.series.merging import GapFill, Observations, empty_series
 from app.forecasting.series.series import Series, quoted
 from app.forecasting.series.times import parse_times
@@ -115,7 +116,7 @@ def _check_whole_period(before: Series, new: Observations) -> None:
     timeline = before.timeline
     if timeline is None or new.times is None or not len(new.values):
         return
-    positions = timeline.positions(new.times)[: len(new.values)]
+    positions = timeline.positions(snapped_to(timeline, new.times))[: len(new.values)]
     inside = np.flatnonzero((positions >= 0) & (positions < len(before.values)))
     for at in inside[np.abs(before.values[positions[inside]]) > 0][:1]:
         if not np.isclose(stored := before.values[positions[at]], new.values[at], rtol=1e-12):

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.results import Notice, notice
+from app.forecasting.series.ids import similar_ids
 from app.forecasting.series.merging import GapFill, Merged, Observations, empty_series, merge
 from app.forecasting.series.series import Series, check_size, quoted
 from app.forecasting.series.typo_guard import TypoGuard
@@ -29,8 +30,6 @@ from app.store.series import (
     supersede,
     update_series,
 )
-
-MAX_SIMILAR_IDS = 100  # The warnings in one reply.
 
 
 @dataclass
@@ -146,18 +145,11 @@ def _warnings(connection: Connection, dataset: DatasetRecord, changes: _Changes)
 
 def _similar_ids(new_ids: Sequence[str], stored_ids: Iterable[str]) -> list[Notice]:
     """Warnings for the new ids that differ from an earlier one only in case or spacing."""
-
-    def plain(series_id: str) -> str:
-        return "".join(series_id.casefold().split())
-
-    new, keys = set(new_ids), set(map(plain, new_ids))
-    earlier = {key: old for old in stored_ids if (key := plain(old)) in keys and old not in new}
-    pairs = [(id_, old) for id_ in new_ids if (old := earlier.setdefault(plain(id_), id_)) != id_]
     return [
         notice(
             "similar_id",
             f"The new series {new_id!r} differs from {old_id!r} only in case or spacing. If they "
             "are the same, delete it and send its points again under that id.",
         )
-        for new_id, old_id in pairs[:MAX_SIMILAR_IDS]
+        for new_id, old_id in similar_ids(new_ids, stored_ids)
     ]

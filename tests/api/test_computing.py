@@ -1,12 +1,15 @@
 import json
 import socket
 import time
+import weakref
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.api.computing import _freeing_on_error
+from app.errors import InvalidInput
 from tests.servers import Server
 
 QUICK = {"series": [{"values": [1, 2, 3]}], "horizon": 1, "model": {"type": "naive"}}
@@ -133,3 +136,17 @@ def test_large_replies_are_compressed_on_request(client):
     plain = client.post("/v1/forecast", json=body, headers={"Accept-Encoding": "identity"})
     assert (packed.headers["content-encoding"], packed.content) == ("gzip", plain.content)
     assert "content-encoding" not in plain.headers
+
+
+def test_a_refused_call_frees_its_data_without_a_garbage_collection():
+    held = []
+
+    def work(budget):
+        data = np.zeros(10)
+        held.append(weakref.ref(data))
+        raise InvalidInput("Refused.")
+
+    with pytest.raises(InvalidInput) as caught:
+        _freeing_on_error(work, None)
+    assert caught.value.__traceback__ is not None
+    assert held[0]() is None

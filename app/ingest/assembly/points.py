@@ -9,6 +9,7 @@ import pandas as pd
 
 from app.forecasting.arrays import Floats, Integers, paired
 from app.forecasting.series.axis import Axis, are_clock_changes
+from app.forecasting.series.ids import similar_ids
 from app.ingest.assembly.columns import attributes_of, regressors_of, values_of
 from app.ingest.cells.numbers import UNREADABLE
 from app.ingest.cells.table import Table, shown, unreadable
@@ -35,10 +36,11 @@ def points_of(table: Table, layout: Layout, limits: Limits, notes: Notes) -> Poi
     ids, attributes = _ids(layout, list(values), limits), attributes_of(data, layout)
     for cells in (*values.values(), *regressors.values()) if layout.is_partial is not None else ():
         cells[layout.is_partial] = np.nan
+    for one, other in similar_ids(layout.groups.keys):
+        notes.repair("similar_id", f"{shown(one)} and {shown(other)} are read as different series.")
     keys, count = paired(layout.record_groups, axis.index), len(axis.moments.clock)
     order = keys.argsort(kind="stable") if (keys[1:] < keys[:-1]).any() else slice(None)
-    keys = keys[order]
-    values = {name: cells[order] for name, cells in values.items()}
+    keys, values = keys[order], {name: cells[order] for name, cells in values.items()}
     regressors = {name: cells[order] for name, cells in regressors.items()}
     if not (is_first := np.append(True, keys[1:] != keys[:-1])).all():
         if rule == "error":

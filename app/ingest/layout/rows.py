@@ -48,13 +48,13 @@ def dated_rows(table: Table, time: TimeColumn, context: Context) -> Flags:
 
 
 def _sums_of_blocks(columns: list[Column], is_dated: Flags, among: Flags) -> Flags:
-    """Which of the rows marked hold the sum of the dated rows just above or below, or of all."""
+    """Which of the rows marked hold the sum of the dated rows just above or below."""
     found, blocks = np.zeros(len(among), bool), np.cumsum(~is_dated)
-    sizes = np.bincount(blocks, is_dated)
     for column in columns if among.any() else []:
         numbers = np.nan_to_num(read_numbers(column, shown_mark(column) or "."), posinf=0, neginf=0)
-        sums = np.where(sizes > 2, np.bincount(blocks, numbers * is_dated), np.nan)
-        for total in (sums[blocks - 1], sums[blocks], numbers[is_dated].sum()):
+        sums = np.bincount(blocks, numbers * is_dated)
+        sums[np.bincount(blocks, is_dated & (numbers != 0)) < 3] = np.nan  # Too easy by chance.
+        for total in (sums[blocks - 1], sums[blocks]):
             found |= among & (numbers != 0) & np.isclose(numbers, total, rtol=1e-4)
     return found
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.ingest.reading import JAN, TWO, refusal, rows, summary
+from tests.ingest.reading import JAN, TWO, read, refusal, rows, summary
 
 
 @pytest.mark.parametrize("ids", [("00123", "123"), ("7", "8"), ("NA", "null"), ("#1", "=2")])
@@ -112,3 +112,10 @@ def test_a_long_number_that_repeats_is_a_label_and_one_that_varies_is_a_value():
 def test_terms_such_as_3m_are_ids_and_not_millions():
     body = rows(6, lambda n: f"2020-01-0{n // 2 + 1},{3 + n % 2 * 3}M,{n}.5")
     assert list(summary(f"date,term,rate | {body}")) == ["3M", "6M"]
+
+
+@pytest.mark.parametrize("odd", ["NORTH", "north.", "ｎｏｒｔｈ"])
+def test_ids_that_look_alike_are_reported(odd):
+    body = rows(6, lambda n: f"2020-01-0{n // 2 + 1},{['north', 'south'][n % 2]},1")
+    (repair,) = read(f"date,shop,v | {body} | 2020-01-04,{odd},1")[1].repairs
+    assert (repair.code, odd in repair.message) == ("similar_id", True)
