@@ -25,6 +25,7 @@ from app.api.replies import json_reply
 from app.api.tables import TABLE_REPLIES, CallReply, ReplyFormat, prepared, streamed
 from app.forecasting.budget import Budget
 from app.schemas.common import Levels
+from app.schemas.filters import ResultFilter
 from app.schemas.forecasts import (
     FORECAST_EXAMPLES,
     ForecastReply,
@@ -66,7 +67,7 @@ async def forecast(
     return await compute(request, work)
 
 
-class ForecastQuery(TextReportOptions, StoredForecastOptions):
+class ForecastQuery(ResultFilter, TextReportOptions, StoredForecastOptions):
     levels: Annotated[Levels | None, BeforeValidator(on_commas)] = None
     ids: SeriesIds = None
     kind: ReplyFormat = "json"
@@ -114,6 +115,7 @@ def _reply(
     is_plain = scenario is NO_SCENARIO and query.is_as_issued and query.kind == "json"
     if (
         is_plain
+        and query.is_unfiltered
         and not (query.run or query.group or query.cursor)
         and query.ids
         and len(query.ids) == 1
@@ -122,7 +124,9 @@ def _reply(
             if found := body_in_service(connection, name, query.ids[0]):
                 number, body = found
                 return _page(number, [body], None)
-    selection = select_results(database, name, query, query.ids, scenario, budget)
+    # One result beyond the page tells whether another page follows.
+    enough = int(query.cursor or 0) + query.limit + 1 if query.kind == "json" else None
+    selection = select_results(database, name, query, query.ids, scenario, budget, query, enough)
     if query.kind != "json":
         return _table(service, name, selection, query.kind, budget)
     page, following = page_of_positions(query.cursor, query.limit, len(selection.positions))

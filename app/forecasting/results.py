@@ -201,6 +201,19 @@ class Surprise(TypedDict):
     upper: Number
 
 
+class ForecastChange(TypedDict):
+    """How the sum of the means moved since the run before, over the steps that both cover."""
+
+    first_step: int
+    steps: int
+    previous: Annotated[Number, Field(description="The sum in the run before.")]
+    absolute: Annotated[Number, Field(description="In the series' units. Negative is down.")]
+    relative: Annotated[Number, Field(description="A fraction of `previous`, unless that is 0.")]
+    new_data: Annotated[Number, Field(description="The part due to new and corrected points.")]
+    regressors: Annotated[Number, Field(description="The part due to other future regressors.")]
+    model: Annotated[Number, Field(description="The part due to a refit, a search or groups.")]
+
+
 class Refresh(TypedDict):
     """What a run did with a series, and why."""
 
@@ -208,6 +221,7 @@ class Refresh(TypedDict):
     reason: str
     new_points: int
     outside_interval: list[Surprise]
+    change: NotRequired[ForecastChange | None]
 
 
 class Result(TypedDict):

@@ -48,6 +48,7 @@ class Run(BaseModel):
     progress: Progress
     counts: dict[str, int] = Field(description="Finished series, by the status of their result.")
     actions: dict[str, int] = Field(description="Finished series, by what was done with them.")
+    warnings: dict[str, int] = Field(description="Once it has ended: series, by warning code.")
     publication: Publication | None = Field(description="Null unless it went to a destination.")
     error: Notice | None
     created_at: datetime

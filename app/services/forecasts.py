@@ -7,7 +7,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, InvalidInput, NotFound
 from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.groups.hierarchy import check_group
 from app.forecasting.groups.reconciliation import Forecasted, group_spec
@@ -17,14 +17,17 @@ from app.forecasting.pipeline.report import ForecastOptions, report, updated
 from app.forecasting.results import Candidate
 from app.forecasting.series.series import Series, quoted
 from app.schemas.encoding import to_json
+from app.schemas.filters import NO_FILTER, ResultFilter
 from app.schemas.stored_forecasts import Scenario, StoredForecastOptions
 from app.services.calls import check_forecast_options
 from app.services.readjusting import Readjustment
 from app.services.what_if import affected_positions, assuming
+from app.store.bulk import batches
 from app.store.database import Database
+from app.store.filters import filtered_positions
 from app.store.groups import group_bodies_at, group_ids, groups_at
 from app.store.models import get_model
-from app.store.results import StoredResult, bodies_at, issued_at
+from app.store.results import StoredResult, bodies_at, decode_result, issued_at
 from app.store.runs import RunRecord, get_run, latest_run, run_in_service
 from app.store.snapshots import positions_by_id, series_seen
 
@@ -136,7 +139,10 @@ def select_results(
     ids: Sequence[str] | None,
     scenario: Scenario,
     budget: Budget,
+    wanted: ResultFilter = NO_FILTER,
+    limit: int | None = None,
 ) -> Selection:
+    """With a filter, the search may stop at the first `limit` results."""
     with database.read() as connection:
         run = finished_run(connection, name, asked.run)
         levels = run.request.levels if asked.levels is None else asked.levels
@@ -145,6 +151,15 @@ def select_results(
         affected = positions_in(connection, run, list(scenario.future_regressors))
         affected += affected_positions(connection, run, scenario.changes)
         positions = chosen_positions(connection, run, ids, affected, asked.group)
+        if not wanted.is_unfiltered and asked.group is not None:
+            positions = _filtered_groups(connection, run, positions, wanted)
+        elif not wanted.is_unfiltered:
+            is_reordered = bool(ids or affected) and not wanted.sort
+            among = positions if ids else None
+            found = filtered_positions(
+                connection, run.id, wanted, among, None if is_reordered else limit
+            )
+            positions = list(filter(set(found).__contains__, positions)) if is_reordered else found
     selection = Selection(run, positions, options, asked.group, scenario, frozenset(affected))
     if selection.is_as_issued or not run.request.groups:
         return selection
@@ -152,6 +167,21 @@ def select_results(
     if asked.group is not None:
         readjustment.pass_on_changes(asked.group, selection.affected)
     return replace(selection, readjustment=readjustment)
+
+
+def _filtered_groups(
+    connection: Connection, run: RunRecord, positions: Sequence[int], wanted: ResultFilter
+) -> list[int]:
+    """Groups are few enough to be read."""
+    if wanted.sort:
+        message = "A group's forecast has no `refresh.change` to sort by. Sort its series instead."
+        raise InvalidInput(message, location="sort")
+    return [
+        position
+        for batch in batches(positions)
+        for position, body in group_bodies_at(connection, run.id, batch).items()
+        if wanted.accepts(decode_result(body))
+    ]
 
 
 def result_bodies(

@@ -6,12 +6,15 @@ from sqlalchemy import Connection
 
 from app.forecasting.budget import Budget
 from app.forecasting.pipeline.batch import EarlierRun, Outcome, forecast_batch
+from app.forecasting.pipeline.change import forecast_change
 from app.forecasting.pipeline.refresh import Previous, rewritten_share
 from app.forecasting.pipeline.staleness import lag_warnings
+from app.forecasting.results import ForecastChange, Result
+from app.forecasting.series.rebasing import rebased
 from app.forecasting.series.series import Series
 from app.services.earlier import Earlier, earlier_results
 from app.services.slices import Batch, Compute
-from app.store.results import IssuedForecast, ResultRow, encode_result
+from app.store.results import IssuedForecast, Ranks, ResultRow, encode_result
 from app.store.runs import RunRecord
 from app.store.snapshots import SnapshotEntry
 
@@ -35,14 +38,17 @@ def plan(connection: Connection, batch: Batch) -> Compute:
             earlier=EarlierRun(list(map(_previous, usable, entries, series)), run.mode),
             keep_going=lambda outcome: keep_going(outcome.result["id"]),
         )
-        rows = []
-        for outcome, entry, now, before in zip(outcomes, entries, series, usable, strict=False):
+        for outcome, entry, now, before in zip(outcomes, entries, series, earlier, strict=False):
             result = outcome.result
             result["warnings"] = result["warnings"] + lag_warnings(
                 run.ends, now.timeline, entry.length
             )
-            rows.append(_row(entry, outcome, before.issued if before else None))
-        return rows
+            if "refresh" in result:
+                result["refresh"]["change"] = _change(before, now, result, budget)
+        return [
+            _row(entry, outcome, before.issued if before else None)
+            for outcome, entry, before in zip(outcomes, entries, usable, strict=False)
+        ]
 
     return compute
 
@@ -57,11 +63,7 @@ def _previous(earlier: Earlier | None, entry: SnapshotEntry, now: Series) -> Pre
         return None
     run, before, then = earlier
     forecast, length = before.result().get("forecast"), len(then.values)
-    has_moved = (
-        then.timeline != now.timeline
-        or len(now.values) < length
-        or then.regressors.keys() != now.regressors.keys()
-    )
+    has_moved = then.timeline != now.timeline or len(now.values) < length
     is_revised = before.entry.revision != entry.revision
     # Values that take the place of implied zeros correct the past too, with no new revision.
     may_differ = not has_moved and (
@@ -78,10 +80,26 @@ def _previous(earlier: Earlier | None, entry: SnapshotEntry, now: Series) -> Pre
     )
 
 
+def _change(
+    earlier: Earlier | None, now: Series, result: Result, budget: Budget
+) -> ForecastChange | None:
+    if earlier is None or (series := rebased(now, earlier.series)) is None:
+        return None
+    issued, length = earlier.issued, len(earlier.series.values)
+    return forecast_change(issued.result(), length, issued.fitted, result, series, budget)
+
+
 def _row(entry: SnapshotEntry, outcome: Outcome, before: IssuedForecast | None) -> ResultRow:
     fitted, result = outcome
     action = result["refresh"]["action"] if "refresh" in result else "select"
-    row = ResultRow(entry.position, result["status"], encode_result(result), action)
+    row = ResultRow(
+        entry.position,
+        result["status"],
+        encode_result(result),
+        action,
+        ranks=Ranks.of(result),
+        warning_codes={warning["code"] for warning in result["warnings"]},
+    )
     record = fitted.to_record() if fitted else None
     if before and action == "advance":
         row = row._replace(estimated_revision=before.estimated_revision)

@@ -16,6 +16,7 @@ from app.services.stages import STAGES
 from app.services.webhooks import announce
 from app.store.database import after_commit
 from app.store.datasets import get_dataset
+from app.store.filters import warning_counts
 from app.store.models import ModelRecord, get_model, model_by_id, retire_number
 from app.store.pulls import find_source
 from app.store.retention import prune_runs, remove_run
@@ -212,7 +213,10 @@ def finish_run(
     error: Notice | None = None,
 ) -> RunRecord:
     """End a run of a model that the caller has locked, and start the next in line."""
-    run = update_run(connection, run.id, status=status, error=error, finished_at=now())
+    warnings = warning_counts(connection, run.id)
+    run = update_run(
+        connection, run.id, status=status, error=error, warnings=warnings, finished_at=now()
+    )
     if run.kind == "forecast":
         announce(connection, queue, model.id, describe_run(run, model.name))
     prune_runs(connection, model)

@@ -1,6 +1,8 @@
 """What runs wrote for each series."""
 
-from collections.abc import Mapping, Sequence
+import math
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,7 +17,7 @@ from app.store.bulk import insert_rows, update_rows
 from app.store.compression import compress, decompress
 from app.store.lookup import Lookup
 from app.store.snapshots import SnapshotEntry, entries_at
-from app.store.tables import artifacts, models, results, runs, snapshots
+from app.store.tables import artifacts, models, result_warnings, results, runs, snapshots
 
 
 def encode_result(result: Mapping[str, Any]) -> bytes:
@@ -29,6 +31,21 @@ def decode_result(body: bytes) -> Result:
     return result
 
 
+class Ranks(NamedTuple):
+    """What results are sorted by. Lower comes first."""
+
+    change_rank: float = 0.0
+    relative_change_rank: float = 0.0
+
+    @staticmethod
+    def of(result: Result) -> "Ranks":
+        if not (change := result["refresh"].get("change") if "refresh" in result else None):
+            return Ranks()
+        # A change from zero has no relative size, and is larger than any that has.
+        sizes = (abs(change["absolute"]), abs(change["relative"]))
+        return Ranks(*(-size if math.isfinite(size) else -sys.float_info.max for size in sizes))
+
+
 class ResultRow(NamedTuple):
     """A result to store."""
 
@@ -40,6 +57,8 @@ class ResultRow(NamedTuple):
     record: bytes | None = None  # or else the record of a new one.
     estimated_revision: int | None = None
     scorecard: bytes | None = None
+    ranks: Ranks = Ranks()
+    warning_codes: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +84,7 @@ class IssuedForecast(StoredResult):
     estimated_revision: int | None
 
 
-_COLUMNS = [name for name in ResultRow._fields if name != "record"]
+_COLUMNS = [name for name in ResultRow._fields if name in results.c]
 _OF_RUN = select(results.c.position).where(results.c.run_id == bindparam("run"))
 _FINISHED = _OF_RUN.where(
     results.c.position >= bindparam("first"), results.c.position < bindparam("end")
@@ -100,14 +119,18 @@ _IN_SERVICE = select(_run_in_service.c.number, results.c.body).where(
 def add_results(connection: Connection, run_id: int, rows: Sequence[ResultRow]) -> None:
     new_ids = iter(add_artifacts(connection, [row.record for row in rows if row.record]))
     linked = (row._replace(artifact_id=next(new_ids)) if row.record else row for row in rows)
-    values = ((run_id, *(getattr(row, name) for name in _COLUMNS)) for row in linked)
-    insert_rows(connection, results, ("run_id", *_COLUMNS), values)
+    values = ((run_id, *(getattr(row, name) for name in _COLUMNS), *row.ranks) for row in linked)
+    insert_rows(connection, results, ("run_id", *_COLUMNS, *Ranks._fields), values)
+    warned = ((run_id, code, row.position) for row in rows for code in row.warning_codes)
+    insert_rows(connection, result_warnings, ("run_id", "code", "position"), warned)
 
 
-def replace_bodies(connection: Connection, run_id: int, bodies: Mapping[int, bytes]) -> None:
+def replace_bodies(
+    connection: Connection, run_id: int, bodies: Mapping[int, tuple[bytes, Ranks]]
+) -> None:
     """Rewrite results of a run that has not ended. `bodies` are from `encode_result`."""
-    rows = ((body, run_id, position) for position, body in bodies.items())
-    update_rows(connection, results, ("body",), rows)
+    rows = ((body, *ranks, run_id, position) for position, (body, ranks) in bodies.items())
+    update_rows(connection, results, ("body", *Ranks._fields), rows)
 
 
 def finished_positions(connection: Connection, run_id: int, first: int, end: int) -> set[int]:

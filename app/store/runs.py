@@ -41,6 +41,7 @@ class RunRecord:
     done: int
     counts: dict[str, int]
     actions: dict[str, int]
+    warnings: dict[str, int]
     publication: dict[str, Any] | None
     error: Notice | None
     created_at: datetime

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -20,6 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     false,
+    text,
 )
 
 metadata = MetaData(
@@ -153,6 +155,7 @@ runs = Table(
     _required("done", Integer),
     _required("counts", JSON),
     _required("actions", JSON),
+    _required("warnings", JSON, server_default="{}"),  # Counted when it ends.
     Column("publication", JSON(none_as_null=True)),
     Column("error", JSON(none_as_null=True)),
     _required("created_at", Moment),
@@ -211,6 +214,27 @@ results = Table(
     Column("estimated_revision", Integer),  # The revision that the model was last estimated on.
     Column("scorecard", LargeBinary),  # In a backtest, the few numbers that its summary needs.
     _required("body", LargeBinary),  # The result as it was issued: JSON, compressed.
+    # Minus the size of the forecast's change, so that the largest comes first.
+    _required("change_rank", Double, server_default="0"),
+    _required("relative_change_rank", Double, server_default="0"),
+    Index(None, "run_id", "change_rank", "position"),
+    Index(None, "run_id", "relative_change_rank", "position"),
+    Index(
+        "results_not_ok_ix",
+        "run_id",
+        "position",
+        "status",
+        sqlite_where=text("status != 'ok'"),
+        postgresql_where=text("status != 'ok'"),
+    ),
+)
+
+result_warnings = Table(
+    "result_warnings",
+    metadata,
+    _owner("run_id", "runs.id", primary_key=True),
+    Column("code", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
 )
 
 # One row for each group of a run. Its numbers are little-endian float64, and compressed.

@@ -38,7 +38,7 @@ class Previous(NamedTuple):
     length: int
     intervals: list[Interval]  # As issued.
     is_corrected: bool = False  # Its past has changed since the model was estimated.
-    has_moved: bool = False  # Points were put before its start, so positions no longer match.
+    has_moved: bool = False  # It has another start or is shorter, so positions do not match.
     rewritten: float = 0.0  # The share of its points that have changed since.
 
 
@@ -120,7 +120,7 @@ def _forced(
     if previous.fitted is None:
         return Decision("select", "The series failed in the run before.")
     if previous.has_moved:
-        return Decision("reselect", "Points were added before the start of the series.")
+        return Decision("reselect", "The series has another start, or has become shorter.")
     if not previous.fitted.preparation.follows(spec, series):
         return Decision("reselect", "The series has other regressors, events or exclusions now.")
     if previous.fitted.is_outdated and mode == "auto":

@@ -7,12 +7,13 @@ from sqlalchemy import Connection
 
 from app.forecasting.groups.hierarchy import summed_groups
 from app.forecasting.pipeline.adjustment import Adjustment
+from app.forecasting.pipeline.change import count_adjustment
 from app.services.backtesting import Backtest
 from app.services.groups import ended_series, issued_in_batches, reconcile_run
 from app.services.stages.stage import Save, Stage, StageContext
 from app.store.bulk import batches
 from app.store.groups import GroupRow, add_groups, group_row
-from app.store.results import bodies_at, decode_result, encode_result, replace_bodies
+from app.store.results import Ranks, bodies_at, decode_result, encode_result, replace_bodies
 from app.store.runs import RunRecord
 
 
@@ -31,7 +32,7 @@ def _work(context: StageContext) -> Save:
     return save
 
 
-def _reconciled(context: StageContext) -> tuple[dict[int, bytes], list[GroupRow]]:
+def _reconciled(context: StageContext) -> tuple[dict[int, tuple[bytes, Ranks]], list[GroupRow]]:
     run, rows = context.run, []
     adjustments, groups = reconcile_run(
         context.database,
@@ -50,7 +51,7 @@ def _reconciled(context: StageContext) -> tuple[dict[int, bytes], list[GroupRow]
 
 def _adjusted_bodies(
     context: StageContext, adjustments: Mapping[int, Adjustment]
-) -> dict[int, bytes]:
+) -> dict[int, tuple[bytes, Ranks]]:
     """The results are read a second time, since parsed they would take ten times the memory."""
     adjusted = {}
     for positions in batches(adjustments):
@@ -59,7 +60,8 @@ def _adjusted_bodies(
             bodies = bodies_at(connection, context.run.id, positions)
         for position, body in bodies.items():
             adjustments[position].apply(result := decode_result(body))
-            adjusted[position] = encode_result(result)
+            count_adjustment(result)
+            adjusted[position] = encode_result(result), Ranks.of(result)
     return adjusted
 
 
