@@ -1,8 +1,8 @@
 FROM python:3.13-slim
 
-# The fonts are for Chinese, Japanese and Korean names in pictures.
+# LightGBM's wheel needs OpenMP. The fonts are for Chinese, Japanese and Korean names in pictures.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-noto-cjk \
+    && apt-get install --yes --no-install-recommends libgomp1 fonts-noto-cjk \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home forecastd \
     && install --directory --owner forecastd --group forecastd --mode 700 /data

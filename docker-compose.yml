@@ -3,6 +3,7 @@ name: forecastd
 
 x-forecastd: &forecastd
   build: .
+  env_file: .env  # Any further settings, such as sources and destinations.
   init: true
   restart: unless-stopped
   stop_grace_period: 45s

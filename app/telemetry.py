@@ -73,6 +73,7 @@ def configure_logs(level: str) -> None:
     logging.getLogger("dbos").handlers, logging.getLogger("dbos").propagate = [handler], False
     # The form parser's warnings quote the body, and the caller is told of the fault anyway.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
-    # The driver's warnings name the host of a source or destination that has gone away.
-    logging.getLogger("psycopg").setLevel(logging.CRITICAL)
+    # These name the host of a connection that broke, which we report in our own words.
+    for name in ("psycopg", "sqlalchemy.pool"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     logging.captureWarnings(True)

@@ -222,9 +222,13 @@ def test_the_nightly_caller_moves_the_forecast_on(empty, tmp_path):
     assert empty.client.get("/v1/models/sales").json()["latest_run"]["number"] == 3
 
 
-def test_the_nightly_recipe_fills_the_forecast_table(empty, receiver, connections, tmp_path):
+def test_the_nightly_recipe_fills_the_table_and_fires_its_alert(
+    empty, receiver, connections, tmp_path
+):
     reports = connections["destinations__reports"]
     run_sql(reports, "DROP TABLE IF EXISTS forecasts")
     run_commands(ROOT / "docs/connections.md", empty, receiver, tmp_path)
     rows = run_sql(reports, "SELECT model, count(point), min(timestamp) FROM forecasts GROUP BY 1")
     assert rows == [("sales", 3 * 14, "2024-03-25")]
+    alert = empty.client.get("/v1/models/sales/alerts/busy-day").json()
+    assert [series["id"] for series in alert["firing"]] == ["airport"]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from app.forecasting.results import Notice
-from app.schemas.common import Body
+from app.schemas.common import Resource
 
 ConnectionKind = Literal["sql", "http", "prometheus"]
 Keep = Literal["all", "latest"]
@@ -35,7 +35,8 @@ def _is_short_enough(name: str) -> str:
     return name
 
 
-class DestinationRequest(Body):
+class DestinationRequest(Resource):
+    read_only = frozenset({"model"})
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"connection": "reports", "table": "forecasts"}]}
     )

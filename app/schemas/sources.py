@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from app.forecasting.results import Notice
-from app.schemas.common import Body
+from app.schemas.common import Resource
 from app.schemas.connections import ConnectionName
 from app.schemas.reading import ReadingOptions
 
@@ -41,7 +41,8 @@ Seconds = Annotated[int, Field(ge=1, le=_MAX_SECONDS)]
 _WITHOUT_NUL = r"^[^\x00]*$"
 
 
-class SourceRequest(Body):
+class SourceRequest(Resource):
+    read_only = frozenset({"dataset", "latest_pull"})
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [

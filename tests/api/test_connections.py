@@ -385,3 +385,11 @@ def test_deleting_a_dataset_deletes_its_source_and_pulls(client, name, sales):
     assert client.get(f"/v1/datasets/{name}/pulls").status_code == 404
     reply = put_source(client, name, sales.source)
     assert (reply.status_code, reply.json()["latest_pull"]["number"]) == (201, 1)
+
+
+def test_a_source_and_a_destination_can_be_sent_back_as_they_were_read(client, name, sales):
+    ok(put_source(client, name, sales.source))
+    publish(client, name)
+    for path in (f"/v1/datasets/{name}/source", f"/v1/models/{name}/destination"):
+        assert client.put(path, json=ok(client.get(path))).status_code == 200
+    assert ok(client.get(f"/v1/datasets/{name}/source"))["latest_pull"]["scope"] == "recent"
