@@ -18,6 +18,7 @@ REQUEST_SECONDS = Histogram(
 )
 CALLS = Gauge("forecastd_calls", "Computing calls that are running or waiting.", ["state"])
 FITS = Counter("forecastd_fits", "Series worked on, by outcome.", ["source", "outcome"])
+TRANSFERS = Counter("forecastd_transfers", "Pulls and publications that ended.", ["kind", "status"])
 QUEUED_RUNS = Gauge("forecastd_queue_runs", "Unfinished runs and backtests.", ["status"])
 QUEUED_SERIES = Gauge("forecastd_queue_series", "Series that unfinished runs have yet to do.")
 SCHEDULE_LAG = Histogram(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import structlog
 from sqlalchemy import Connection
 
 from app.connectors.registry import Registry
@@ -13,8 +12,8 @@ from app.schemas.sources import Pull, PullScope, Source, SourceRequest
 from app.services.fetching import check_source
 from app.services.pulling import Outcome, PullPlan, plan_pull, required_source
 from app.services.queue import JobQueue
+from app.services.transfers import log_transfer
 from app.settings import Settings
-from app.store.database import after_commit
 from app.store.datasets import get_dataset, lock_dataset_name
 from app.store.pulls import (
     PullRecord,
@@ -27,8 +26,6 @@ from app.store.pulls import (
     update_pull,
 )
 from app.store.tables import now
-
-_log = structlog.get_logger()
 
 
 def describe_pull(pull: PullRecord) -> Pull:
@@ -138,7 +135,9 @@ def complete_pull(
     if pull := _lock_unfinished(connection, pull_id):
         outcome = store(connection)
         update_pull(connection, pull_id, **outcome)
-        log_pull(connection, pull, outcome)
+        log_transfer(
+            connection, "pull", outcome.get("error"), dataset=pull.dataset, pull=pull.number
+        )
 
 
 def fail_pull(connection: Connection, pull_id: int, error: Notice) -> None:
@@ -147,10 +146,3 @@ def fail_pull(connection: Connection, pull_id: int, error: Notice) -> None:
 
 def failure(error: Notice) -> Outcome:
     return {"status": "failed", "error": error, "finished_at": now()}
-
-
-def log_pull(connection: Connection, pull: PullRecord, outcome: Outcome) -> None:
-    """An error's message may quote the query, so only its code is logged."""
-    log = _log.bind(dataset=pull.dataset, pull=pull.number, status=outcome["status"])
-    code = outcome["error"]["code"] if "error" in outcome else None
-    after_commit(connection, lambda: log.info("pull_finished", code=code))

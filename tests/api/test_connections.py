@@ -288,6 +288,7 @@ def test_a_failed_publication_leaves_the_run_a_success_and_its_webhook_says_so(c
     assert (run["status"], run["publication"]["status"]) == ("succeeded", "failed")
     assert "nothing listens" in run["publication"]["error"]["message"]
     assert (message["type"], message["data"]) == ("run.succeeded", run)
+    assert 'transfers_total{kind="publication",status="failed"} 1' in client.get("/metrics").text
 
 
 def test_the_published_table_is_the_forecast_table(world, client, name):

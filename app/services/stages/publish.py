@@ -4,19 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import structlog
 from sqlalchemy import Connection
 
 from app.connectors.registry import Registry
 from app.forecasting.results import Notice
 from app.schemas.connections import Publication
 from app.services.stages.stage import Save, Stage, StageContext
-from app.services.transfers import transfer_deadline
-from app.store.database import after_commit
+from app.services.transfers import log_transfer, transfer_deadline
 from app.store.destinations import DESTINATIONS
 from app.store.runs import RunRecord, update_run
-
-_log = structlog.get_logger()
 
 
 def _destination_name(connection: Connection, run: RunRecord) -> str:
@@ -63,9 +59,7 @@ def _batches(context: StageContext) -> Iterator[Any]:
 def _record(connection: Connection, run: RunRecord, error: Notice | None, rows: int = 0) -> None:
     publication = Publication(status="failed" if error else "succeeded", error=error, rows=rows)
     update_run(connection, run.id, publication=publication.model_dump())
-    # An error's message may quote the table's rows, so only its code is logged.
-    log = _log.bind(run_id=run.id, status=publication.status, code=error and error["code"])
-    after_commit(connection, lambda: log.info("publication_finished", rows=rows))
+    log_transfer(connection, "publication", error, run_id=run.id, rows=rows)
 
 
 PUBLISH = Stage(

@@ -4,8 +4,9 @@ from sqlalchemy import Connection
 
 from app.forecasting.results import Notice
 from app.services.pulling import Outcome, do_pull, plan_pull
-from app.services.pulls import failure, log_pull
+from app.services.pulls import failure
 from app.services.stages.stage import Save, Stage, StageContext
+from app.services.transfers import log_transfer
 from app.store.datasets import find_dataset
 from app.store.models import model_by_id
 from app.store.pulls import add_pull, find_source
@@ -40,7 +41,7 @@ def _record(connection: Connection, run: RunRecord, outcome: Outcome) -> None:
     model = model_by_id(connection, run.model_id)
     origin = {"model": model and model.name, "run": run.number}
     pull = add_pull(connection, run.request.dataset, scope="recent", **origin, **outcome)
-    log_pull(connection, pull, outcome)
+    log_transfer(connection, "pull", pull.error, dataset=pull.dataset, pull=pull.number)
 
 
 PULL = Stage(
