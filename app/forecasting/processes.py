@@ -1,5 +1,7 @@
 """Worker processes. They only compute, can be ended at any moment, and end with their parent."""
 
+import copyreg
+import io
 import os
 import pickle
 import socket
@@ -11,6 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
+
+import numpy as np
 
 from app.forecasting.budget import Budget
 from app.telemetry import configure_logs
@@ -26,6 +30,20 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 class ProcessDied(Exception):
     """It was killed, or crashed, before it answered."""
+
+
+def _reduce_array(array: np.ndarray) -> Any:
+    """A result is many short arrays, for which NumPy's own way takes twice as long."""
+    if array.ndim == 1 and array.dtype == np.float64:
+        return np.frombuffer, (bytearray(array.data),)
+    return array.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+
+
+def pickled(content: object) -> bytes:
+    pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = copyreg.dispatch_table | {np.ndarray: _reduce_array}
+    pickler.dump(content)
+    return file.getvalue()
 
 
 class WorkerProcess:
@@ -52,11 +70,18 @@ class WorkerProcess:
         """Between calls, there is something to read only if the other end has closed."""
         return not (self._pipe.closed or self._pipe.poll())
 
-    def call(self, budget: Budget, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    def call(
+        self,
+        budget: Budget,
+        function: Callable[..., Answer],
+        *arguments: Any,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Answer:
         """What `function` returns there. It must not raise. If time runs out, the process ends."""
-        message = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
+        message = pickled((function, arguments))
         try:
             self._pipe.send_bytes(message)
+            meanwhile()
             while not self._pipe.poll(0.05):
                 if budget.seconds_left < 0 and not self._pipe.poll(GRACE_SECONDS):
                     budget.check()
@@ -109,7 +134,7 @@ def _serve(pipe: Connection) -> None:
     warnings.simplefilter("ignore")
     with suppress(EOFError, ConnectionError):
         while pipe.poll(IDLE_SECONDS):
-            pipe.send_bytes(pickle.dumps(_answer(*pipe.recv()), pickle.HIGHEST_PROTOCOL))
+            pipe.send_bytes(pickled(_answer(*pipe.recv())))
     os._exit(0)  # At once, so that no caller finds it half gone.
 
 

@@ -1,20 +1,25 @@
 """What a forecast run does with its series: it goes on from the run in service, where it can."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import Connection
 
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline.batch import EarlierRun, Outcome, forecast_batch
+from app.forecasting.pipeline.batch import Outcome, forecast_jobs
 from app.forecasting.pipeline.change import forecast_change
+from app.forecasting.pipeline.fitting import FittedModel
 from app.forecasting.pipeline.refresh import Previous, rewritten_share
 from app.forecasting.pipeline.staleness import lag_warnings
 from app.forecasting.results import ForecastChange, Result
+from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.rebasing import rebased
 from app.forecasting.series.series import Series
 from app.services.earlier import Earlier, earlier_results
 from app.services.slices import Batch, Compute
-from app.store.results import IssuedForecast, Ranks, ResultRow, encode_result
+from app.store.artifacts import encode_artifact
+from app.store.results import Ranks, ResultRow, encode_result
 from app.store.runs import RunRecord
 from app.store.snapshots import SnapshotEntry
 
@@ -26,29 +31,24 @@ def numbers_per_result(run: RunRecord) -> int:
 def plan(connection: Connection, batch: Batch) -> Compute:
     run, entries, series = batch
     earlier = earlier_results(connection, run, entries, series)
-    usable = [item if item and _can_go_on_from(item.run, run) else None for item in earlier]
+    old_run = next((item.run for item in earlier if item), None)
+    can_go_on = old_run is not None and _can_go_on_from(old_run, run)
+    jobs = [
+        _Refresh(*parts, can_go_on, run.ends)
+        for parts in zip(series, entries, earlier, strict=True)
+    ]
+    ids = {entry.position: entry.id for entry in entries}
 
     def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
-        outcomes = forecast_batch(
+        return forecast_jobs(
             run.request.model,
-            series,
+            jobs,
             run.request.forecast_options,
             budget,
             threads=threads,
-            earlier=EarlierRun(list(map(_previous, usable, entries, series)), run.mode),
-            keep_going=lambda outcome: keep_going(outcome.result["id"]),
+            mode=run.mode,
+            keep_going=lambda row: keep_going(ids[row.position]),
         )
-        for outcome, entry, now, before in zip(outcomes, entries, series, earlier, strict=False):
-            result = outcome.result
-            result["warnings"] = result["warnings"] + lag_warnings(
-                run.ends, now.timeline, entry.length
-            )
-            if "refresh" in result:
-                result["refresh"]["change"] = _change(before, now, result, budget)
-        return [
-            _row(entry, outcome, before.issued if before else None)
-            for outcome, entry, before in zip(outcomes, entries, usable, strict=False)
-        ]
 
     return compute
 
@@ -58,53 +58,70 @@ def _can_go_on_from(earlier: RunRecord, run: RunRecord) -> bool:
     return is_alike and bool(earlier.span) <= bool(run.span)  # Groups lengthen a late series.
 
 
-def _previous(earlier: Earlier | None, entry: SnapshotEntry, now: Series) -> Previous | None:
-    if earlier is None:
-        return None
-    run, before, then = earlier
-    forecast, length = before.result().get("forecast"), len(then.values)
-    has_moved = then.timeline != now.timeline or len(now.values) < length
-    is_revised = before.entry.revision != entry.revision
-    # Values that take the place of implied zeros correct the past too, with no new revision.
-    may_differ = not has_moved and (
-        is_revised or run.ends.zeros(then.timeline, before.entry.length)
-    )
-    rewritten = rewritten_share(then, now, length) if may_differ else 0.0
-    return Previous(
-        before.fitted(),
-        min(length, len(now.values)),
-        forecast["intervals"] if forecast else [],
-        is_corrected=before.estimated_revision != entry.revision or rewritten > 0,
-        has_moved=has_moved,
-        rewritten=rewritten,
-    )
+@dataclass
+class _Refresh:
+    """From what is stored of a series to the row to store, so that any core can do all of it."""
 
+    series: Series
+    entry: SnapshotEntry
+    earlier: Earlier | None
+    can_go_on: bool  # From the earlier model. If not, that result serves only for comparison.
+    ends: DataEnds
 
-def _change(
-    earlier: Earlier | None, now: Series, result: Result, budget: Budget
-) -> ForecastChange | None:
-    if earlier is None or (series := rebased(now, earlier.series)) is None:
-        return None
-    issued, length = earlier.issued, len(earlier.series.values)
-    return forecast_change(issued.result(), length, issued.fitted, result, series, budget)
+    @cached_property
+    def _earlier_result(self) -> Result:
+        assert self.earlier
+        return self.earlier.issued.result()
 
+    @cached_property
+    def _earlier_model(self) -> FittedModel | None:
+        return self.earlier.issued.fitted() if self.earlier else None
 
-def _row(entry: SnapshotEntry, outcome: Outcome, before: IssuedForecast | None) -> ResultRow:
-    fitted, result = outcome
-    action = result["refresh"]["action"] if "refresh" in result else "select"
-    row = ResultRow(
-        entry.position,
-        result["status"],
-        encode_result(result),
-        action,
-        ranks=Ranks.of(result),
-        warning_codes={warning["code"] for warning in result["warnings"]},
-    )
-    record = fitted.to_record() if fitted else None
-    if before and action == "advance":
-        row = row._replace(estimated_revision=before.estimated_revision)
-    else:
-        row = row._replace(estimated_revision=entry.revision)
-    if before and record == before.record:
-        return row._replace(artifact_id=before.artifact_id)
-    return row._replace(record=record)
+    def previous(self) -> Previous | None:
+        if not (self.earlier and self.can_go_on):
+            return None
+        (run, before, then), now, revision = self.earlier, self.series, self.entry.revision
+        forecast, length = self._earlier_result.get("forecast"), len(then.values)
+        has_moved = then.timeline != now.timeline or len(now.values) < length
+        # Values that take the place of implied zeros correct the past too, with no new revision.
+        may_differ = not has_moved and (
+            before.entry.revision != revision or run.ends.zeros(then.timeline, before.entry.length)
+        )
+        rewritten = rewritten_share(then, now, length) if may_differ else 0.0
+        return Previous(
+            self._earlier_model,
+            min(length, len(now.values)),
+            forecast["intervals"] if forecast else [],
+            is_corrected=before.estimated_revision != revision or rewritten > 0,
+            has_moved=has_moved,
+            rewritten=rewritten,
+        )
+
+    def pack(self, outcome: Outcome, budget: Budget) -> ResultRow:
+        (fitted, result), entry, action = outcome, self.entry, "select"
+        late = lag_warnings(self.ends, self.series.timeline, entry.length)
+        result["warnings"] = result["warnings"] + late
+        if "refresh" in result:
+            action = result["refresh"]["action"]
+            result["refresh"]["change"] = self._change(result, budget)
+        before = self.earlier.issued if self.earlier and self.can_go_on else None
+        record = fitted.to_record() if fitted else None
+        kept = before.artifact_id if before and record == before.record else None
+        advanced = before if action == "advance" else None
+        return ResultRow(
+            entry.position,
+            result["status"],
+            encode_result(result),
+            action,
+            artifact_id=kept,
+            record=encode_artifact(record) if record and not kept else None,
+            estimated_revision=advanced.estimated_revision if advanced else entry.revision,
+            ranks=Ranks.of(result),
+            warning_codes={warning["code"] for warning in result["warnings"]},
+        )
+
+    def _change(self, result: Result, budget: Budget) -> ForecastChange | None:
+        if self.earlier is None or (series := rebased(self.series, self.earlier.series)) is None:
+            return None
+        issued, length = self._earlier_result, len(self.earlier.series.values)
+        return forecast_change(issued, length, lambda: self._earlier_model, result, series, budget)

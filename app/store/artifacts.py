@@ -2,19 +2,32 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Select, delete, exists, insert, select, union
+from sqlalchemy import Connection, Select, delete, exists, func, insert, select, text, union
 
-from app.store.bulk import batches
+from app.store.bulk import batches, insert_rows
 from app.store.compression import compress, decompress
 from app.store.tables import artifacts, results, run_artifacts
 
-_ADD = insert(artifacts).returning(artifacts.c.id, sort_by_parameter_order=True)
+
+def encode_artifact(content: bytes) -> bytes:
+    """An artifact as it is stored. Call this before taking a lock."""
+    return compress(content)
 
 
-def add_artifacts(connection: Connection, contents: Sequence[bytes]) -> list[int]:
+def add_artifacts(connection: Connection, encoded: Sequence[bytes]) -> Sequence[int]:
     """Their ids, in order. The same transaction must refer to them, or they are never pruned."""
-    rows = [{"content": compress(content)} for content in contents]
-    return list(connection.scalars(_ADD, rows)) if rows else []
+    ids = _new_ids(connection, len(encoded)) if encoded else []
+    insert_rows(connection, artifacts, ("id", "content"), zip(ids, encoded, strict=True))
+    return ids
+
+
+def _new_ids(connection: Connection, count: int) -> Sequence[int]:
+    """Known beforehand, so that the rows can be written in bulk. None was ever used before."""
+    if connection.dialect.name == "postgresql":
+        each = select(func.nextval("artifacts_id_seq")).select_from(func.generate_series(1, count))
+        return connection.scalars(each).all()
+    last = connection.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = 'artifacts'")) or 0
+    return range(last + 1, last + 1 + count)
 
 
 def read_artifact(connection: Connection, artifact_id: int) -> bytes:

@@ -54,7 +54,7 @@ class ResultRow(NamedTuple):
     body: bytes  # From `encode_result`.
     action: str | None = None
     artifact_id: int | None = None  # Of a fitted model that is stored already,
-    record: bytes | None = None  # or else the record of a new one.
+    record: bytes | None = None  # or else a new one, from `encode_artifact`.
     estimated_revision: int | None = None
     scorecard: bytes | None = None
     ranks: Ranks = Ranks()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.api.stored import Stored, month, monthly, wave
@@ -178,3 +179,17 @@ def test_attributes_are_stored_changed_and_kept_by_the_runs_that_saw_them(each_c
     assert stored.run()["counts"]["failed"] == 1
     assert [result["attributes"] for result in stored.results()] == [changed, short, tea]
     assert [result["attributes"] for result in stored.results(run=1, horizon=5)] == [tea, short]
+
+
+@pytest.mark.parametrize("wrong", [slice(0, 40), slice(40, 60)], ids=["early", "late"])
+def test_advancing_does_not_apply_old_repairs_to_corrected_values(client, name, wrong):
+    values = np.random.default_rng(1).normal(100, 2, 60)
+    misstated = values.copy()
+    misstated[wrong] *= 20
+    stored = Stored(client, name, monthly(misstated))
+    stored.define("auto")
+    assert stored.results(include="anomalies")[0]["anomalies"]
+    stored.write(0, values.tolist())
+    result = stored.refreshed("advance")
+    assert action_of(result) == "refit"
+    assert result["forecast"]["point"] == pytest.approx([100] * 3, rel=0.05)

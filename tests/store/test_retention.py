@@ -14,7 +14,13 @@ from app.services.runs import request_run
 from app.services.slices import Task, compute_slice
 from app.settings import Limits
 from app.store import tables
-from app.store.artifacts import add_artifacts, link_artifact, linked_artifact, read_artifact
+from app.store.artifacts import (
+    add_artifacts,
+    encode_artifact,
+    link_artifact,
+    linked_artifact,
+    read_artifact,
+)
 from app.store.models import get_model
 
 LIMITS = Limits()
@@ -122,7 +128,7 @@ def test_an_unchanged_model_is_stored_once_and_goes_with_the_last_run_that_has_i
 
 def test_an_artifact_that_two_runs_share_outlives_the_first(bench):
     bench.define("m", keep_runs=2)
-    (shared,) = bench.do(add_artifacts, [b"learned"])
+    (shared,) = bench.do(add_artifacts, [encode_artifact(b"learned")])
     bench.run("m")
     for run_id in (1, 2):
         bench.do(link_artifact, run_id, "global", shared)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from app.errors import ForecastdError
 from app.forecasting.budget import Budget
@@ -16,6 +17,7 @@ from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
 
 Value = TypeVar("Value", bound=Mapping[str, Any] | Series)
+Packed = TypeVar("Packed", covariant=True)
 
 
 class Outcome(NamedTuple):
@@ -23,11 +25,17 @@ class Outcome(NamedTuple):
     result: Result
 
 
-class EarlierRun(NamedTuple):
-    """What a refresh goes on from."""
+class Job(Protocol[Packed]):
+    """One series of a batch. Its methods run where the series is computed, on whichever core."""
 
-    previous: Sequence[Previous | None]  # One for each series of the batch.
-    mode: Action | Literal["auto"] = "auto"
+    @property
+    def series(self) -> Series: ...
+
+    def previous(self) -> Previous | None:
+        """What a refresh goes on from."""
+
+    def pack(self, outcome: Outcome, budget: Budget) -> Packed:
+        """What the caller wants of the outcome."""
 
 
 def guarded(series_id: str, work: Callable[[], Value]) -> Value | Result:
@@ -52,26 +60,49 @@ def forecast_batch(
     budget: Budget,
     *,
     threads: int = 1,
-    earlier: EarlierRun | None = None,
     keep_going: Callable[[Outcome], bool] = lambda _: True,
     keep_models: bool = True,
 ) -> list[Outcome]:
-    """Fit each series, or refresh it from an `earlier` run, and forecast it, on `threads` cores.
+    """Fit each series and forecast it. `keep_models=False` saves time and memory."""
+    jobs = [_FirstFit(item, keep_models) for item in series]
+    return forecast_jobs(spec, jobs, options, budget, threads=threads, keep_going=keep_going)
+
+
+def forecast_jobs(
+    spec: Spec,
+    jobs: Sequence[Job[Packed]],
+    options: ForecastOptions,
+    budget: Budget,
+    *,
+    threads: int = 1,
+    mode: Action | Literal["auto"] | None = None,
+    keep_going: Callable[[Packed], bool] = lambda _: True,
+) -> list[Packed]:
+    """Fit each job's series, or with a `mode` refresh it, and forecast it, on `threads` cores.
 
     `keep_going` sees each outcome. Once it returns False no further series is begun, and the
-    outcomes are those of the first series only. A caller that needs only the results saves time
-    and memory with `keep_models=False`.
+    outcomes are those of the first series only.
     """
-    previous = earlier.previous if earlier else [None] * len(series)
     return map_on_cores(
-        _Work(spec, options, earlier.mode if earlier else None, keep_models),
-        list(zip(series, previous, strict=True)),
+        _Work(spec, options, mode),
+        jobs,
         budget,
-        failure=_failure,
+        failure=partial(_failure, Budget(budget.limits, seconds=0)),
         cores=threads,
-        threads=spec.useful_threads([len(item.values) for item in series], threads),
+        threads=spec.useful_threads([len(job.series.values) for job in jobs], threads),
         keep_going=keep_going,
     )
+
+
+class _FirstFit(NamedTuple):
+    series: Series
+    keep_model: bool
+
+    def previous(self) -> None:
+        return None
+
+    def pack(self, outcome: Outcome, budget: Budget) -> Outcome:
+        return outcome if self.keep_model else Outcome(None, outcome.result)
 
 
 @dataclass(frozen=True)
@@ -80,20 +111,18 @@ class _Work:
 
     spec: Spec
     options: ForecastOptions
-    mode: Action | Literal["auto"] | None  # None unless this is a refresh.
-    keep_models: bool
+    mode: Action | Literal["auto"] | None
 
-    def __call__(self, item: tuple[Series, Previous | None], budget: Budget) -> Outcome:
-        (series, previous), spec, options = item, self.spec, self.options
+    def __call__(self, job: Job[Packed], budget: Budget) -> Packed:
+        series, spec, options = job.series, self.spec, self.options
         if self.mode:
-            fitted, result = refresh(spec, series, previous, self.mode, options, budget)
+            fitted, result = refresh(spec, series, job.previous(), self.mode, options, budget)
         else:
             fitted, candidates = fit(spec, series, budget, options.horizon)
             result = report(fitted, series, options, budget, candidates)
-        model = fitted if self.keep_models else None
-        return Outcome(model, with_attributes(result, series.attributes))
+        return job.pack(Outcome(fitted, with_attributes(result, series.attributes)), budget)
 
 
-def _failure(item: tuple[Series, Previous | None], error: ForecastdError) -> Outcome:
-    series, _ = item
-    return Outcome(None, with_attributes(failed(series.id, error), series.attributes))
+def _failure(budget: Budget, job: Job[Packed], error: ForecastdError) -> Packed:
+    result = with_attributes(failed(job.series.id, error), job.series.attributes)
+    return job.pack(Outcome(None, result), budget)

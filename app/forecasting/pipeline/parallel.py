@@ -9,25 +9,29 @@ import heapq
 import pickle
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import count, takewhile
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import structlog
 
 from app.errors import ForecastdError, TimeLimit
 from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.pipeline.cores import CORES, start_process
-from app.forecasting.processes import ProcessDied, WorkerProcess
+from app.forecasting.processes import ProcessDied, WorkerProcess, pickled
 from app.settings import Limits
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 SMALL_SECONDS = 0.005  # A batch that takes less never leaves this process.
-PARCEL_SECONDS = 0.05  # Long beside the cost of a handover, and short beside a caller's patience.
+PARCEL_SECONDS = 0.1  # Long beside the cost of a handover, and short beside a caller's patience.
+POLL_SECONDS = 0.01
+_CRASHED = (
+    "The process died each time that it worked on this series, most likely for lack of memory. "
+    "Give it more, or use a smaller model."
+)
 
 _batch_numbers = count()
 _log = structlog.get_logger()
@@ -79,6 +83,11 @@ def explained(error: Exception) -> ForecastdError:
     return ForecastdError(message, code="internal_error")
 
 
+class _Answer(NamedTuple):
+    indices: list[int]
+    outcomes: bytes  # Pickled.
+
+
 class _Batch(Generic[Item, Outcome]):
     def __init__(
         self,
@@ -105,24 +114,25 @@ class _Batch(Generic[Item, Outcome]):
 
         Nor does a lane that still has work after another has left.
         """
+        unread: list[_Answer] = []
         try:
             if lane >= self._threads:
                 self._lane_left.wait(SMALL_SECONDS)
             while self._waiting and not self._is_stopped:
-                if lane >= CORES.fair_share(self._cores) and not self._lane_left.is_set():
-                    self._lane_left.wait(PARCEL_SECONDS)
-                else:
-                    self._take_turn(lane)
+                self._take_turn(lane, unread)
+            self._read(unread)
         except BaseException:
             self._is_stopped = True
             raise
         finally:
             self._lane_left.set()
 
-    def _take_turn(self, lane: int) -> None:
-        started = time.monotonic()
+    def _take_turn(self, lane: int, unread: list[_Answer]) -> None:
+        started, is_last = time.monotonic(), self._lane_left.is_set()
         is_small = started - self._started < SMALL_SECONDS
-        if CORES.own.acquire(blocking=False):
+        if lane >= CORES.fair_share(self._cores) and not is_last:
+            self._lane_left.wait(POLL_SECONDS)
+        elif CORES.own.acquire(blocking=False):
             try:
                 self._compute_here()
             finally:
@@ -131,15 +141,16 @@ class _Batch(Generic[Item, Outcome]):
             self._compute_here()
         elif process := CORES.borrow():
             try:
-                self._compute_in(process)
+                return self._compute_in(process, unread)
             finally:
                 CORES.give_back(process)
         else:
-            if lane < self._threads or self._lane_left.is_set():
+            if lane < self._threads or is_last:
                 self._compute_here()
             else:
-                self._lane_left.wait(PARCEL_SECONDS / 5)
+                self._lane_left.wait(POLL_SECONDS)
             CORES.note_shortage(time.monotonic() - started, self._cores)
+        return self._read(unread)
 
     def _take(self, most: int) -> list[int]:
         with self._lock:
@@ -161,54 +172,59 @@ class _Batch(Generic[Item, Outcome]):
         for index in self._take(1):
             self._keep(index, _attempt(self._work, self._failure, self._items[index], self._budget))
 
-    def _compute_in(self, process: WorkerProcess) -> None:
+    def _compute_in(self, process: WorkerProcess, unread: list[_Answer]) -> None:
+        """The last answer is read while the process works on the next parcel, so it never idles."""
         parcel, started = self._take(self._parcel_size), time.monotonic()
         try:
-            outcomes = self._send(process, parcel)
+            answer = self._send(process, parcel, unread)
         except TimeLimit:
-            outcomes = []  # They then fail here, at once.
+            self._put_back(parcel)  # They then fail here, at once.
         except ProcessDied:
             _log.warning("worker_process_died", series=len(parcel))
-            outcomes = list(self._retry_each(parcel))
-        each = (time.monotonic() - started) / max(len(outcomes), 1)
-        self._parcel_size = max(1, int(PARCEL_SECONDS / each))
-        self._put_back(parcel[len(outcomes) :])
-        for index, outcome in zip(parcel, outcomes, strict=False):
-            self._keep(index, outcome)
+            self._retry_each(parcel)
+        else:
+            unread.append(answer)
+            self._put_back(parcel[len(answer.indices) :])
+            rate = len(answer.indices) / (time.monotonic() - started)
+            self._parcel_size = max(1, int(PARCEL_SECONDS * rate))
 
-    def _retry_each(self, parcel: Sequence[int]) -> Iterator[Outcome]:
+    def _read(self, unread: list[_Answer]) -> None:
+        while unread:
+            indices, outcomes = unread.pop()
+            for index, outcome in zip(indices, pickle.loads(outcomes), strict=True):
+                self._keep(index, outcome)
+
+    def _retry_each(self, parcel: Sequence[int]) -> None:
         """One at a time, and not in this process, which the same series might kill."""
         process = None
-        with suppress(TimeLimit):
-            for index in parcel:
-                try:
-                    process = process or start_process(self._budget)
-                    yield from self._send(process, [index])
-                except ProcessDied:
-                    process = None
-                    message = (
-                        "The process died each time that it worked on this series, most likely "
-                        "for lack of memory. Give it more, or use a smaller model."
-                    )
-                    yield self._failure(self._items[index], ForecastdError(message, code="crashed"))
+        for index in parcel:
+            try:
+                self._budget.check()
+                process = process or start_process(self._budget)
+                self._read([self._send(process, [index], [])])
+            except TimeLimit:
+                self._put_back([index])
+            except ProcessDied:
+                process, error = None, ForecastdError(_CRASHED, code="crashed")
+                self._keep(index, self._failure(self._items[index], error))
         if process:
             process.end()
 
     @cached_property
     def _pickled_work(self) -> bytes:
         shared = (self._work, self._failure, self._budget.limits)
-        return pickle.dumps((*shared, structlog.contextvars.get_contextvars()))
+        return pickled((*shared, structlog.contextvars.get_contextvars()))
 
-    def _send(self, process: WorkerProcess, parcel: Sequence[int]) -> list[Outcome]:
-        """The outcomes of at least the first item."""
-        items, deadline = [self._items[index] for index in parcel], self._budget.deadline[0]
+    def _send(self, process: WorkerProcess, parcel: list[int], unread: list[_Answer]) -> _Answer:
         work = None if process in self._informed else self._pickled_work
         self._informed.add(process)
-        outcomes = process.call(self._budget, _do_parcel, self._number, work, items, deadline)
-        if outcomes is None:
-            self._informed.remove(process)
-            return self._send(process, parcel)
-        return outcomes
+        items = {index: self._items[index] for index in parcel}
+        arguments = (self._number, work, items, self._budget.deadline[0])
+        read = partial(self._read, unread)
+        if answer := process.call(self._budget, _do_parcel, *arguments, meanwhile=read):
+            return answer
+        self._informed.remove(process)
+        return self._send(process, parcel, unread)
 
 
 # In a worker process: what the latest batches share among their parcels, by their numbers.
@@ -217,8 +233,8 @@ _BATCHES_KEPT = 4
 
 
 def _do_parcel(
-    batch: int, pickled_work: bytes | None, items: Sequence[Any], deadline: float
-) -> list[Any] | None:
+    batch: int, pickled_work: bytes | None, items: dict[int, Any], deadline: float
+) -> _Answer | None:
     """The outcomes of the first items, or None if the batch's work has to be sent again."""
     if pickled_work:
         _shared[batch] = pickle.loads(pickled_work)
@@ -230,8 +246,8 @@ def _do_parcel(
     started, outcomes = time.monotonic(), []
     budget = Budget(limits, deadline - started)  # The clock is the machine's, not a process's.
     with structlog.contextvars.bound_contextvars(**log_fields):
-        for item in items:
+        for item in items.values():
             outcomes.append(_attempt(work, failure, item, budget))
             if time.monotonic() - started > 2 * PARCEL_SECONDS:  # Slower than those before.
                 break
-    return outcomes
+    return _Answer(list(items)[: len(outcomes)], pickled(outcomes))

@@ -83,6 +83,8 @@ def refresh(
                 errors = _recent_errors(*advanced, previous.length)
                 spikes = _spikes(errors, previous.length, len(series.values))
                 decision = decision or decide(previous, fitted, advanced[0], errors)
+                if decision.action == "advance" and _has_old_repairs(previous, fitted, advanced[0]):
+                    decision = Decision("refit", "The past was corrected since it was repaired.")
                 if decision.action == "refit":
                     fitted = fitted.refit(series, budget)
                 elif decision.action == "advance" and horizon:
@@ -126,6 +128,11 @@ def _forced(
     if previous.fitted.is_outdated and mode == "auto":
         return Decision("reselect", "An earlier release chose the model, by another method.")
     return None if mode == "auto" else Decision(mode, f"The run's mode is {mode}.")
+
+
+def _has_old_repairs(previous: Previous, fitted: FittedModel, history: History) -> bool:
+    """`auto` repairs spikes and shifts by their position, which would spoil corrected values."""
+    return previous.is_corrected and fitted.type == "auto" and bool(fitted.model.anomalies(history))
 
 
 def decide(
