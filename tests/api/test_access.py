@@ -67,7 +67,9 @@ def test_a_read_key_may_use_only_what_stores_nothing(keyed, routes):
     before = stored()
     for method, template, path in routes:
         status = keyed.client.request(method, path, headers=READER, json={}).status_code
-        if method == "GET" or (method == "POST" and template.removesuffix("/table") in STORING_NOTHING):
+        if method == "GET" or (
+            method == "POST" and template.removesuffix("/table") in STORING_NOTHING
+        ):
             assert status not in (401, 403), (method, path)
         else:
             assert status == 403, (method, path)

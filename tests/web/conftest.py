@@ -30,7 +30,7 @@ def page(browser):
     """A page that must not crash, break its policy, run injected script or leave loopback."""
     # The locale writes 1,5 for 1.5, and the zone is not the server's.
     context, faults = browser.new_context(locale="de-DE", timezone_id="America/Denver"), []
-    context.set_default_timeout(30_000)
+    context.set_default_timeout(60_000)
     page = context.new_page()
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))

@@ -113,7 +113,7 @@ def test_a_refused_file_is_shown_and_mended_in_one_click(
     choose(page, server.url, write(tmp_path, "\n".join(["day,sales", *rows.split()])))
     expect(page.get_by_role("alert")).to_contain_text(words)
     expect(page.get_by_role("alert")).not_to_contain_text(re.compile("[`%_]"))
-    expect(page.get_by_label("The file's first lines")).to_contain_text("sales")
+    expect(page.get_by_role("table")).to_contain_text("sales")
     button(page, remedy).click()
     if readout is None:  # One date gives no frequency, so a second refusal follows.
         button(page, "Change “Frequency”").click()
@@ -137,7 +137,7 @@ def test_a_refused_model_offers_a_way_on(page, server, tmp_path):
         button(page, "Forecast").click()
         expect(page.get_by_role("alert")).not_to_contain_text("/docs")
         button(page, "Clear the JSON options").click()
-    page.route("**/v1/forecast*", lambda route: route.abort(), times=1)
+    page.route("**/v1/forecast/file", lambda route: route.abort(), times=1)
     menu(page, "Model").select_option("drift")
     button(page, "Try again").click()
     expect(page.locator(".plot canvas")).to_be_visible()
@@ -192,3 +192,13 @@ def test_a_failed_save_leaves_nothing_and_can_be_repeated(page, server, name, tm
     expect(title(page, f"{name}-2")).to_be_visible()
     assert server.client.get(f"/v1/models/{name}-2/schedule").json()["cron"] == "0 * * * *"
     assert server.client.get(f"/v1/datasets/{name}").status_code == 200
+
+
+def test_any_series_of_a_large_file_can_be_found(page, server, tmp_path):
+    rows = [f"{2000 + year},s{i},{i + year}" for i in range(120) for year in range(15 if i else 3)]
+    choose(page, server.url, write(tmp_path, "\n".join(["year,shop,sold", *rows])))
+    expect(page.get_by_label("Steps ahead")).to_have_value("5")
+    menu(page, "Model").select_option("naive")
+    page.get_by_label("Find a series").fill("S119")
+    button(page, "s119").click()
+    expect(page.locator(".readout")).to_contain_text("Forecast 133")

@@ -5,10 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from app.schemas.examples import DEMO_SERIES
-from tests.servers import Server
 from tests.web.driving import MARKUP, button, choose, downloaded, menu, store, title, write_sales
-
-KEY = "console-0123456789abcdef"
 
 
 def test_added_observations_are_counted_and_their_repairs_shown(page, server, name, tmp_path):
@@ -16,11 +13,23 @@ def test_added_observations_are_counted_and_their_repairs_shown(page, server, na
     server.client.put(f"/v1/datasets/{name}/file", files={"file": file.read_bytes()})
     file.write_text("month,sales\n2023-12-01,5\n2024-01-01,6\n2024-02-01,shut\n2024-03-01,7\n")
     choose(page, f"{server.url}/#/datasets/{name}", file)
-    button(page, "Add").click()
-    expect(page.locator(".note.good")).to_contain_text("Added 2 points and corrected 1.")
-    expect(page.locator(".readout")).to_contain_text("2024-03-01Actual 7")
+    expect(page.get_by_text("It would add 2 points and correct 1.")).to_be_visible()
     page.get_by_text("1 repair").click()
     expect(page.locator("td").last).to_contain_text("shut")
+    assert server.client.get(f"/v1/datasets/{name}/ids").json()["items"][0]["length"] == 36
+    button(page, "Add them").click()
+    expect(page.locator(".note.good")).to_contain_text("Added 2 points and corrected 1.")
+    expect(page.locator(".readout")).to_contain_text("2024-03-01Actual 7")
+
+    # A repeated month and a mistyped year, each settled on the page.
+    file.write_text("month,sales\n2042-01-01,5\n2042-01-01,6\n")
+    page.get_by_label("File", exact=True).set_input_files(file)
+    for remedy in ("Add them up", "Accept them", "Add them"):
+        button(page, remedy).click()
+    expect(page.locator(".readout")).to_contain_text("2042-01-01Actual 11")
+    page.get_by_text("Rename it, or delete some points").click()
+    button(page, "Delete these points").click()
+    expect(page.locator(".readout")).to_contain_text("2024-03-01Actual 7")
 
 
 def test_a_model_can_be_searched_scored_and_refreshed_at_phone_width(page, server, name):
@@ -58,22 +67,6 @@ def test_a_model_can_be_searched_scored_and_refreshed_at_phone_width(page, serve
     assert fits_the_screen()
 
 
-def test_it_asks_for_a_key_and_works_under_a_prefix(page, tmp_path):
-    with Server(tmp_path, api_keys=KEY, path_prefix="/planning") as keyed:
-        keyed.client.headers["Authorization"] = f"Bearer {KEY}"
-        store(keyed.client, "demo", [DEMO_SERIES])
-        page.goto(f"{keyed.url}/planning/#/models/demo")
-        expect(page.get_by_role("dialog")).to_be_visible()
-        page.keyboard.press("Escape")
-        button(page, "Enter a key").click()
-        for key, reason in (("wrong", "Ask whoever runs it"), (KEY, "not accepted")):
-            expect(page.get_by_role("dialog")).to_contain_text(reason)
-            page.keyboard.type(f"{key}\n")
-        expect(page.locator(".plot canvas")).to_be_visible()
-        expect(page.locator("pre")).to_contain_text("/planning/v1/models/demo/forecast")
-        assert KEY not in page.content()
-
-
 def test_every_type_of_model_is_offered(page, server, name):
     server.client.put(f"/v1/datasets/{name}", json={"series": [DEMO_SERIES]})
     page.goto(f"{server.url}/#/datasets/{name}")
@@ -104,6 +97,7 @@ def test_an_open_page_follows_runs_and_keeps_its_series(page, server, name):
     expect(menu(page, "As forecast by")).to_contain_text(re.compile(r"\d\d:\d\d (GMT-[67]|M[SD]T)"))
     menu(page, "As forecast by").select_option("1")
     expect(page.locator(".readout")).to_contain_text("Position 3Actual 8Forecast 3")
+    expect(page.get_by_text("its 80% range held 0 of them")).to_be_visible()
 
     button(page, "Refresh now").dblclick(delay=50)
     expect(page.locator(".facts").first).to_contain_text("Run 3succeeded")
@@ -115,6 +109,7 @@ def test_a_failed_run_says_what_is_shown_and_leads_to_the_settings(page, server,
     store(server.client, name, series, model={"type": "naive", "transform": "log"})
     page.goto(f"{server.url}/#/models/{name}")
     expect(page.locator(".badge").first).to_have_text("1 series failed")
+    expect(page.get_by_text("Run 1 could not forecast “zero”.")).to_be_visible()
     downloaded(page)
     expect(page.get_by_text("1 series has no forecast")).to_be_visible()
 
@@ -138,3 +133,43 @@ def test_a_missing_page_and_a_dataset_in_use_lead_on(page, server, name):
     button(page, "Delete").click()
     page.get_by_role("link", name="See the models").click()
     expect(title(page, "Models")).to_be_visible()
+
+
+def test_a_series_can_be_ended_renamed_and_deleted(page, server, name):
+    def stored():
+        entries = server.client.get(f"/v1/datasets/{name}/ids").json()["items"]
+        return [(entry["id"], entry.get("ended", False)) for entry in entries]
+
+    store(server.client, name, [{"id": id, "values": [1, 2]} for id in "ab"])
+    page.goto(f"{server.url}/#/datasets/{name}?id=b")
+    button(page, "End it").click()
+    expect(button(page, "Resume it")).to_be_visible()
+    page.get_by_text("Rename it, or delete some points").click()
+    page.get_by_label("Id", exact=True).fill(MARKUP)
+    button(page, "Rename").click()
+    expect(title(page, f"{MARKUP} ended")).to_be_visible()
+    assert stored() == [("a", False), (MARKUP, True)]
+    button(page, "Delete it").click()
+    expect(title(page, "a")).to_be_visible()
+    assert stored() == [("a", False)]
+
+
+def test_the_series_that_need_attention_are_listed(page, server, name):
+    values = {"calm": [5, 6, 5], "jumps": [5, 6, 5], "zero": [1, 0, 3]}
+    series = [{"id": id, "values": values[id]} for id in values]
+    store(server.client, name, series, model={"type": "naive", "transform": "log"})
+    page.goto(f"{server.url}/#/models/{name}/attention")
+    expect(page.get_by_role("row", name="zero")).to_contain_text("needs positive values")
+    page.get_by_text("Add an alert").click()
+    menu(page, "Fires when").select_option("above")
+    page.get_by_label("Threshold").fill("20")
+    button(page, "Add the alert").click()
+    expect(page.get_by_text("50% chance of rising above 20")).to_be_visible()
+
+    later = {"series": [{"id": "jumps", "values": [50], "offset": 3}]}
+    server.client.post(f"/v1/datasets/{name}/observations", json=later)
+    button(page, "Refresh now").click()
+    expect(page.get_by_text("1 firing")).to_be_visible()
+    expect(page.get_by_role("link", name="jumps")).to_have_count(2)  # It fired, and it changed.
+    page.get_by_role("link", name="jumps").first.click()
+    expect(page.locator(".readout")).to_contain_text("Forecast 50")

@@ -72,5 +72,5 @@ export function reveal(control) {
   for (let parent = control; parent; parent = parent.parentElement) {
     if (parent.matches("details")) parent.open = true;
   }
-  control.focus();
+  (control.querySelector("input") ?? control).focus();
 }

@@ -15,6 +15,9 @@ const REMEDIES = {
     const patterns = message.split("`date_format`")[1]?.match(/%[a-zA-Z]\S*(?: %\S+)*(?<![.,)])/g) ?? [];
     return patterns.map(plainDates).map((pattern) => [`The dates are ${pattern}`, pattern]);
   },
+  fill_future_regressors: () => [["Take them as zero", "zero"], ["Keep the last values", "last"], ["Forecast them", "forecast"]],
+  allow_gap: () => [["Accept them", true]],
+  aggregate: () => [["Show no totals", ""]],
   holidays: () => [["Leave the holidays out", ""]],
   transform: () => [["Use no transform", "none"]],
   type: () => [["Use the automatic model", "auto"]],
@@ -26,7 +29,7 @@ const OPTIONS_BY_CODE = {
   holidays_need_dates: ["holidays"],
   invalid_transform: ["transform"],
   irregular_timestamps: ["frequency"],
-  missing_future_regressors: ["horizon"],
+  missing_future_regressors: ["fill_future_regressors", "horizon"],
   too_short: ["type", "horizon"],
   ...Object.fromEntries([
     "estimator_failed", "fit_failed", "negative_demand", "no_season", "not_positive", "regressors_not_supported", "time_limit",
@@ -48,18 +51,19 @@ export function remedy(text, control, value) {
 }
 
 function offersInForm({ message, code, errors = [] }, form) {
+  const controlNamed = (name) => [...form.elements].find((control) => control.name === name);
   const paths = errors.map(({ location }) => location.split("."));
   // A model's option that has no control of its own was typed as JSON.
-  const located = paths.map((path) => path.findLast((name) => form.elements.namedItem(name)) ?? (path[0] === "model" && "others"));
+  const located = paths.map((path) => path.findLast(controlNamed) ?? (path[0] === "model" && "others"));
   const names = new Set([...located, ...optionsIn(message), ...(OPTIONS_BY_CODE[code] ?? [])]);
-  const controls = [...names].map((name) => form.elements.namedItem(name)).filter((control) => control?.name in LABELS);
+  const controls = [...names].map(controlNamed).filter((control) => control?.name in LABELS && !control.disabled);
   const remedies = (control) => (REMEDIES[control.name]?.(message) ?? [])
     .filter(([, value]) => value !== control.value)
     .map(([text, value]) => remedy(text, control, value));
   const change = (control) => button(`Change “${LABELS[control.name]}”`, () => reveal(control), "quiet");
-  const first = form.querySelector("input, select, textarea");
-  if (!controls.length) return first ? [button("Change the options", () => reveal(first), "quiet")] : [];
-  return [...controls.flatMap(remedies), ...controls.map(change)];
+  // Where the buttons are not all that a control can hold, it is offered too.
+  const isOpen = (control) => !remedies(control).length || control.matches("input:not([type=checkbox])");
+  return [...controls.flatMap(remedies), ...controls.filter(isOpen).map(change)];
 }
 
 function offersFor(error, form, retry) {
@@ -72,6 +76,7 @@ function offersFor(error, form, retry) {
   if (status === 429 || status >= 500) return [again, offers];
   const found = [...(form ? offersInForm(error, form) : []), ...offers];
   if (found.length) return found;
+  if (form) return button("Change the options", () => reveal(form.querySelector("input, select, textarea")));
   return [again, code === "not_found" && [link("#/datasets", "See the datasets"), link("#/models", "See the models")]];
 }
 

@@ -15,16 +15,34 @@ export const LABELS = {
   duplicates: "Repeated periods",
   gaps: "Missing periods",
   bad_dates: "Unreadable dates",
+  partial_periods: "Unfinished periods",
   offset: "First position",
   horizon: "Steps ahead",
   type: "Model",
   holidays: "Public holidays",
+  fill_future_regressors: "Future regressors",
+  groups: "Add up the series",
+  aggregate: "Totals by period",
+  threshold: "Threshold",
+  events: "Your own events",
   transform: "Transform",
   season_length: "Season length",
   floor: "Never below",
   ceiling: "Never above",
   others: "Others, as JSON",
   name: "Name",
+  id: "Id",
+  from: "From",
+  to: "To",
+  allow_gap: "Accept points far from the rest",
+  connection: "Connection",
+  query: "Query",
+  path: "Path",
+  lookback: "Look back",
+  step: "Step",
+  history: "History",
+  table: "Table",
+  keep: "Keep",
   cron: "As cron",
 };
 
@@ -53,11 +71,13 @@ export function inPlainWords(message) {
   const sentences = message.replace(/; see \S+$/, ".").split(/(?<=\.) (?=[A-Z`])/);
   const kept = sentences.filter((sentence, at) => at === 0 || !FOR_PROGRAMS.test(sentence)).join(" ");
   return kept
+    .replace(/\b([Gg])ive (?=`\w+=)/g, (_, initial) => (initial === "G" ? "Set " : "set "))
     .replace(/^(?:[\w.]+\.)?(\w+): /, (all, name) => (Object.hasOwn(LABELS, name) ? `${LABELS[name]}: ` : all))
     .replace(OPTION, (all, quoted, value, bare, directive) => {
       if (directive) return plainDates(directive);
       const name = quoted ?? bare;
-      return Object.hasOwn(LABELS, name) ? `“${LABELS[name]}”${value ? ` as ${value}` : ""}` : all;
+      return Object.hasOwn(LABELS, name) ? `“${LABELS[name]}”${value ? ` to ${value}` : ""}` : all;
     })
-    .replace("a pandas frequency alias", "a frequency");
+    .replace("a pandas frequency alias", "a frequency")
+    .replace("in future_regressors", "in rows with later dates");
 }

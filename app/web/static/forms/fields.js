@@ -1,7 +1,7 @@
 // Controls that several forms share. Each is named as its option is in the API.
 
 import { call, find } from "../api.js";
-import { button, field, h, select } from "../dom.js";
+import { button, checkbox, field, h, select } from "../dom.js";
 import { acting } from "../loading.js";
 import { offering, remedy } from "../refusals.js";
 import { go } from "../routes.js";
@@ -14,10 +14,17 @@ export function numberField(name, value, attributes) {
   return field(LABELS[name], h("input.short", { name, value, type: "number", step: "any", ...attributes }));
 }
 
+export const allowGapField = (checked) => checkbox({ name: "allow_gap", value: "true", checked }, LABELS.allow_gap);
 export const horizonField = (value) => numberField("horizon", value, { min: 1, step: 1, required: true });
 
 /** A form's named values, without the empty ones. */
 export const givenIn = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+
+/** The nearest thing to `text` that can be a name. It may be empty. */
+export function nameFrom(text) {
+  const unaccented = text.normalize("NFD").replace(/\p{M}/gu, "");
+  return unaccented.replace(/[^\w.-]+/g, "-").replace(/^[._-]+|-+$/g, "").slice(0, 100);
+}
 
 export function nameField(value) {
   const pattern = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,99}";

@@ -17,6 +17,9 @@ const FREQUENCIES = {
 const COLUMN_OPTIONS = {
   time_column: "date", value_columns: "sales", id_columns: "store,item", regressor_columns: "price", attribute_columns: "region",
 };
+const OTHER_OPTIONS = [
+  "sheet", "date_format", "frequency", "timezone", "encoding", "decimal", "duplicates", "gaps", "bad_dates", "partial_periods",
+];
 const MOST_LISTED = 50;
 
 export function readingSummary(reading, seriesCount) {
@@ -69,6 +72,7 @@ export function readingFields(options = {}, reading = null) {
       choice("duplicates", { sum: "Add up", mean: "Average", last: "Keep the last" }),
       choice("gaps", { unknown: "Unknown", zero: "Zero" }),
       choice("bad_dates", { error: "Refuse the file", skip: "Skip their rows" }),
+      choice("partial_periods", { drop: "Leave out", keep: "Keep" }),
     ),
   ];
 }
@@ -97,9 +101,10 @@ function roleFields(columns, options) {
 }
 
 export function readingOptionsOf(form) {
-  const options = givenIn(form);
-  for (const name of Object.keys(COLUMN_OPTIONS)) {
-    if (options[name]) options[name] = new FormData(form).getAll(name);
+  const given = givenIn(form);
+  const options = Object.fromEntries(OTHER_OPTIONS.map((name) => [name, given[name]]));
+  for (const name of Object.keys(COLUMN_OPTIONS).filter((option) => given[option])) {
+    options[name] = name === "time_column" ? given[name] : new FormData(form).getAll(name);
   }
   if (options.date_format) options.date_format = strptimePattern(options.date_format);
   return options;

@@ -46,7 +46,7 @@ function merged(series, forecast, origin) {
 }
 
 /** `origin` is the position of the first forecast point, which matters for a series without time. */
-export function fanChart(series, forecast, origin = series.values.length) {
+export function fanChart(series, forecast, { origin = series.values.length, threshold } = {}) {
   const rows = merged(series, forecast, origin);
   const intervals = (forecast?.intervals ?? []).toSorted((a, b) => b.level - a.level);
   const first = rows.findIndex((row) => row.step === 0);
@@ -55,6 +55,7 @@ export function fanChart(series, forecast, origin = series.values.length) {
   const bounds = intervals.flatMap(({ upper, lower }) => [upper, lower]);
   const future = forecast ? [forecast.point, ...bounds].map(ahead) : [];
   const data = [rows.map((row) => row.x), rows.map((row) => row.actual ?? null), ...future];
+  if (threshold != null) data.push(rows.map(() => threshold));
 
   const number = numberFor(forecast);
   const readout = h("div.readout", { "aria-live": "polite" });
@@ -87,7 +88,8 @@ export function fanChart(series, forecast, origin = series.values.length) {
     onkeydown: moveCursor,
   });
   // Beside a long history, the forecast would be a sliver.
-  const recent = forecast ? Math.max((innerWidth < 720 ? 4 : 6) * forecast.point.length, 48) : rows.length;
+  const steps = forecast?.point.length;
+  const recent = steps ? Math.max((innerWidth < 720 || steps > 24 ? 4 : 6) * steps, 48) : rows.length;
   const spanOfLast = (count) => ({ min: rows.at(-Math.min(count, rows.length)).x, max: rows.at(-1).x });
   const showLast = (count) => area.plot.batch(() => area.plot.setScale("x", spanOfLast(count)));
 
@@ -95,7 +97,7 @@ export function fanChart(series, forecast, origin = series.values.length) {
     ...size,
     padding: [10, 14, 0, 0],
     legend: { show: false },
-    cursor: { y: false, points: { size: (_, index) => (index <= 2 ? 7 : 0) } },
+    cursor: { y: false, points: { size: (_, index) => (index <= (forecast ? 2 : 1) ? 7 : 0) } },
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), series.timezone ?? "Etc/UTC"),
     // uPlot's own labels, such as 3/4, mean another day in most of the world.
     fmtDate: (pattern) => uPlot.fmtDate(pattern.replace("{M}/{D}", "{D} {MMM}").replace("/{YY}", " {YYYY}")),
@@ -109,6 +111,7 @@ export function fanChart(series, forecast, origin = series.values.length) {
       line("--text", 1.5),
       ...(forecast ? [line("--accent", 2)] : []),
       ...bounds.map(() => ({ stroke: "transparent", points: { show: false } })),
+      ...(threshold == null ? [] : [{ stroke: colour("--bad"), dash: [6, 4], points: { show: false } }]),
     ],
     bands: intervals.map((_, at) => ({ series: [3 + 2 * at, 4 + 2 * at], fill: colour("--band") })),
     hooks: { setCursor: [({ cursor }) => describe(cursor.idx)] },

@@ -2,8 +2,9 @@
 
 import { send } from "../api.js";
 import { curl } from "../curl.js";
-import { button, card, disclosure, fill, h, muted, note } from "../dom.js";
+import { button, card, disclosure, field, fill, h, muted, note, select } from "../dom.js";
 import { counted } from "../format.js";
+import { levelTitle } from "../forms/groups.js";
 import { acting, load } from "../loading.js";
 
 const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
@@ -17,16 +18,19 @@ export function saveFile(name, blob) {
 
 /**
  * `request()` gives the call's `path`, `query` and `form` as the page now stands, and may give the
- * count of `failed` series. `controls` is the form that it reads.
+ * count of `failed` series. `controls` is the form that it reads, and `groups()` gives the levels to offer.
+ * The element has `refresh(group)`, for when they have changed. It follows the `group` that is on show.
  */
-export function downloadCard(title, name, request, controls) {
-  const [outcome, command] = [h("div"), h("code")];
+export function downloadCard(title, name, request, { controls, groups = () => null } = {}) {
+  const [outcome, command, levelArea] = [h("div"), h("code"), h("div")];
+  const level = () => levelArea.querySelector("select")?.value || undefined;
+  const queryFor = (format, query) => ({ ...query, group: level(), format });
 
   async function download(format) {
     const { path, query, form, failed } = request();
-    const reply = await send(form ? "POST" : "GET", path, { query: { ...query, format }, form });
+    const reply = await send(form ? "POST" : "GET", path, { query: queryFor(format, query), form });
     const parts = [await reply.blob()];
-    saveFile(`${name}.${format}`, new Blob(format === "csv" ? [BYTE_ORDER_MARK, ...parts] : parts));
+    saveFile(`${[name, level()].filter(Boolean).join("-")}.${format}`, new Blob(format === "csv" ? [BYTE_ORDER_MARK, ...parts] : parts));
     const count = Number(reply.headers.get("X-Failed-Series") ?? failed);
     return count > 0 && note("warning", `${counted(count, "series has", "series have")} no forecast. The table marks each as failed.`);
   }
@@ -39,18 +43,27 @@ export function downloadCard(title, name, request, controls) {
   function showCommand() {
     try {
       const { path, query, form } = request();
-      fill(command, curl(path, { query: { ...query, format: "csv" }, form }));
+      fill(command, curl(path, { query: queryFor("csv", query), form }));
     } catch (error) {
       fill(command, `# ${error.message}`);
     }
   }
 
+  let followed;
+  function refresh(onShow) {
+    const levels = Object.entries(groups() ?? {}).map(([group, by]) => [group, levelTitle(by)]);
+    const wanted = onShow === followed ? level() : (followed = onShow);
+    const chosen = levels.find(([group]) => group === wanted)?.[0];
+    fill(levelArea, levels.length > 0 && field("Rows", select({ onchange: showCommand }, [["", "Each series"], ...levels], chosen)));
+    showCommand();
+  }
+
   const copy = acting(outcome, () => navigator.clipboard.writeText(command.textContent).then(() => muted("Copied.")));
   const element = card(title,
-    h("div.row", Object.entries(FORMATS).map(([format, text]) => button(text, () => start(format)))),
+    h("div.row", levelArea, Object.entries(FORMATS).map(([format, text]) => button(text, () => start(format)))),
     outcome,
     disclosure("As a command", h("pre", { tabindex: 0 }, command), navigator.clipboard && button("Copy", copy, "quiet")),
   );
-  showCommand();
-  return Object.assign(element, { refresh: showCommand });
+  refresh();
+  return Object.assign(element, { refresh });
 }

@@ -8,19 +8,22 @@ import { offering, refusal } from "../refusals.js";
 import { inPlainWords } from "../wording.js";
 import { fanChart } from "./chart.js";
 import { backtestDetails, modelDetails, residualTests } from "./details.js";
-import { verdict } from "./verdict.js";
+import { crossingSentence, partialPeriodNote, totalsTable } from "./totals.js";
+import { outcomeSentence, verdict } from "./verdict.js";
 
 const MOST_ROWS = 500;
 
 /**
- * `definition` has the `model` and the `horizon` that gave the result. If it failed, the user is
- * sent to `form`, which holds them, or is given `offers`.
+ * `definition` has the `model` and the `horizon` that gave the result, and `aggregate` is the period of its
+ * totals. `form` holds the options that the user can change, and `offers` lead on from a failure.
  */
-export function resultView(series, result, { definition, form, offers = [] }) {
+export function resultView(series, result, { definition, aggregate, form, offers = [] }) {
+  if (!result) return card(series.id, note("advice", "This series has ended, so it gets no forecast.", offers.at(-1)), fanChart(series));
   if (result.status === "failed") {
-    return card(series.id, refusal(offering({ ...result.error }, ...offers), { form }), fanChart(series));
+    return card(series.id, refusal(offering({ ...result.error }, ...offers), { form }), series.values && fanChart(series));
   }
   const { forecast, warnings } = result;
+  const actuals = actualsBeside(series, result);
   const backtestArea = h("div.stack");
 
   async function judge(signal) {
@@ -33,13 +36,22 @@ export function resultView(series, result, { definition, form, offers = [] }) {
     h("div.heading", h("h2", series.id), result.status === "fallback" && badge("fallback", "simpler model")),
     loading(judge, { waiting: "Testing it on the past…", form }),
     warnings.map(({ message }) => note("warning", inPlainWords(message))),
-    fanChart(series, forecast, result.fitted?.values.length),
-    disclosure("The numbers", forecastTable(forecast)),
+    outcomeSentence(forecast, actuals),
+    result.crossing && crossingSentence(result.crossing),
+    fanChart(series, forecast, { origin: result.fitted?.values.length, threshold: result.crossing?.threshold }),
+    result.aggregate && [totalsTable(result, aggregate), partialPeriodNote(result, aggregate, form)],
+    disclosure("The numbers", forecastTable(forecast, actuals)),
     disclosure("The model and its tests",
       modelDetails(result),
       h("div.columns", backtestArea, h("div.stack", h("h3", "Residuals"), residualTests(result.diagnostics))),
     ),
   );
+}
+
+/** What has since happened at each step of a forecast, if anything has. */
+function actualsBeside({ timestamps, values }, { forecast, fitted }) {
+  const first = timestamps ? timestamps.indexOf(forecast.timestamps?.[0]) : fitted?.values.length;
+  return first >= 0 ? values.slice(first, first + forecast.point.length) : [];
 }
 
 async function backtestOf({ ended, ...series }, { model, horizon }, signal) {
@@ -52,11 +64,12 @@ async function backtestOf({ ended, ...series }, { model, horizon }, signal) {
   }
 }
 
-function forecastTable(forecast) {
+function forecastTable(forecast, actuals) {
   const { timestamps, point, mean, intervals } = forecast;
   const number = numberFor(forecast);
   const titles = intervals.flatMap(({ level }) => [`>Lower ${level}%`, `>Upper ${level}%`]);
   const columns = [point, mean, ...intervals.flatMap(({ lower, upper }) => [lower, upper])];
+  if (actuals.length) titles.push(">Actual"), columns.push(actuals);
   const row = (_, step) => [timestamps?.[step] ?? step + 1, ...columns.map((column) => number(column[step]))];
   return [
     table([timestamps ? "Time" : "Step", ">Forecast", ">Mean", ...titles], point.slice(0, MOST_ROWS).map(row)),

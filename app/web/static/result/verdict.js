@@ -1,7 +1,7 @@
 // How good a forecast is likely to be, in one sentence.
 
 import { h } from "../dom.js";
-import { number } from "../format.js";
+import { counted, number } from "../format.js";
 
 const USUALLY = 0.8; // The share of the tested forecasts that were as close as the sentence says.
 const FEWEST_TESTED = 8;
@@ -38,4 +38,16 @@ export function verdict(backtest, series) {
   const comparison = isBetter == null ? "" : `, ${isBetter ? "and" : "but no"} better than repeating ${repeated(backtest.models.at(-1), series)}`;
   const title = `Four in five of ${number(tested.length)} forecasts of its own past were this close.`;
   return h("p.verdict", { "data-good": String(isBetter), title }, `Usually within ${closeness(tested)}${comparison}.`);
+}
+
+/** How an earlier forecast has done, if any `actuals` have come since. */
+export function outcomeSentence({ point, intervals: [interval] }, actuals) {
+  const steps = [...actuals.keys()].filter((step) => actuals[step] != null);
+  if (!steps.length) return null;
+  const inside = interval && steps.filter((step) => interval.lower[step] <= actuals[step] && actuals[step] <= interval.upper[step]);
+  return h("p",
+    h("b", `Since this forecast, ${counted(steps.length, "actual has", "actuals have")} come in.`),
+    ` It was usually within ${closeness(steps.map((step) => [actuals[step], point[step]]))}`,
+    inside && `, and its ${interval.level}% range held ${number(inside.length)} of them`, ".",
+  );
 }

@@ -17,9 +17,11 @@ export async function accuracyTab({ name, dataset }) {
     ));
   }
   const levels = Object.keys(overall.coverage);
-  const titles = [">Points", ">MASE", ">MAE", ">Seasonal naive MAE", ">Bias", ...levels.map((level) => `>Inside ${level}%`)];
+  const titles = [">Points", ">WAPE", ">MASE", ">MAE", ">Seasonal naive MAE", ">Bias", ...levels.map((level) => `>Inside ${level}%`)];
   const scores = (score) => [
-    ...[score.count, score.mase, score.mae, score.seasonal_naive.mae, score.bias].map(number),
+    number(score.count),
+    score.wape == null ? "–" : `${number(Number(score.wape.toPrecision(2)))}%`,
+    ...[score.mase, score.mae, score.seasonal_naive.mae, score.bias].map(number),
     ...levels.map((level) => percent(score.coverage[level])),
   ];
   const chartLink = (id) => link(hashOf(`models/${name}/forecast`, { id }), id);

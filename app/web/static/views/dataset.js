@@ -2,23 +2,26 @@
 
 import { call, get } from "../api.js";
 import { seriesBrowser, storedIds } from "../browser.js";
-import { card, facts, h, heading, link } from "../dom.js";
+import { facts, h, heading, link } from "../dom.js";
 import { moment, number } from "../format.js";
-import { definitionFields, definitionOf } from "../forms/definition.js";
+import { defaultModel, definitionFields, definitionOf } from "../forms/definition.js";
 import { deleteButton, freeName, nameField } from "../forms/fields.js";
-import { acting, load } from "../loading.js";
-import { fanChart } from "../result/chart.js";
+import { acting, load, loading } from "../loading.js";
+import { downloadCard } from "../result/downloads.js";
 import { currentRoute, go, remember } from "../routes.js";
 import { observationsForm } from "./observations.js";
+import { seriesCard } from "./series.js";
+import { sourceCard } from "./source.js";
+
+/** Enough of a dataset to tell which of a model's fields are of use. */
+export async function datasetSample(name) {
+  const [{ series_count }, { items }] = await Promise.all([get(`datasets/${name}`), get(`datasets/${name}/series`, { limit: 20 })]);
+  return { series: items, seriesCount: series_count };
+}
 
 export async function datasetView(name) {
   const [outcome, contents] = [h("div"), h("div.stack")];
-
-  async function render({ id }, signal) {
-    const [series] = (await get(`datasets/${name}/series`, { id }, signal)).items;
-    return card(series.id, fanChart(series));
-  }
-
+  const render = ({ id }, _, signal) => seriesCard(name, id, signal);
   const show = ({ series_count, created_at, updated_at }) => load(contents, async () => [
     facts({ Series: number(series_count), Created: moment(created_at), Updated: moment(updated_at) }),
     await seriesBrowser({ fetchIds: storedIds(name), choice: currentRoute().query, onChoose: remember, render }),
@@ -28,13 +31,15 @@ export async function datasetView(name) {
     heading(name, deleteButton("dataset", name, "This cannot be undone.", outcome, link("#/models", "See the models"))),
     outcome,
     contents,
+    loading(() => sourceCard(name)),
     observationsForm(name, show),
-    modelForm(name),
+    loading(() => modelForm(name)),
+    downloadCard("Download the data", name, () => ({ path: `datasets/${name}/series` })),
   ];
 }
 
-function modelForm(dataset) {
-  const outcome = h("div");
+async function modelForm(dataset) {
+  const [outcome, sample] = [h("div"), await datasetSample(dataset)];
 
   async function fit({ target }) {
     const name = await freeName(target, "models");
@@ -44,7 +49,7 @@ function modelForm(dataset) {
 
   return h("form.card", { onsubmit: acting(outcome, fit) },
     h("h2", "Fit a model to it"),
-    definitionFields({ horizon: 12 }, { first: nameField(dataset), last: h("button", "Fit") }),
+    definitionFields({ horizon: 12, model: defaultModel(sample.series) }, { ...sample, first: nameField(dataset), last: h("button", "Fit") }),
     outcome,
   );
 }

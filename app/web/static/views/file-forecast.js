@@ -1,17 +1,17 @@
 // The forecasts of a file that has been read.
 
-import { call } from "../api.js";
 import { listedIds, seriesBrowser } from "../browser.js";
-import { h } from "../dom.js";
-import { definitionFields, definitionOf } from "../forms/definition.js";
-import { liveForm } from "../forms/fields.js";
+import { h, muted } from "../dom.js";
+import { defaultModel, definitionFields, definitionOf, isFlag } from "../forms/definition.js";
+import { liveForm, nameFrom } from "../forms/fields.js";
+import { groupsOf } from "../forms/groups.js";
+import { reportFields, reportOf, reportValues } from "../forms/report.js";
 import { downloadCard } from "../result/downloads.js";
-import { resultView } from "../result/result.js";
+import { levelView } from "../result/levels.js";
+import { fileSource } from "./file-source.js";
 import { saveForm } from "./save.js";
 
 const HORIZONS = [[/^\d*(min|s|h)$/, 48], [/^[DB]$/, 28], [/^W/, 13], [/^B?Q/, 8], [/^B?Y/, 5]];
-
-export const isFlag = ({ values }) => values.every((value) => !value || value === 1);
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 
@@ -22,43 +22,52 @@ function defaultHorizon({ reading, series, ids }) {
   return Math.max(1, Math.min(usual, Math.floor(median(ids.map(({ length }) => length)) / 3), median(known) ?? usual));
 }
 
-function nameFor(file) {
-  const stem = file.name.replace(/\.[^.]*$/, "").normalize("NFD").replace(/\p{M}/gu, "");
-  return stem.replace(/[^\w.-]+/g, "-").replace(/^[._-]+|-+$/g, "").slice(0, 100) || "series";
+/** What the user chose for an earlier reading, as far as it suits this one. */
+function startingDefinition(found, { definition, frequency }) {
+  const { reading, series } = found;
+  const usual = defaultModel(series);
+  const fill_future_regressors = definition?.model.fill_future_regressors ?? usual.fill_future_regressors;
+  const levels = Object.entries(definition?.groups ?? {});
+  return {
+    horizon: definition && frequency === reading.frequency ? definition.horizon : defaultHorizon(found),
+    model: { ...usual, ...definition?.model, fill_future_regressors },
+    groups: Object.fromEntries(levels.filter(([, by]) => by.every((name) => Object.hasOwn(series[0].attributes, name)))),
+  };
 }
 
 /**
  * `upload` is the file with its reading options, and `found` what the service read in it.
- * `chosen` keeps the user's series and definition for the next reading.
+ * `chosen` keeps the user's series and options for the next reading.
  */
 export async function fileForecast(upload, found, chosen) {
-  found.ids ??= found.series.map(({ id, values }) => ({ id, length: values.length }));
-  const name = nameFor(upload.file);
-  const seriesById = new Map(found.series.map((series) => [series.id, series]));
-  const horizon = (chosen.frequency === found.reading.frequency && chosen.definition?.horizon) || defaultHorizon(found);
-  const controls = liveForm("form.card", () => (browser.refresh(), downloads.refresh()),
-    definitionFields({ ...chosen.definition, horizon }, { last: h("button.primary", "Forecast") }));
+  const { reading, series, series_count, ids } = found;
+  const name = nameFrom(upload.file.name.replace(/\.[^.]*$/, "")) || "series";
+  const controls = liveForm("form.card", () => browser.refresh(),
+    definitionFields(startingDefinition(found, chosen), {
+      series,
+      seriesCount: series_count,
+      last: h("button.primary", "Forecast"),
+      report: reportFields(reading.frequency, chosen.report),
+    }));
+  const options = () => ({ ...definitionOf(controls), ...reportOf(controls) });
+  const groups = () => groupsOf(controls);
+  const source = fileSource(upload, found, options);
 
-  async function seriesNamed(id, signal) {
-    if (!seriesById.has(id)) seriesById.set(id, (await call("POST", "read", { form: upload, query: { id }, signal })).series[0]);
-    return seriesById.get(id);
-  }
-
-  async function render({ id }, signal) {
+  async function render(choice, choose, signal) {
+    downloads.refresh(choice.group);
     const definition = definitionOf(controls);
-    const series = await seriesNamed(id, signal);
-    const json = { series: [series], ...definition, include: ["diagnostics"] };
-    const { results } = await call("POST", "forecast", { json, signal });
-    Object.assign(chosen, { definition, frequency: found.reading.frequency });
-    return resultView(series, results[0], { definition, form: controls });
+    const view = await levelView(source, choice, { definition, ...reportOf(controls), form: controls }, choose, signal);
+    Object.assign(chosen, { definition, report: reportValues(controls), frequency: reading.frequency });
+    return [view, !source.isWhole() && muted("Forecast here on its own. A download or a saved model may also learn from the other series.")];
   }
 
-  const first = found.ids.find(({ id }) => id === chosen.id) ?? found.series.find((series) => !isFlag(series));
-  const request = () => ({ path: "forecast/file", form: { ...upload, ...definitionOf(controls) } });
-  const downloads = downloadCard("Download every series' forecast", `${name}-forecast`, request, controls);
+  const request = () => ({ path: "forecast/file", form: { ...upload, ...options() } });
+  const downloads = downloadCard("Download the forecasts", `${name}-forecast`, request, { controls, groups });
   const browser = await seriesBrowser({
-    fetchIds: listedIds(found.ids),
-    choice: { id: first?.id },
+    fetchIds: listedIds(ids),
+    groups,
+    choice: ids.some(({ id }) => id === chosen.id) && !chosen.group ? { id: chosen.id } : {},
+    usualId: series.find(({ values }) => !isFlag(values))?.id,
     onChoose: (choice) => Object.assign(chosen, choice),
     render,
     form: controls,

@@ -1,16 +1,17 @@
 // The first page: choosing a file, and settling how it is read.
 
 import { call } from "../api.js";
-import { button, card, disclosure, fill, h, muted, note } from "../dom.js";
+import { button, card, disclosure, fill, h, muted, note, table } from "../dom.js";
 import { listed } from "../format.js";
+import { isFlag } from "../forms/definition.js";
 import { forOtherSheet, readingFields, readingOptionsOf, readingSummary } from "../forms/reading.js";
 import { load } from "../loading.js";
 import { offering } from "../refusals.js";
 import { saveFile } from "../result/downloads.js";
 import { sampleFile } from "../sample.js";
-import { fileForecast, isFlag } from "./file-forecast.js";
+import { fileForecast } from "./file-forecast.js";
 
-const PREVIEW_LINES = 8;
+const PREVIEW_ROWS = 6;
 
 const work = h("div.stack");
 const input = h("input.unseen", { type: "file", onchange: () => input.files[0] && open(input.files[0]) });
@@ -73,7 +74,8 @@ function open(file, firstOptions = {}) {
         fill(summary, readingSummary(found.reading, found.series_count), rolesAdvice(found, options, read));
         fill(forecast, await fileForecast(upload, found, chosen));
       } catch (error) {
-        if (!signal.aborted) fill(summary, await firstLines(file));
+        const preview = await firstRows(upload, signal);
+        if (!signal.aborted) fill(summary, preview);
         throw offering(error, button("Choose another file", () => input.click(), "quiet"));
       } finally {
         correction.hidden = false;
@@ -86,12 +88,12 @@ function open(file, firstOptions = {}) {
   read(firstOptions);
 }
 
-/** The top of a text file, so that its columns and dates can be seen beside a refusal. */
-async function firstLines(file) {
-  const text = await file.slice(0, 4000).text().catch(() => "");
-  const isText = text && !/[\0-\x08]/.test(text);
-  return isText && h("pre", { tabindex: 0, "aria-label": "The file's first lines" },
-    h("code", text.split(/\r\n?|\n/).slice(0, PREVIEW_LINES).join("\n")));
+/** The top of the file's table, if it has one, so that its columns and dates can be seen beside a refusal. */
+async function firstRows(upload, signal) {
+  const preview = await call("POST", "preview", { form: upload, signal }).catch(() => null);
+  const rows = preview?.rows.slice(0, PREVIEW_ROWS).map(({ row, cells }) => [h("span.muted", row), ...cells]);
+  // The space keeps a name that starts with ">" from being taken for a column of numbers.
+  return preview && table(["Row", ...preview.columns.map((name) => ` ${name}`)], rows);
 }
 
 /** Every column of numbers is read as a series, but a promotion or a price usually explains another. */
@@ -100,7 +102,7 @@ function rolesAdvice({ reading, series }, options, read) {
   if (options.value_columns || columns.length < 2) return null;
   const isFlagColumn = (column) => {
     const own = series.filter(({ id }) => id === column || id.endsWith(`/${column}`));
-    return own.length > 0 && own.every(isFlag);
+    return own.length > 0 && own.every(({ values }) => isFlag(values));
   };
   const amounts = columns.filter((column) => !isFlagColumn(column));
   const targets = reading.layout === "long" ? amounts.slice(0, 4).map((column) => [column]) : [amounts];

@@ -2,65 +2,84 @@
 
 import { get } from "../api.js";
 import { seriesBrowser, storedIds } from "../browser.js";
-import { card, field, h, link, muted, note, select } from "../dom.js";
+import { card, field, h, link, muted, select } from "../dom.js";
 import { moment } from "../format.js";
-import { givenIn, liveForm } from "../forms/fields.js";
+import { givenIn, horizonField, liveForm } from "../forms/fields.js";
+import { reportFields, reportOf, reportValues } from "../forms/report.js";
 import { offering } from "../refusals.js";
 import { downloadCard } from "../result/downloads.js";
-import { resultView } from "../result/result.js";
-import { currentRoute, go, remember } from "../routes.js";
-import { inPlainWords } from "../wording.js";
-import { isUnfinished } from "./runs.js";
+import { levelView } from "../result/levels.js";
+import { currentRoute, go, hashOf, remember } from "../routes.js";
+import { failuresNote, issuedRun, setbackNote, settingsLink } from "./issued.js";
+
+const LONGEST_GROUP_HISTORY = 1100;
+const PAGE_SIZE = 15;
 
 export async function forecastTab(model, { runs }) {
   const { name, dataset } = model;
-  const path = `models/${name}/forecast`;
-  const { run: asked, ...choice } = currentRoute().query;
-  const issued = await issuedRun(name, asked, runs);
-  const notice = !asked && setbackNote(name, runs, issued);
-  if (!issued) return notice || card(null, muted("The forecasts appear when the first run ends."));
+  const { group, id, ...given } = currentRoute().query;
+  const [issued, { items: [first] }] = await Promise.all([issuedRun(name, runs), get(`datasets/${dataset}/series`, { limit: 1 })]);
+  const setback = setbackNote(model, runs, issued);
+  if (!issued) return setback || card(null, muted("The forecasts appear when the first run ends."));
 
-  const earlier = runs.filter(({ status }) => status === "succeeded").map(({ number, finished_at }) => [`${number}`, `Run ${number}, ${moment(finished_at)}`]);
-  const controls = liveForm("form.row", () => (remember({ run: givenIn(controls).run }), go()),
-    field("As forecast by", select({ name: "run" }, [["", "The latest run"], ...earlier], asked)));
+  const succeeded = runs.filter(({ status }) => status === "succeeded");
+  const runChoices = succeeded.map(({ number, finished_at }) => [`${number}`, `Run ${number}, ${moment(finished_at)}`]);
+  const controls = liveForm("form.card", update, h("div.row.spaced",
+    field("As forecast by", select({ name: "run", class: "wide" }, [["", "The latest run"], ...runChoices], given.run)),
+    horizonField(given.horizon ?? model.horizon),
+    reportFields(first.frequency, given),
+  ));
 
-  async function render({ id }, signal) {
-    const [series] = (await get(`datasets/${dataset}/series`, { id }, signal)).items;
-    const include = series.timestamps ? ["diagnostics"] : ["diagnostics", "fitted"];
-    const { results } = await get(path, { id, run: issued.number, include }, signal).catch((error) => {
-      throw offering(error, link(`#/datasets/${dataset}`, "See the dataset"));
-    });
-    const offers = [settingsLink(name), link(`#/datasets/${dataset}?${new URLSearchParams({ id })}`, "See its data")];
-    return resultView(series, results[0], { definition: model, offers });
+  function update() {
+    const { run } = givenIn(controls);
+    remember({ run, horizon: options().horizon, ...reportValues(controls) });
+    if (run === given.run) browser.refresh();
+    else go();
   }
 
-  const request = () => ({ path, query: { run: asked }, failed: issued.counts.failed });
-  return [
-    notice,
-    controls,
-    await seriesBrowser({ fetchIds: storedIds(dataset), choice, onChoose: remember, render }),
-    downloadCard("Download every series' forecast", `${name}-forecast`, request),
-  ];
-}
-
-const settingsLink = (name) => link(`#/models/${name}/settings`, "Change the settings");
-
-/** The run that is asked for, or else the one in service. Null if none has succeeded. */
-async function issuedRun(name, asked, runs) {
-  try {
-    const { run } = await get(`models/${name}/forecast`, { run: asked, limit: 1 });
-    return runs.find(({ number }) => number === run) ?? (await get(`models/${name}/runs/${run}`));
-  } catch (error) {
-    if (error.code === "run_not_finished" && !asked) return null;
-    throw asked ? offering(error, link(`#/models/${name}`, "See the latest forecast")) : error;
+  function options() {
+    const horizon = Number(givenIn(controls).horizon);
+    return { run: given.run, horizon: horizon === model.horizon ? undefined : horizon, ...reportOf(controls) };
   }
+
+  const source = storedSource(model, () => ({ ...options(), run: issued.number }));
+
+  function render(choice, choose, signal) {
+    downloads.refresh(choice.group);
+    const offers = [settingsLink(name), link(hashOf(`datasets/${dataset}`, choice.group ? {} : { id: choice.id }), "See its data")];
+    const context = { definition: model, ...reportOf(controls), form: controls, offers };
+    return levelView(source, choice, context, choose, signal).catch((error) => Promise.reject(offering(error, ...offers)));
+  }
+
+  const groups = () => model.groups;
+  const request = () => ({ path: `models/${name}/forecast`, query: options(), failed: issued.counts.failed });
+  const downloads = downloadCard("Download the forecasts", `${name}-forecast`, request, { controls, groups });
+  const browser = await seriesBrowser({ fetchIds: storedIds(dataset), groups, choice: { group, id }, onChoose: remember, render, form: controls });
+  return [setback, await failuresNote(name, issued), controls, browser, downloads];
 }
 
-/** Says so if the latest run gave no forecasts. */
-function setbackNote(name, runs, issued) {
-  const last = runs.find((run) => !isUnfinished(run));
-  if (!last || last.status === "succeeded") return null;
-  const what = last.error ? `failed. ${inPlainWords(last.error.message)}` : "was cancelled.";
-  const shown = issued ? `The forecast shown is the older one of run ${issued.number}, ${moment(issued.finished_at)}.` : "There is no forecast yet.";
-  return note(last.error ? "error" : "warning", `Run ${last.number} ${what} ${shown}`, settingsLink(name), link(`#/models/${name}/runs`, "See the runs"));
+/** A stored run's forecasts, as `levelView` asks for them. */
+function storedSource({ name, dataset }, options) {
+  const read = (query, signal) => get(`models/${name}/forecast`, query, signal);
+
+  /** It is always the latest, so that an earlier run can be seen beside what then happened. */
+  async function history({ group, id }, signal) {
+    if (!group) return (await get(`datasets/${dataset}/series`, { id }, signal)).items[0];
+    const [result] = (await read({ group, id, history: LONGEST_GROUP_HISTORY }, signal)).results;
+    return { id: result.id, ...result.history };
+  }
+
+  async function one(choice, signal) {
+    const series = await history(choice, signal);
+    const include = series.timestamps || choice.group ? ["diagnostics"] : ["diagnostics", "fitted"];
+    if (series.ended && !currentRoute().query.run) return { series, result: null };
+    return { series, result: (await read({ ...options(), ...choice, include }, signal)).results[0] };
+  }
+
+  function page({ group, where = {} }, cursor, signal) {
+    const conditions = Object.entries(where).map((pair) => pair.join("="));
+    return read({ ...options(), group, where: conditions, cursor, limit: PAGE_SIZE }, signal);
+  }
+
+  return { one, page };
 }

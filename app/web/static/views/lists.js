@@ -4,8 +4,9 @@ import { get } from "../api.js";
 import { MODEL_TYPES } from "../choices.js";
 import { card, fill, h, heading, link, muted, table } from "../dom.js";
 import { moment, number } from "../format.js";
-import { paged, watch } from "../loading.js";
+import { loading, paged, watch } from "../loading.js";
 import { isUnfinished, runStatus } from "./runs.js";
+import { newSourceCard } from "./source.js";
 
 const PAGE_SIZE = 50;
 
@@ -27,7 +28,7 @@ function liveList(collection, titles, row) {
 
 export async function datasetsView() {
   const row = ({ name, series_count, updated_at }) => [link(`#/datasets/${name}`, name), number(series_count), moment(updated_at)];
-  return [heading("Datasets"), liveList("datasets", ["Name", ">Series", "Updated"], row)];
+  return [heading("Datasets"), liveList("datasets", ["Name", ">Series", "Updated"], row), loading(newSourceCard)];
 }
 
 export async function modelsView() {

@@ -7,6 +7,8 @@ import { moment, number } from "../format.js";
 import { deleteButton } from "../forms/fields.js";
 import { acting, load, watch } from "../loading.js";
 import { accuracyTab } from "./accuracy.js";
+import { attentionTab } from "./attention.js";
+import { destinationTab } from "./destination.js";
 import { forecastTab } from "./forecast.js";
 import { isUnfinished, runStatus, runsTab } from "./runs.js";
 import { CRONS, scheduleTab } from "./schedule.js";
@@ -14,13 +16,16 @@ import { settingsTab } from "./settings.js";
 
 const latestFinished = ({ runs }) => runs.find((run) => !isUnfinished(run))?.number;
 const allRuns = ({ runs }) => JSON.stringify(runs.map((run) => [run.number, run.status]));
+const publications = ({ runs }) => runs.filter(({ publication }) => publication?.rows || publication?.error).at(0)?.number;
 
 /** Each tab's title, its view, and the part of the state whose change draws it again. */
 const TABS = {
   forecast: ["Forecast", forecastTab, latestFinished],
+  attention: ["Attention", attentionTab, latestFinished],
   accuracy: ["Accuracy", accuracyTab, latestFinished],
   runs: ["Runs", runsTab, allRuns],
   schedule: ["Schedule", scheduleTab],
+  destination: ["Destination", destinationTab, publications],
   settings: ["Settings", settingsTab],
 };
 
@@ -45,7 +50,7 @@ export async function modelView(name, tab) {
 
   const look = watch(summary, { runs, schedule }, {
     fetchState: async () => ({ runs: await fetchRuns(), schedule: schedule && (await fetchSchedule()) }),
-    isBusy: (state) => state.runs.some(isUnfinished),
+    isBusy: (state) => state.runs.some((run) => isUnfinished(run) || isUnfinished(run.publication ?? {})),
     onChange: show,
   });
   show({ runs, schedule });

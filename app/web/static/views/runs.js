@@ -2,17 +2,20 @@
 
 import { call, get } from "../api.js";
 import { badge, button, card, h, link, table } from "../dom.js";
-import { counted, moment, number } from "../format.js";
+import { moment, number } from "../format.js";
 import { acting, paged } from "../loading.js";
 import { hashOf } from "../routes.js";
 import { inPlainWords } from "../wording.js";
 
 export const isUnfinished = ({ status }) => status === "queued" || status === "running";
 
-export function runStatus({ status, progress: { done, total }, counts }) {
+export function runStatus({ model, number: run, status, progress: { done, total }, counts, publication }) {
   const isPartial = status === "succeeded" && counts.failed > 0;
   return h("span.run",
-    isPartial ? badge("partial", `${counted(counts.failed, "series", "series")} failed`) : badge(status),
+    isPartial
+      ? link(hashOf(`models/${model}/attention`, { run }), badge("partial", `${number(counts.failed)} series failed`))
+      : badge(status),
+    publication?.error && link(`#/models/${model}/destination`, badge("partial", "not published")),
     status === "running" && [
       h("progress", { max: total, value: done, "aria-label": "Series done" }), `${number(done)} of ${number(total)}`,
     ],
@@ -29,7 +32,10 @@ function duration({ started_at, finished_at }) {
 
 export function runsTab({ name }) {
   const outcome = h("div");
-  const cancel = (run) => acting(outcome, () => call("POST", `models/${name}/runs/${run.number}/cancel`).then(list.reload));
+  const cancel = (run) => acting(outcome, async () => {
+    await call("POST", `models/${name}/runs/${run.number}/cancel`, { query: { ignore_finished: true } });
+    await list.reload();
+  });
   const row = (run) => [
     run.number,
     // The page's heading shows the progress, which this table does not follow.

@@ -4,8 +4,9 @@ import { call, send } from "../api.js";
 import { field, h, muted, select } from "../dom.js";
 import { definitionOf } from "../forms/definition.js";
 import { freeName, givenIn, nameField, nameInUse } from "../forms/fields.js";
+import { reportValues } from "../forms/report.js";
 import { acting } from "../loading.js";
-import { go } from "../routes.js";
+import { go, hashOf } from "../routes.js";
 import { CRONS, localZone } from "./schedule.js";
 
 // The paths that an unfinished save has made. If they cannot be deleted at once, the next save does so.
@@ -32,7 +33,7 @@ export function saveForm(suggestion, upload, controls) {
     await call("PUT", `models/${name}`, { json: { dataset: name, ...definition }, query: { wait: 1 } });
     if (cron) await call("PUT", `models/${name}/schedule`, { json: { cron, timezone: localZone() } });
     leftovers = [];
-    go(`#/models/${name}`);
+    go(hashOf(`models/${name}`, reportValues(controls)));
   }
 
   async function save({ target }) {

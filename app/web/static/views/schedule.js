@@ -22,7 +22,7 @@ const MODES = {
 };
 
 export function scheduleTab({ name }, { schedule }) {
-  const { cron = "0 2 * * *", timezone = localZone(), mode, paused } = schedule ?? {};
+  const { cron = "0 2 * * *", timezone = localZone(), mode, paused, pull } = schedule ?? {};
   const outcome = h("div");
   const presetOf = (text) => (Object.hasOwn(CRONS, text) ? text : "");
   const expression = h("input", { name: "cron", value: cron, required: true, oninput: () => (preset.value = presetOf(expression.value)) });
@@ -30,7 +30,7 @@ export function scheduleTab({ name }, { schedule }) {
   const change = (method, json) => call(method, `models/${name}/schedule`, { json }).then(() => go());
   const save = ({ target }) => {
     const fields = givenIn(target);
-    return change("PUT", { ...fields, paused: fields.paused === "true" });
+    return change("PUT", { ...fields, pull, paused: fields.paused === "true" });
   };
   return h("form.card", { onsubmit: acting(outcome, save) },
     h("div.row",

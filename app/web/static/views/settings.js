@@ -5,8 +5,9 @@ import { h, muted } from "../dom.js";
 import { definitionFields, definitionOf } from "../forms/definition.js";
 import { acting } from "../loading.js";
 import { go } from "../routes.js";
+import { datasetSample } from "./dataset.js";
 
-export function settingsTab(model) {
+export async function settingsTab(model) {
   const { name, dataset, levels, keep_runs } = model;
   const outcome = h("div");
 
@@ -16,7 +17,7 @@ export function settingsTab(model) {
   }
 
   return h("form.card", { onsubmit: acting(outcome, save) },
-    definitionFields(model, { last: h("button.primary", "Save the settings") }),
+    definitionFields(model, { ...(await datasetSample(dataset)), last: h("button.primary", "Save the settings") }),
     muted("A change starts a run. Earlier runs are kept."),
     outcome,
   );
