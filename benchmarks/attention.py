@@ -48,7 +48,7 @@ def anomalies(server):
     for night in range(NIGHTS + 1):
         points = daily(values, DAYS + night, DAYS + night + 1)
         call(server, "POST", "/v1/datasets/quiet/observations", points)
-        finish(server, "POST", f"{model}/runs", {})
+        finish(server, "POST", f"{model}/runs", {"mode": "auto"})
         alert = call(server, "GET", f"{model}/alerts/odd?limit=1000").json()
         fired[[int(series["id"][1:]) for series in alert["firing"]], night] = 100
     for kind, rows in [*zip(kinds, np.split(fired, len(kinds)), strict=True), ("all", fired)]:
