@@ -3,18 +3,16 @@
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from app.errors import InvalidInput, NotFound
-from app.forecasting.arrays import Floats, zero_gaps
+from app.forecasting.arrays import Floats
 from app.forecasting.groups.alignment import Span
-from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.preprocessing.gaps import with_gaps_estimated
 from app.forecasting.results import Notice, notice
 from app.forecasting.series.attributes import Attributes
-from app.forecasting.series.series import Series, padded, quoted
+from app.forecasting.series.series import Series, quoted
 from app.settings import Limits
 
 Groupings = Mapping[str, Sequence[str]]
@@ -22,7 +20,6 @@ Groupings = Mapping[str, Sequence[str]]
 
 EFFECT = "regressors of its series"
 _NAMED_FAILURES = 20
-_REGRESSION_POINTS = 2_000
 
 
 def group_id(name: str, values: Sequence[str]) -> str:
@@ -66,7 +63,7 @@ class Group:
     span: Span
     history: Floats
     first: int  # The position of its first value.
-    effect: Floats | None = None  # Of its series' regressors, through the horizon.
+    effect: Floats | None = None  # The sum of its series' `own_effect`.
     has_ended: bool = True  # All of its series have.
     members: "array[int]" = field(default_factory=lambda: array("i"))
     failed: list[str] = field(default_factory=list)
@@ -98,16 +95,15 @@ class Hierarchy:
         self._groups: dict[str, dict[tuple[str, ...], Group]] = {name: {} for name in groupings}
         self._group_count = self._member_count = 0
 
-    def add(self, series: Series, future_regressors: Mapping[str, Any], horizon: int) -> None:
+    def add(self, series: Series, effect: Floats | None) -> None:
         """A series that was forecast, up to the span's end. Members are numbered in this order."""
-        groups, values = self._groups_of(series.attributes), with_gaps_estimated(series)
-        self._add_history(groups, series, values)
-        effect = _regressor_effect(series, future_regressors, horizon)
+        groups = self._groups_of(series.attributes)
+        self._add_history(groups, series, with_gaps_estimated(series))
         for group in groups:
             group.members.append(self._member_count)
             if effect is not None:
                 if group.effect is None:
-                    group.effect = np.zeros(self._span.length + horizon)
+                    group.effect = np.zeros(self._span.offset(series.timeline) + len(effect))
                 group.effect[-len(effect) :] += effect
         self._member_count += 1
 
@@ -161,31 +157,3 @@ def summed_groups(
     for item in series:
         hierarchy.add_history(span.aligned(item))
     return hierarchy.groups()
-
-
-def _regressor_effect(series: Series, future: Mapping[str, Any], horizon: int) -> Floats | None:
-    """Roughly what a series' regressors add to it, from its start through the horizon.
-
-    Summed over a group, this becomes the group's one regressor. Without it the group's forecast
-    would know of no promotion, and reconciling would take the promotion out of the series too.
-    """
-    if not (names := [name for name in series.regressors if name in future]):
-        return None
-    n = len(series.values)
-    rows = np.array(
-        [
-            bridge_gaps(np.append(padded(series.regressors[name], n), future[name][:horizon]))
-            for name in names
-        ]
-    )
-    rows = zero_gaps(rows - rows[:, :n].mean(axis=1, keepdims=True))
-    # Changes, unlike levels, do not credit a trend to the regressors.
-    changes = np.diff(series.values[-_REGRESSION_POINTS:])
-    is_known = ~np.isnan(changes)
-    causes = np.diff(rows[:, :n][:, -_REGRESSION_POINTS:])[:, is_known]
-    sizes = np.abs(causes).max(axis=1, initial=0)
-    sizes[sizes == 0] = np.inf
-    causes /= sizes[:, np.newaxis]
-    # The ridge is the weight of one change, so that an effect seen once counts for less.
-    slopes = np.linalg.solve(causes @ causes.T + np.eye(len(names)), causes @ changes[is_known])
-    return np.asarray((slopes / sizes) @ rows)

@@ -10,8 +10,9 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, as_floats
 from app.forecasting.budget import Budget
 from app.forecasting.groups.alignment import Span
-from app.forecasting.groups.hierarchy import Group, Groupings, Hierarchy
-from app.forecasting.models.spec import Spec
+from app.forecasting.groups.effects import is_used, own_effect
+from app.forecasting.groups.hierarchy import EFFECT, Group, Groupings, Hierarchy
+from app.forecasting.models.spec import RegressionSpec, Spec
 from app.forecasting.pipeline.adjustment import Adjustment
 from app.forecasting.pipeline.batch import Outcome, forecast_batch
 from app.forecasting.pipeline.fitting import FittedModel
@@ -38,8 +39,15 @@ def bounds_of(spec: Spec, series: Series, count: int = 1) -> tuple[float, float]
 
 
 def group_spec(spec: Spec) -> Spec:
-    """The spec for the summed series. A bound on each series is not one on their sum."""
-    return spec.model_copy(update={"floor": None, "ceiling": None})
+    """The spec for the summed series.
+
+    A bound on each series is not one on their sum, and what is meant for some series only reaches
+    their groups as part of the `own_effect`.
+    """
+    changes = {"floor": None, "ceiling": None, "exclude": [x for x in spec.exclude if x.is_for_all]}
+    if isinstance(spec, RegressionSpec):
+        changes["events"] = [event for event in spec.events if event.is_for_all]
+    return spec.model_copy(update=changes)
 
 
 class Reconciler:
@@ -57,7 +65,7 @@ class Reconciler:
             self.hierarchy.add_failure(series.id, series.attributes)
             return
         mean, bounds = _mean_of(result), bounds_of(self._spec, series)
-        self.hierarchy.add(series, result.get("future_regressors", {}), len(mean))
+        self.hierarchy.add(series, own_effect(self._spec, series, result))
         self._means.append(mean)
         self._variances.append(_series_variances(series, mean, _error_variance(result), bounds[0]))
         self._bounds.append(bounds)
@@ -83,7 +91,7 @@ class Reconciler:
         size = len(groups), len(self._means)
         summing = csr_array((np.ones(len(columns)), columns, row_ends), size)
         series = Estimates(np.reshape(self._means, shape), np.reshape(self._variances, shape))
-        summed = Estimates(*_group_estimates(outcomes, summing @ series.variances))
+        summed = Estimates(*_group_estimates(histories, outcomes, summing @ series.variances))
         means = reconciled_means(summing, series, summed, np.reshape(self._bounds, (-1, 2)), budget)
         of_series = zip(means, means - series.means, self._bounds, strict=True)
         return (
@@ -103,6 +111,17 @@ class Reconciler:
         result["attributes"], result["series_count"] = dict(group.attributes), count
         result["warnings"] = result["warnings"] + group.warnings()
         return group.name, Forecasted(series, fitted, result, adjustment)
+
+
+def _effect_left_out(group: Series, result: Result) -> Floats | float:
+    """The future effect of a group's series, if it was too faint in the sum for its model to use.
+
+    One item's promotion hardly shows in a store's past, and still adds to its future.
+    """
+    if not group.regressors or is_used(EFFECT, result):
+        return 0.0
+    past, future = np.split(group.regressors[EFFECT], [len(group.values)])
+    return np.asarray(future - past[-len(past) // 4 :].mean())
 
 
 def _mean_of(result: Result) -> Floats:
@@ -126,7 +145,9 @@ def _series_variances(series: Series, mean: Floats, error: float, floor: float) 
     return variances
 
 
-def _group_estimates(outcomes: Sequence[Outcome], of_series: Floats) -> tuple[Floats, Floats]:
+def _group_estimates(
+    histories: Sequence[Series], outcomes: Sequence[Outcome], of_series: Floats
+) -> tuple[Floats, Floats]:
     """The groups' means, and their variances. `of_series` is the sum of their series' variances.
 
     A group's own errors include what its series have in common, and that sum leaves it out, so
@@ -134,8 +155,8 @@ def _group_estimates(outcomes: Sequence[Outcome], of_series: Floats) -> tuple[Fl
     on the six panels of the groups benchmark.
     """
     means, variances = np.zeros(of_series.shape), np.full(of_series.shape, np.inf)
-    for row, (_, result) in enumerate(outcomes):
+    for row, (history, (_, result)) in enumerate(zip(histories, outcomes, strict=True)):
         if "forecast" in result:
-            means[row] = _mean_of(result)
+            means[row] = _mean_of(result) + _effect_left_out(history, result)
             variances[row] = math.sqrt(_error_variance(result)) * np.sqrt(of_series[row]) / 2
     return means, variances

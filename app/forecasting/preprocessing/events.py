@@ -63,6 +63,10 @@ class _ForSomeSeries(_Part):
         default=None, description="Only for series with these attributes."
     )
 
+    @property
+    def is_for_all(self) -> bool:
+        return self.ids is None and not self.where
+
     def applies_to(self, series: Series) -> bool:
         is_listed = self.ids is None or series.id in self.ids
         return is_listed and matches(series.attributes, self.where or {})

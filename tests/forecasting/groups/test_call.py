@@ -147,6 +147,38 @@ def test_a_promotion_of_one_item_reaches_its_groups():
     assert forecast_with([0, 1]) - forecast_with([0, 0]) == pytest.approx([60, 60, 60, 0], abs=9)
 
 
+def test_a_promotion_too_faint_for_a_large_groups_model_still_reaches_it():
+    rng = np.random.default_rng(0)
+    on, values = 1.0 * (rng.random(60) < 0.15), rng.normal(100, 5, (8, 60)) + rng.normal(0, 5, 60)
+    others = [series_of(row * 10, id=str(i)) for i, row in enumerate(values[1:])]
+
+    def company(promoted):
+        regressors = {"regressors": {"on": [*on]}, "future_regressors": {"on": [promoted]}}
+        series = [series_of(values[0] + 40 * on, **regressors), *others]
+        results, groups = forecast(series, {"type": "auto"}, 1, {"all": []})
+        return np.array([result["forecast"]["mean"][0] for result in (results[0], *groups["all"])])
+
+    item, whole = company(1) - company(0)
+    assert whole == pytest.approx(item, rel=0.2)
+
+
+def test_an_event_or_a_stock_out_of_one_item_reaches_its_groups():
+    flat = 100 + np.random.default_rng(0).normal(size=(6, 72))
+    values = flat.copy()
+    values[0, [10, 27, 41, 55]] += 60
+    values[1, 68:] = 0
+    fairs = ["2015-11-01", "2017-04-01", "2018-06-01", "2019-08-01", "2021-02-01"]
+    spec = {
+        "type": "sarimax",
+        "order": [0, 1, 1],
+        "events": [{"name": "fair", "dates": fairs, "ids": ["s0"]}],
+        "exclude": [{"from": "2020-09-01", "to": "2020-12-01", "ids": ["s1"]}],
+    }
+    results, groups = forecast(panel(values.__getitem__), spec, 2)
+    assert results[0]["forecast"]["mean"] == pytest.approx([100, 160], abs=3)
+    assert groups["company"][0]["forecast"]["mean"] == pytest.approx([600, 660], abs=3)
+
+
 @pytest.mark.parametrize(
     ("change", "code"),
     [
