@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.api.stored import Stored, monthly, wave
+from tests.forecasts import warning_codes
 from tests.servers import ROOT
 
 OPTIONS = {"quantiles": [0.5, 0.9], "cumulative": True, "aggregate": "QS", "above": 108, "paths": 2}
@@ -76,3 +77,13 @@ def test_a_relative_change_reaches_the_series_that_match(each_client, name):
     assert what_if(cheaper | {"regressor": "cost"})["code"] == "unknown_regressors"
     assert what_if(cheaper | {"where": {"category": "tee"}})["code"] == "no_matching_series"
     assert "write -0.1 for -10%" in what_if(cheaper | {"relative": -10})["detail"]
+
+
+def test_a_what_if_starts_from_the_regressors_that_the_run_filled_in(client, name):
+    stored = Stored(client, name, priced("a", "tea", future=[20]))
+    stored.define(REGRESSION | {"fill_future_regressors": "last"})
+    assert "regressors_filled" in warning_codes(stored.results()[0])
+    assert "regressors_filled" not in warning_codes(stored.results(horizon=1)[0])
+    body = {"changes": [{"regressor": "price", "relative": -0.5}]}
+    (result,) = client.post(f"{stored.model}/forecast", json=body).json()["results"]
+    assert result["future_regressors"]["price"] == [10, 10, 10]

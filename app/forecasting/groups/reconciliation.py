@@ -44,7 +44,11 @@ def group_spec(spec: Spec) -> Spec:
     A bound on each series is not one on their sum, and what is meant for some series only reaches
     their groups as part of the `own_effect`.
     """
-    changes = {"floor": None, "ceiling": None, "exclude": [x for x in spec.exclude if x.is_for_all]}
+    changes: dict[str, object] = {
+        "floor": None,
+        "ceiling": None,
+        "exclude": [x for x in spec.exclude if x.is_for_all],
+    }
     if isinstance(spec, RegressionSpec):
         changes["events"] = [event for event in spec.events if event.is_for_all]
     return spec.model_copy(update=changes)

@@ -32,6 +32,7 @@ from app.forecasting.statistics.residual_tests import diagnose_residuals
 
 Part = Literal["candidates", "fitted", "diagnostics", "anomalies", "components", "total"]
 
+_DEPEND_ON_THE_OPTIONS = {"regressors_filled", "holidays_unknown", "no_intervals"}  # Warnings.
 _SET_BY_THE_CALLER = ("attributes", "refresh", "series_count")
 
 
@@ -138,7 +139,7 @@ def report(
 
 def updated(earlier: Result, later: Result) -> Result:
     """A series reported again from the same fit, with what only the first report could know."""
-    codes = {warning["code"] for warning in later["warnings"]}
+    codes = _DEPEND_ON_THE_OPTIONS | {warning["code"] for warning in later["warnings"]}
     warnings = later["warnings"] + [w for w in earlier["warnings"] if w["code"] not in codes]
     kept = {key: value for key, value in earlier.items() if key in _SET_BY_THE_CALLER}
     return cast(Result, {**later, **kept, "warnings": warnings})
