@@ -21,7 +21,9 @@ TAGS = {
     "Accuracy": "Issued forecasts, scored against the actuals that came later.",
     "Schedules": "Runs that start by themselves.",
     "Webhooks": "A signed call to you when a run ends or an alert changes.",
-    "Connections": "Sources that datasets pull from, and tables that models publish to.",
+    "Connections": "Sources that datasets pull from, and tables that models publish to. These "
+    "examples need the settings `FORECASTD_SOURCES__SHOP`, a database with the table `sales`, and "
+    "`FORECASTD_DESTINATIONS__REPORTS`.",
     "Plots": "Pictures of one series.",
     "Operations": "Health checks and metrics.",
     "Removing": "Take a part away from a model or a dataset.",

@@ -12,6 +12,13 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
+# Throws as soon as any test meets a refusal that offers nothing, or that speaks in the API's words.
+WATCH_REFUSALS = """new MutationObserver(() => {
+  for (const note of document.querySelectorAll(".note.error")) {
+    const isPlain = !/`|\\/v1\\/|%[a-zA-Z]|\\?\\w+=/.test(note.textContent);
+    if (!(isPlain && note.querySelector("button, a"))) throw new Error(note.textContent);
+  }
+}).observe(document, { childList: true, subtree: true });"""
 
 expect.set_options(timeout=30_000)
 
@@ -27,10 +34,13 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A page that must not crash, break its policy, run injected script or leave loopback."""
+    """A page that must not crash, break its policy, run injected script, leave loopback
+    or show a dead end.
+    """
     # The locale writes 1,5 for 1.5, and the zone is not the server's.
     context, faults = browser.new_context(locale="de-DE", timezone_id="America/Denver"), []
     context.set_default_timeout(60_000)
+    context.add_init_script(WATCH_REFUSALS)
     page = context.new_page()
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))

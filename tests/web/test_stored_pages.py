@@ -173,3 +173,14 @@ def test_the_series_that_need_attention_are_listed(page, server, name):
     expect(page.get_by_role("link", name="jumps")).to_have_count(2)  # It fired, and it changed.
     page.get_by_role("link", name="jumps").first.click()
     expect(page.locator(".readout")).to_contain_text("Forecast 50")
+
+
+def test_a_running_run_is_shown_before_the_one_that_waits(page, server, name):
+    store(server.client, name, [{"values": [1, 2]}])
+    (run,) = server.client.get(f"/v1/models/{name}/runs").json()["items"]
+    running = run | {"number": 2, "status": "running", "progress": {"done": 3, "total": 8}}
+    runs = {"items": [run | {"number": 3, "status": "queued"}, running, run], "next": None}
+    page.route("**/runs?*", lambda route: route.fulfill(json=runs))
+    page.goto(f"{server.url}/#/models/{name}/schedule")
+    expect(page.locator(".facts")).to_contain_text("Run 2running3 of 8Run 3queued")
+    expect(button(page, "Refresh now")).to_be_disabled()

@@ -14,7 +14,10 @@ export function storedIds(dataset) {
       get(`datasets/${dataset}/ids`, { search, cursor, limit: PAGE_SIZE }, signal),
       search && !cursor && find(`datasets/${dataset}/series`, { id: search }, signal),
     ]);
-    return { ...page, items: [...(exact?.items ?? []), ...page.items.filter(({ id }) => !search || id !== search)] };
+    return {
+      ...page,
+      items: [...(exact?.items ?? []), ...page.items.filter(({ id }) => !search || id !== search)],
+    };
   };
 }
 
@@ -22,17 +25,30 @@ export function storedIds(dataset) {
 export function listedIds(entries) {
   return async (search, cursor) => {
     const holding = entries.filter(({ id }) => id.toLowerCase().includes(search.toLowerCase()));
-    return pageOf(holding.toSorted((a, b) => (b.id === search) - (a.id === search)), cursor, PAGE_SIZE);
+    return pageOf(
+      holding.toSorted((a, b) => (b.id === search) - (a.id === search)),
+      cursor,
+      PAGE_SIZE,
+    );
   };
 }
 
 /**
  * A choice is a series' `id`, or a `group` with or without the `id` of one of its members.
- * `render(choice, choose, signal)` shows one, and `onChoose` hears of the user's. `groups()` gives the
- * levels to offer, and `form` holds the options that a choice is shown with.
- * The element has `refresh`, to show the choice again.
+ * `render(choice, choose, signal)` shows one, and `onChoose` hears of the user's. `groups()` gives
+ * the levels to offer, and `form` holds the options that a choice is shown with. The element has
+ * `refresh`, to show the choice again.
  */
-export async function seriesBrowser({ fetchIds, groups = () => null, choice, usualId, onChoose, render, form, waiting }) {
+export async function seriesBrowser({
+  fetchIds,
+  groups = () => null,
+  choice,
+  usualId,
+  onChoose,
+  render,
+  form,
+  waiting,
+}) {
   const opening = await fetchIds("", null);
   const [levelList, list, shown] = [h("div.ids.levels"), h("div"), h("div.stack")];
   const usual = { id: usualId ?? opening.items[0].id };
@@ -40,7 +56,16 @@ export async function seriesBrowser({ fetchIds, groups = () => null, choice, usu
 
   function entry(text, target) {
     const key = target.group ? `group ${target.group}` : `id ${target.id}`;
-    return h("button", { type: "button", value: key, "aria-pressed": String(key === chosenKey()), onclick: () => choose(target) }, text);
+    return h(
+      "button",
+      {
+        type: "button",
+        value: key,
+        "aria-pressed": String(key === chosenKey()),
+        onclick: () => choose(target),
+      },
+      text,
+    );
   }
 
   const chosenKey = () => (choice.group ? `group ${choice.group}` : `id ${choice.id}`);
@@ -52,28 +77,49 @@ export async function seriesBrowser({ fetchIds, groups = () => null, choice, usu
     const isShowable = choice.group ? Object.hasOwn(levels, choice.group) : choice.id != null;
     if (added || !isShowable) choice = added ? { group: added } : usual;
     known = levels;
-    fill(levelList, Object.entries(levels).map(([group, by]) => entry(levelTitle(by), { group })));
-    for (const button of list.querySelectorAll(".ids button")) button.ariaPressed = button.value === chosenKey();
+    fill(
+      levelList,
+      Object.entries(levels).map(([group, by]) => entry(levelTitle(by), { group })),
+    );
+    for (const button of list.querySelectorAll(".ids button")) {
+      button.ariaPressed = button.value === chosenKey();
+    }
     load(shown, (signal) => render(choice, choose, signal), { form, waiting });
   }
 
   function choose({ group, id }) {
-    onChoose((choice = { group, id }));
+    choice = { group, id };
+    onChoose(choice);
     refresh();
   }
 
   function search(text) {
-    fill(list, paged(
-      async (cursor, signal) => (text || cursor ? fetchIds(text, cursor, signal) : opening),
-      ({ items }) => (items.length
-        ? h("div.ids", items.map(({ id, ended }) => entry([id, ended && [" ", badge("ended")]], { id })))
-        : muted("No id holds that text.")),
-    ));
+    fill(
+      list,
+      paged(
+        async (cursor, signal) => (text || cursor ? fetchIds(text, cursor, signal) : opening),
+        ({ items }) =>
+          items.length
+            ? h(
+                "div.ids",
+                items.map(({ id, ended }) => entry([id, ended && [" ", badge("ended")]], { id })),
+              )
+            : muted("No id holds that text."),
+      ),
+    );
   }
 
   let typing;
-  const oninput = ({ target }) => (clearTimeout(typing), (typing = setTimeout(search, 150, target.value)));
-  const aside = h("aside.card", levelList, field("Find a series", h("input", { type: "search", oninput })), list);
+  const oninput = ({ target }) => {
+    clearTimeout(typing);
+    typing = setTimeout(search, 150, target.value);
+  };
+  const aside = h(
+    "aside.card",
+    levelList,
+    field("Find a series", h("input", { type: "search", oninput })),
+    list,
+  );
   refresh();
   search("");
   const isAlone = opening.items.length === 1 && opening.items[0].id === choice.id;

@@ -10,7 +10,9 @@ export function h(selector, ...children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value != null && value !== false) {
+      element.setAttribute(name, value === true ? "" : value);
+    }
   }
   return fill(element, children);
 }
@@ -35,7 +37,8 @@ export function button(text, onclick, style = "") {
 
 /** A coloured box with what the user can do about it. `tone` is "warning", "error" or "good". */
 export function note(tone, text, ...actions) {
-  return h(`div.note.${tone}`,
+  return h(
+    `div.note.${tone}`,
     h("p", { role: tone === "error" ? "alert" : "status" }, text),
     present(actions).length > 0 && h("div.row", actions),
   );
@@ -55,16 +58,39 @@ export function checkbox(attributes, text) {
 
 export function facts(pairs) {
   const known = Object.entries(pairs).filter(([, value]) => value != null && value !== "");
-  return h("dl.facts", known.map(([term, value]) => h("div", h("dt", term), h("dd", value))));
+  return h(
+    "dl.facts",
+    known.map(([term, value]) => h("div", h("dt", term), h("dd", value))),
+  );
 }
 
 /** A title that starts with ">" is that of a column of numbers. */
 export function table(titles, rows) {
-  const cell = (tag, column, content) => h(titles[column][0] === ">" ? `${tag}.number` : tag, content);
-  return h("div.scroll", { tabindex: 0 }, h("table",
-    h("thead", h("tr", titles.map((title, column) => cell("th", column, title.replace(/^>/, ""))))),
-    h("tbody", rows.map((row) => h("tr", row.map((content, column) => cell("td", column, [content]))))),
-  ));
+  const cell = (tag, column, content) =>
+    h(titles[column][0] === ">" ? `${tag}.number` : tag, content);
+  return h(
+    "div.scroll",
+    { tabindex: 0 },
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          titles.map((title, column) => cell("th", column, title.replace(/^>/, ""))),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            row.map((content, column) => cell("td", column, [content])),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** Move to a control, even if it is folded away. */

@@ -17,9 +17,11 @@ forget.addEventListener("click", () => {
 export function askForKey(reason) {
   return (asking ??= new Promise((resolve) => {
     const input = dialog.querySelector("input");
-    document.getElementById("key-reason").textContent = reason ?? (currentKey()
-      ? "That key was not accepted. Try another."
-      : "Ask whoever runs it for one. It is kept only until this tab is closed.");
+    document.getElementById("key-reason").textContent =
+      reason ??
+      (currentKey()
+        ? "That key was not accepted. Try another."
+        : "Ask whoever runs it for one. It is kept only until this tab is closed.");
     dialog.onclose = () => {
       if (dialog.returnValue) sessionStorage.setItem(KEY, input.value.trim());
       forget.hidden = !currentKey();

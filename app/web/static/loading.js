@@ -1,6 +1,6 @@
 // Parts of a page that wait for the service.
 
-import { button, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { refusal } from "./refusals.js";
 
 const attempts = new WeakMap();
@@ -47,11 +47,22 @@ export function paged(fetchPage, render) {
   const show = async (turn) => {
     await load(area, async (signal) => {
       const page = await fetchPage(cursors.at(-1), signal);
-      const turning = (text, disabled, move) => Object.assign(button(text, () => (move(), show(text))), { disabled });
-      return [render(page), (page.next || cursors.length > 1) && h("div.row.pager",
-        turning("Previous", cursors.length === 1, () => cursors.pop()),
-        turning("Next", !page.next, () => cursors.push(page.next)),
-      )];
+      const turning = (text, disabled, move) => {
+        const onclick = () => {
+          move();
+          show(text);
+        };
+        return h("button", { type: "button", disabled, onclick }, text);
+      };
+      return [
+        render(page),
+        (page.next || cursors.length > 1) &&
+          h(
+            "div.row.pager",
+            turning("Previous", cursors.length === 1, () => cursors.pop()),
+            turning("Next", !page.next, () => cursors.push(page.next)),
+          ),
+      ];
     });
     const buttons = turn ? [...area.querySelectorAll(".pager button:enabled")] : [];
     (buttons.find(({ textContent }) => textContent === turn) ?? buttons[0])?.focus();
@@ -69,8 +80,8 @@ export function pageOf(items, cursor, limit) {
 const POLL_MILLISECONDS = { busy: 700, idle: 3000 };
 
 /**
- * Call `onChange` whenever `fetchState` gives something new, for as long as `element` is on the page.
- * It returns a function that looks at once.
+ * Call `onChange` whenever `fetchState` gives something new, for as long as `element` is on the
+ * page. It returns a function that looks at once.
  */
 export function watch(element, state, { fetchState, isBusy, onChange }) {
   let timer;
@@ -87,7 +98,10 @@ export function watch(element, state, { fetchState, isBusy, onChange }) {
       if (JSON.stringify(now) !== JSON.stringify(before)) onChange(now, before);
     } catch (error) {
       // The service may come back. Anything else needs the user.
-      if (error.status < 500 && error.status !== 429) return void fill(element, refusal(error, { retry: () => location.reload() }));
+      if (error.status < 500 && error.status !== 429) {
+        fill(element, refusal(error, { retry: () => location.reload() }));
+        return;
+      }
     }
     wait();
   }

@@ -18,7 +18,13 @@ export function sampleFile() {
     for (const [store, size] of Object.entries(STORES)) {
       for (const [at, [product, usual]] of Object.entries(PRODUCTS).entries()) {
         const promotion = Number((Math.floor(day / 7) + 4 * at) % 9 === 0);
-        const expected = usual * size * WEEKDAYS[date.getUTCDay()] * season * (1 + day / 6000) * (1 + 0.35 * promotion);
+        const expected =
+          usual *
+          size *
+          WEEKDAYS[date.getUTCDay()] *
+          season *
+          (1 + day / 6000) *
+          (1 + 0.35 * promotion);
         const units = Math.round(expected * (1 + 0.1 * (random() - random())));
         lines.push([date.toISOString().slice(0, 10), store, product, units, promotion].join(","));
       }

@@ -46,15 +46,31 @@ export const LABELS = {
   cron: "As cron",
 };
 
-const DATE_PARTS = { "%Y": "YYYY", "%y": "YY", "%b": "MMM", "%m": "MM", "%j": "DDD", "%d": "DD", "%H": "hh", "%M": "mm", "%S": "ss" };
-const DIRECTIVES = Object.fromEntries(Object.entries(DATE_PARTS).map(([directive, part]) => [part, directive]));
+const DATE_PARTS = {
+  "%Y": "YYYY",
+  "%y": "YY",
+  "%b": "MMM",
+  "%m": "MM",
+  "%j": "DDD",
+  "%d": "DD",
+  "%H": "hh",
+  "%M": "mm",
+  "%S": "ss",
+};
+const DIRECTIVES = Object.fromEntries(
+  Object.entries(DATE_PARTS).map(([directive, part]) => [part, directive]),
+);
 
 /** "%d/%m/%Y" becomes "DD/MM/YYYY". */
-export const plainDates = (text) => text.replace(/%[a-zA-Z]/g, (directive) => DATE_PARTS[directive] ?? directive);
+export const plainDates = (text) =>
+  text.replace(/%[a-zA-Z]/g, (directive) => DATE_PARTS[directive] ?? directive);
 
 /** The reverse of `plainDates`. */
 export function strptimePattern(text) {
-  return text.replace(new RegExp(`%.|${Object.keys(DIRECTIVES).join("|")}`, "g"), (part) => DIRECTIVES[part] ?? part);
+  return text.replace(
+    new RegExp(`%.|${Object.keys(DIRECTIVES).join("|")}`, "g"),
+    (part) => DIRECTIVES[part] ?? part,
+  );
 }
 
 // Sentences that only a program could follow.
@@ -69,10 +85,14 @@ export function optionsIn(message) {
 
 export function inPlainWords(message) {
   const sentences = message.replace(/; see \S+$/, ".").split(/(?<=\.) (?=[A-Z`])/);
-  const kept = sentences.filter((sentence, at) => at === 0 || !FOR_PROGRAMS.test(sentence)).join(" ");
+  const kept = sentences
+    .filter((sentence, at) => at === 0 || !FOR_PROGRAMS.test(sentence))
+    .join(" ");
   return kept
     .replace(/\b([Gg])ive (?=`\w+=)/g, (_, initial) => (initial === "G" ? "Set " : "set "))
-    .replace(/^(?:[\w.]+\.)?(\w+): /, (all, name) => (Object.hasOwn(LABELS, name) ? `${LABELS[name]}: ` : all))
+    .replace(/^(?:[\w.]+\.)?(\w+): /, (all, name) =>
+      Object.hasOwn(LABELS, name) ? `${LABELS[name]}: ` : all,
+    )
     .replace(OPTION, (all, quoted, value, bare, directive) => {
       if (directive) return plainDates(directive);
       const name = quoted ?? bare;

@@ -6,17 +6,25 @@ import { choiceField } from "./fields.js";
 
 const names = new Intl.DisplayNames("en", { type: "region" });
 const byText = (a, b) => a[1].localeCompare(b[1], "en");
-const COUNTRIES = Object.keys(REGIONS).map((code) => [code, names.of(code)]).sort(byText);
+const COUNTRIES = Object.keys(REGIONS)
+  .map((code) => [code, names.of(code)])
+  .sort(byText);
 
 /** `place` is a code such as US or DE-BY. */
 export function holidayFields(place) {
   const [country, region] = place?.split("-") ?? [];
-  const [countryField, regionArea] = [choiceField("holidays", [["", "None"], ...COUNTRIES], country), h("div")];
+  const [countryField, regionArea] = [
+    choiceField("holidays", [["", "None"], ...COUNTRIES], country),
+    h("div"),
+  ];
 
   function showRegions(code, chosen) {
     const regions = Object.entries(REGIONS[code] ?? {}).sort(byText);
     regionArea.hidden = !regions.length;
-    fill(regionArea, field("Region", select({ name: "region" }, [["", "Whole country"], ...regions], chosen)));
+    fill(
+      regionArea,
+      field("Region", select({ name: "region" }, [["", "Whole country"], ...regions], chosen)),
+    );
   }
 
   countryField.addEventListener("input", ({ target }) => showRegions(target.value));
@@ -24,4 +32,5 @@ export function holidayFields(place) {
   return [countryField, regionArea];
 }
 
-export const placeOf = ({ holidays, region }) => holidays && [holidays, region].filter(Boolean).join("-");
+export const placeOf = ({ holidays, region }) =>
+  holidays && [holidays, region].filter(Boolean).join("-");

@@ -14,13 +14,21 @@ const PERIODS = {
 
 /** The fields that `reportOf` reads, filled with what `reportValues` gave. */
 export function reportFields(frequency, { aggregate, direction, threshold } = {}) {
-  const slower = Object.entries(PERIODS).filter(([, [, tooSlow]]) => frequency && !tooSlow.test(frequency));
+  const slower = Object.entries(PERIODS).filter(
+    ([, [, tooSlow]]) => frequency && !tooSlow.test(frequency),
+  );
   const periods = new Map(slower.map(([alias, [name]]) => [alias, name]));
   return [
-    periods.size > 0 && choiceField("aggregate", [["", "None"], ...periods], periods.has(aggregate) ? aggregate : ""),
-    h("div.row.joined",
+    periods.size > 0 &&
+      choiceField("aggregate", [["", "None"], ...periods], periods.has(aggregate) ? aggregate : ""),
+    h(
+      "div.row.joined",
       numberField("threshold", threshold),
-      select({ name: "direction", "aria-label": "Side of the threshold" }, { above: "Upper limit", below: "Lower limit" }, direction),
+      select(
+        { name: "direction", "aria-label": "Side of the threshold" },
+        { above: "Upper limit", below: "Lower limit" },
+        direction,
+      ),
     ),
   ];
 }

@@ -16,17 +16,25 @@ export function modelDetails({ model, metrics }) {
       "In-sample MAE": number(metrics.mae),
       "In-sample MASE": number(metrics.mase),
     }),
-    members.length > 0 && table(["Member", ">Weight"], members.map((m) => [m.name, percent(m.weight)])),
-    coefficients.length > 0 && table(
-      ["Coefficient", ">Value", ">Standard error", ">p-value"],
-      coefficients.map((c) => [c.name, number(c.value), number(c.std_error), pValue(c.p_value)]),
-    ),
+    members.length > 0 &&
+      table(
+        ["Member", ">Weight"],
+        members.map((m) => [m.name, percent(m.weight)]),
+      ),
+    coefficients.length > 0 &&
+      table(
+        ["Coefficient", ">Value", ">Standard error", ">p-value"],
+        coefficients.map((c) => [c.name, number(c.value), number(c.std_error), pValue(c.p_value)]),
+      ),
   ];
 }
 
 export function backtestDetails({ summary, models }) {
   const row = ({ name, type, metrics }) => [
-    h("span", { title: name }, type), number(metrics?.mae), number(metrics?.mase), percent(metrics?.coverage["80"]),
+    h("span", { title: name }, type),
+    number(metrics?.mae),
+    number(metrics?.mase),
+    percent(metrics?.coverage["80"]),
   ];
   return [h("p", summary), table(["Model", ">MAE", ">MASE", ">Inside 80%"], models.map(row))];
 }
@@ -41,9 +49,13 @@ export function residualTests(found) {
   return [
     h("p", found.verdict),
     found.acf.values.length > 1 && correlogram(found.acf),
-    table(["Test of the residuals", ">p-value"], Object.entries(tests).map(([name, test]) => [
-      h("span", { title: test.conclusion }, name), pValue(test.p_value),
-    ])),
+    table(
+      ["Test of the residuals", ">p-value"],
+      Object.entries(tests).map(([name, test]) => [
+        h("span", { title: test.conclusion }, name),
+        pValue(test.p_value),
+      ]),
+    ),
   ];
 }
 
@@ -55,13 +67,22 @@ function correlogram({ values, band }) {
     Object.assign(element.style, { top: `${50 - scale * top}%`, height: `${scale * height}%` });
     return element;
   };
-  const bar = (value, at) => box(
-    Math.abs(value) > band ? "i.outside" : "i",
-    { title: `Lag ${at + 1}: ${number(value)}` }, Math.max(value, 0), Math.abs(value),
-  );
+  const bar = (value, at) =>
+    box(
+      Math.abs(value) > band ? "i.outside" : "i",
+      { title: `Lag ${at + 1}: ${number(value)}` },
+      Math.max(value, 0),
+      Math.abs(value),
+    );
   const caption = `Autocorrelation of the residuals at lags 1 to ${lags.length}`;
-  return h("figure",
-    h("div.correlogram", { role: "img", "aria-label": caption }, box("span", {}, band, 2 * band), lags.map(bar)),
+  return h(
+    "figure",
+    h(
+      "div.correlogram",
+      { role: "img", "aria-label": caption },
+      box("span", {}, band, 2 * band),
+      lags.map(bar),
+    ),
     h("figcaption", h("span.muted", caption)),
   );
 }

@@ -8,7 +8,8 @@ import { levelTitle } from "../forms/groups.js";
 import { acting, load } from "../loading.js";
 
 const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
-const BYTE_ORDER_MARK = "\ufeff"; // Without it, Excel reads a CSV file's accents in the system's old encoding.
+// Without it, Excel reads a CSV file's accents in the system's old encoding.
+const BYTE_ORDER_MARK = "\ufeff";
 
 export function saveFile(name, blob) {
   const href = URL.createObjectURL(blob);
@@ -18,10 +19,16 @@ export function saveFile(name, blob) {
 
 /**
  * `request()` gives the call's `path`, `query` and `form` as the page now stands, and may give the
- * count of `failed` series. `controls` is the form that it reads, and `groups()` gives the levels to offer.
- * The element has `refresh(group)`, for when they have changed. It follows the `group` that is on show.
+ * count of `failed` series. `controls` is the form that it reads, and `groups()` gives the levels
+ * to offer. `onRefusal` may add offers to an error and throw it on. The element has
+ * `refresh(group)`, for when the options or the `group` on show have changed.
  */
-export function downloadCard(title, name, request, { controls, groups = () => null } = {}) {
+export function downloadCard(
+  title,
+  name,
+  request,
+  { controls, groups = () => null, onRefusal } = {},
+) {
   const [outcome, command, levelArea] = [h("div"), h("code"), h("div")];
   const level = () => levelArea.querySelector("select")?.value || undefined;
   const queryFor = (format, query) => ({ ...query, group: level(), format });
@@ -30,14 +37,24 @@ export function downloadCard(title, name, request, { controls, groups = () => nu
     const { path, query, form, failed } = request();
     const reply = await send(form ? "POST" : "GET", path, { query: queryFor(format, query), form });
     const parts = [await reply.blob()];
-    saveFile(`${[name, level()].filter(Boolean).join("-")}.${format}`, new Blob(format === "csv" ? [BYTE_ORDER_MARK, ...parts] : parts));
+    const stem = level() ? `${name}-${level()}` : name;
+    saveFile(`${stem}.${format}`, new Blob(format === "csv" ? [BYTE_ORDER_MARK, ...parts] : parts));
     const count = Number(reply.headers.get("X-Failed-Series") ?? failed);
-    return count > 0 && note("warning", `${counted(count, "series has", "series have")} no forecast. The table marks each as failed.`);
+    return (
+      count > 0 &&
+      note(
+        "warning",
+        `${counted(count, "series has", "series have")} no forecast. The table marks each as failed.`,
+      )
+    );
   }
 
   function start(format) {
     if (outcome.hasAttribute("aria-busy") || controls?.reportValidity() === false) return;
-    load(fill(outcome), () => download(format), { waiting: "Preparing the table…", form: controls });
+    load(fill(outcome), () => download(format).catch(onRefusal), {
+      waiting: "Preparing the table…",
+      form: controls,
+    });
   }
 
   function showCommand() {
@@ -52,17 +69,33 @@ export function downloadCard(title, name, request, { controls, groups = () => nu
   let followed;
   function refresh(onShow) {
     const levels = Object.entries(groups() ?? {}).map(([group, by]) => [group, levelTitle(by)]);
-    const wanted = onShow === followed ? level() : (followed = onShow);
+    const wanted = onShow === followed ? level() : onShow;
+    followed = onShow;
     const chosen = levels.find(([group]) => group === wanted)?.[0];
-    fill(levelArea, levels.length > 0 && field("Rows", select({ onchange: showCommand }, [["", "Each series"], ...levels], chosen)));
+    fill(
+      levelArea,
+      levels.length > 0 &&
+        field("Rows", select({ onchange: showCommand }, [["", "Each series"], ...levels], chosen)),
+    );
     showCommand();
   }
 
-  const copy = acting(outcome, () => navigator.clipboard.writeText(command.textContent).then(() => muted("Copied.")));
-  const element = card(title,
-    h("div.row", levelArea, Object.entries(FORMATS).map(([format, text]) => button(text, () => start(format)))),
+  const copy = acting(outcome, () =>
+    navigator.clipboard.writeText(command.textContent).then(() => muted("Copied.")),
+  );
+  const element = card(
+    title,
+    h(
+      "div.row",
+      levelArea,
+      Object.entries(FORMATS).map(([format, text]) => button(text, () => start(format))),
+    ),
     outcome,
-    disclosure("As a command", h("pre", { tabindex: 0 }, command), navigator.clipboard && button("Copy", copy, "quiet")),
+    disclosure(
+      "As a command",
+      h("pre", { tabindex: 0 }, command),
+      navigator.clipboard && button("Copy", copy, "quiet"),
+    ),
   );
   refresh();
   return Object.assign(element, { refresh });

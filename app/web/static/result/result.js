@@ -14,13 +14,24 @@ import { outcomeSentence, verdict } from "./verdict.js";
 const MOST_ROWS = 500;
 
 /**
- * `definition` has the `model` and the `horizon` that gave the result, and `aggregate` is the period of its
- * totals. `form` holds the options that the user can change, and `offers` lead on from a failure.
+ * `definition` has the `model` and the `horizon` that gave the result, and `aggregate` is the
+ * period of its totals. `form` holds the options that the user can change, and `offers` lead on
+ * from a failure.
  */
 export function resultView(series, result, { definition, aggregate, form, offers = [] }) {
-  if (!result) return card(series.id, note("advice", "This series has ended, so it gets no forecast.", offers.at(-1)), fanChart(series));
+  if (!result) {
+    return card(
+      series.id,
+      note("advice", "This series has ended, so it gets no forecast.", offers),
+      fanChart(series),
+    );
+  }
   if (result.status === "failed") {
-    return card(series.id, refusal(offering({ ...result.error }, ...offers), { form }), series.values && fanChart(series));
+    return card(
+      series.id,
+      refusal(offering({ ...result.error }, ...offers), { form }),
+      series.values && fanChart(series),
+    );
   }
   const { forecast, warnings } = result;
   const actuals = actualsBeside(series, result);
@@ -32,18 +43,34 @@ export function resultView(series, result, { definition, aggregate, form, offers
     return verdict(backtest, series);
   }
 
-  return h("section.card",
-    h("div.heading", h("h2", series.id), result.status === "fallback" && badge("fallback", "simpler model")),
+  return h(
+    "section.card",
+    h(
+      "div.heading",
+      h("h2", series.id),
+      result.status === "fallback" && badge("fallback", "simpler model"),
+    ),
     loading(judge, { waiting: "Testing it on the past…", form }),
     warnings.map(({ message }) => note("warning", inPlainWords(message))),
     outcomeSentence(forecast, actuals),
     result.crossing && crossingSentence(result.crossing),
-    fanChart(series, forecast, { origin: result.fitted?.values.length, threshold: result.crossing?.threshold }),
-    result.aggregate && [totalsTable(result, aggregate), partialPeriodNote(result, aggregate, form)],
+    fanChart(series, forecast, {
+      origin: result.fitted?.values.length,
+      threshold: result.crossing?.threshold,
+    }),
+    result.aggregate && [
+      totalsTable(result, aggregate),
+      partialPeriodNote(result, aggregate, form),
+    ],
     disclosure("The numbers", forecastTable(forecast, actuals)),
-    disclosure("The model and its tests",
+    disclosure(
+      "The model and its tests",
       modelDetails(result),
-      h("div.columns", backtestArea, h("div.stack", h("h3", "Residuals"), residualTests(result.diagnostics))),
+      h(
+        "div.columns",
+        backtestArea,
+        h("div.stack", h("h3", "Residuals"), residualTests(result.diagnostics)),
+      ),
     ),
   );
 }
@@ -69,10 +96,20 @@ function forecastTable(forecast, actuals) {
   const number = numberFor(forecast);
   const titles = intervals.flatMap(({ level }) => [`>Lower ${level}%`, `>Upper ${level}%`]);
   const columns = [point, mean, ...intervals.flatMap(({ lower, upper }) => [lower, upper])];
-  if (actuals.length) titles.push(">Actual"), columns.push(actuals);
-  const row = (_, step) => [timestamps?.[step] ?? step + 1, ...columns.map((column) => number(column[step]))];
+  if (actuals.length) {
+    titles.push(">Actual");
+    columns.push(actuals);
+  }
+  const row = (_, step) => [
+    timestamps?.[step] ?? step + 1,
+    ...columns.map((column) => number(column[step])),
+  ];
   return [
-    table([timestamps ? "Time" : "Step", ">Forecast", ">Mean", ...titles], point.slice(0, MOST_ROWS).map(row)),
-    point.length > MOST_ROWS && muted(`These are the first ${MOST_ROWS} steps. The download has all.`),
+    table(
+      [timestamps ? "Time" : "Step", ">Forecast", ">Mean", ...titles],
+      point.slice(0, MOST_ROWS).map(row),
+    ),
+    point.length > MOST_ROWS &&
+      muted(`These are the first ${MOST_ROWS} steps. The download has all.`),
   ];
 }

@@ -7,7 +7,12 @@ const USUALLY = 0.8; // The share of the tested forecasts that were as close as 
 const FEWEST_TESTED = 8;
 const LARGEST_PERCENT = 50; // Beyond it, as with small counts, a percentage says little.
 const DAY = 86_400_000;
-const SEASONS = [["yesterday", 0.9, 1.1], ["last week", 4.5, 7.5], ["last month", 27, 32], ["last year", 350, 372]];
+const SEASONS = [
+  ["yesterday", 0.9, 1.1],
+  ["last week", 4.5, 7.5],
+  ["last month", 27, 32],
+  ["last year", 350, 372],
+];
 
 function usual(errors) {
   return errors.toSorted((a, b) => a - b)[Math.ceil(USUALLY * errors.length) - 1];
@@ -25,7 +30,10 @@ function repeated(benchmark, { timestamps }) {
   const steps = Number(/\[(\d+)]/.exec(benchmark.folds.at(-1).model)?.[1] ?? 1);
   if (steps === 1) return "the last value";
   const days = (Date.parse(timestamps?.[steps]) - Date.parse(timestamps?.[0])) / DAY;
-  return SEASONS.find(([, least, most]) => days >= least && days <= most)?.[0] ?? `the last ${steps} values`;
+  return (
+    SEASONS.find(([, least, most]) => days >= least && days <= most)?.[0] ??
+    `the last ${steps} values`
+  );
 }
 
 /** `backtest` is the series' own, or null if it is too short for one. */
@@ -33,21 +41,37 @@ export function verdict(backtest, series) {
   const folds = backtest?.models[0].folds ?? [];
   const pairs = folds.flatMap(({ actual, point }) => actual.map((value, at) => [value, point[at]]));
   const tested = pairs.filter(([actual]) => actual != null);
-  if (tested.length < FEWEST_TESTED) return h("p.verdict", "There is too little history to say how good this forecast is.");
+  if (tested.length < FEWEST_TESTED) {
+    return h("p.verdict", "There is too little history to say how good this forecast is.");
+  }
   const isBetter = backtest.beats_seasonal_naive;
-  const comparison = isBetter == null ? "" : `, ${isBetter ? "and" : "but no"} better than repeating ${repeated(backtest.models.at(-1), series)}`;
+  let comparison = "";
+  if (isBetter != null) {
+    const benchmark = repeated(backtest.models.at(-1), series);
+    comparison = `, ${isBetter ? "and" : "but no"} better than repeating ${benchmark}`;
+  }
   const title = `Four in five of ${number(tested.length)} forecasts of its own past were this close.`;
-  return h("p.verdict", { "data-good": String(isBetter), title }, `Usually within ${closeness(tested)}${comparison}.`);
+  return h(
+    "p.verdict",
+    { "data-good": String(isBetter), title },
+    `Usually within ${closeness(tested)}${comparison}.`,
+  );
 }
 
 /** How an earlier forecast has done, if any `actuals` have come since. */
 export function outcomeSentence({ point, intervals: [interval] }, actuals) {
   const steps = [...actuals.keys()].filter((step) => actuals[step] != null);
   if (!steps.length) return null;
-  const inside = interval && steps.filter((step) => interval.lower[step] <= actuals[step] && actuals[step] <= interval.upper[step]);
-  return h("p",
+  const inside =
+    interval &&
+    steps.filter(
+      (step) => interval.lower[step] <= actuals[step] && actuals[step] <= interval.upper[step],
+    );
+  return h(
+    "p",
     h("b", `Since this forecast, ${counted(steps.length, "actual has", "actuals have")} come in.`),
     ` It was usually within ${closeness(steps.map((step) => [actuals[step], point[step]]))}`,
-    inside && `, and its ${interval.level}% range held ${number(inside.length)} of them`, ".",
+    inside && `, and its ${interval.level}% range held ${number(inside.length)} of them`,
+    ".",
   );
 }

@@ -7,17 +7,30 @@ import { paged } from "../loading.js";
 import { hashOf } from "../routes.js";
 
 export async function accuracyTab({ name, dataset }) {
-  const fetchPage = (cursor, signal) => get(`models/${name}/accuracy`, { cursor, limit: 20 }, signal);
+  const fetchPage = (cursor, signal) =>
+    get(`models/${name}/accuracy`, { cursor, limit: 20 }, signal);
   const opening = await fetchPage();
   const { overall, by_step } = opening;
   if (!overall.count) {
-    return card(null, muted(
-      "No forecast has an actual yet. Scores appear once later observations are ",
-      link(`#/datasets/${dataset}`, "added to the dataset"), ".",
-    ));
+    return card(
+      null,
+      muted(
+        "No forecast has an actual yet. Scores appear once later observations are ",
+        link(`#/datasets/${dataset}`, "added to the dataset"),
+        ".",
+      ),
+    );
   }
   const levels = Object.keys(overall.coverage);
-  const titles = [">Points", ">WAPE", ">MASE", ">MAE", ">Seasonal naive MAE", ">Bias", ...levels.map((level) => `>Inside ${level}%`)];
+  const titles = [
+    ">Points",
+    ">WAPE",
+    ">MASE",
+    ">MAE",
+    ">Seasonal naive MAE",
+    ">Bias",
+    ...levels.map((level) => `>Inside ${level}%`),
+  ];
   const scores = (score) => [
     number(score.count),
     score.wape == null ? "–" : `${number(Number(score.wape.toPrecision(2)))}%`,
@@ -26,11 +39,27 @@ export async function accuracyTab({ name, dataset }) {
   ];
   const chartLink = (id) => link(hashOf(`models/${name}/forecast`, { id }), id);
   return [
-    card("Overall", facts(Object.fromEntries(scores(overall).map((text, at) => [titles[at].slice(1), text])))),
-    card("Worst series first", paged(
-      (cursor, signal) => (cursor ? fetchPage(cursor, signal) : opening),
-      (page) => table(["Series", ...titles], page.worst_series.map((score) => [chartLink(score.id), ...scores(score)])),
-    )),
-    card("By steps ahead", table(["Step", ...titles], by_step.map((score) => [score.step, ...scores(score)]))),
+    card(
+      "Overall",
+      facts(Object.fromEntries(scores(overall).map((text, at) => [titles[at].slice(1), text]))),
+    ),
+    card(
+      "Worst series first",
+      paged(
+        (cursor, signal) => (cursor ? fetchPage(cursor, signal) : opening),
+        (page) =>
+          table(
+            ["Series", ...titles],
+            page.worst_series.map((score) => [chartLink(score.id), ...scores(score)]),
+          ),
+      ),
+    ),
+    card(
+      "By steps ahead",
+      table(
+        ["Step", ...titles],
+        by_step.map((score) => [score.step, ...scores(score)]),
+      ),
+    ),
   ];
 }

@@ -15,20 +15,42 @@ import { sourceCard } from "./source.js";
 
 /** Enough of a dataset to tell which of a model's fields are of use. */
 export async function datasetSample(name) {
-  const [{ series_count }, { items }] = await Promise.all([get(`datasets/${name}`), get(`datasets/${name}/series`, { limit: 20 })]);
+  const [{ series_count }, { items }] = await Promise.all([
+    get(`datasets/${name}`),
+    get(`datasets/${name}/series`, { limit: 20 }),
+  ]);
   return { series: items, seriesCount: series_count };
 }
 
 export async function datasetView(name) {
   const [outcome, contents] = [h("div"), h("div.stack")];
   const render = ({ id }, _, signal) => seriesCard(name, id, signal);
-  const show = ({ series_count, created_at, updated_at }) => load(contents, async () => [
-    facts({ Series: number(series_count), Created: moment(created_at), Updated: moment(updated_at) }),
-    await seriesBrowser({ fetchIds: storedIds(name), choice: currentRoute().query, onChoose: remember, render }),
-  ]);
+  const show = ({ series_count, created_at, updated_at }) =>
+    load(contents, async () => [
+      facts({
+        Series: number(series_count),
+        Created: moment(created_at),
+        Updated: moment(updated_at),
+      }),
+      await seriesBrowser({
+        fetchIds: storedIds(name),
+        choice: currentRoute().query,
+        onChoose: remember,
+        render,
+      }),
+    ]);
   show(await get(`datasets/${name}`));
   return [
-    heading(name, deleteButton("dataset", name, "This cannot be undone.", outcome, link("#/models", "See the models"))),
+    heading(
+      name,
+      deleteButton(
+        "dataset",
+        name,
+        "This cannot be undone.",
+        outcome,
+        link("#/models", "See the models"),
+      ),
+    ),
     outcome,
     contents,
     loading(() => sourceCard(name)),
@@ -43,13 +65,21 @@ async function modelForm(dataset) {
 
   async function fit({ target }) {
     const name = await freeName(target, "models");
-    await call("PUT", `models/${name}`, { json: { dataset, ...definitionOf(target) }, query: { wait: 1 } });
+    await call("PUT", `models/${name}`, {
+      json: { dataset, ...definitionOf(target) },
+      query: { wait: 1 },
+    });
     go(`#/models/${name}`);
   }
 
-  return h("form.card", { onsubmit: acting(outcome, fit) },
+  return h(
+    "form.card",
+    { onsubmit: acting(outcome, fit) },
     h("h2", "Fit a model to it"),
-    definitionFields({ horizon: 12, model: defaultModel(sample.series) }, { ...sample, first: nameField(dataset), last: h("button", "Fit") }),
+    definitionFields(
+      { horizon: 12, model: defaultModel(sample.series) },
+      { ...sample, first: nameField(dataset), last: h("button", "Fit") },
+    ),
     outcome,
   );
 }

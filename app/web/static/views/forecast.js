@@ -6,29 +6,38 @@ import { card, field, h, link, muted, select } from "../dom.js";
 import { moment } from "../format.js";
 import { givenIn, horizonField, liveForm } from "../forms/fields.js";
 import { reportFields, reportOf, reportValues } from "../forms/report.js";
-import { offering } from "../refusals.js";
+import { rethrowOffering } from "../refusals.js";
 import { downloadCard } from "../result/downloads.js";
-import { levelView } from "../result/levels.js";
+import { levelView, LONGEST_GROUP_HISTORY, PAGE_SIZE } from "../result/levels.js";
 import { currentRoute, go, hashOf, remember } from "../routes.js";
 import { failuresNote, issuedRun, setbackNote, settingsLink } from "./issued.js";
-
-const LONGEST_GROUP_HISTORY = 1100;
-const PAGE_SIZE = 15;
 
 export async function forecastTab(model, { runs }) {
   const { name, dataset } = model;
   const { group, id, ...given } = currentRoute().query;
-  const [issued, { items: [first] }] = await Promise.all([issuedRun(name, runs), get(`datasets/${dataset}/series`, { limit: 1 })]);
+  const issued = await issuedRun(name, runs);
   const setback = setbackNote(model, runs, issued);
   if (!issued) return setback || card(null, muted("The forecasts appear when the first run ends."));
 
+  const [first] = (await get(`datasets/${dataset}/series`, { limit: 1 })).items;
   const succeeded = runs.filter(({ status }) => status === "succeeded");
-  const runChoices = succeeded.map(({ number, finished_at }) => [`${number}`, `Run ${number}, ${moment(finished_at)}`]);
-  const controls = liveForm("form.card", update, h("div.row.spaced",
-    field("As forecast by", select({ name: "run", class: "wide" }, [["", "The latest run"], ...runChoices], given.run)),
-    horizonField(given.horizon ?? model.horizon),
-    reportFields(first.frequency, given),
-  ));
+  const runChoices = succeeded.map(({ number, finished_at }) => [
+    `${number}`,
+    `Run ${number}, ${moment(finished_at)}`,
+  ]);
+  const controls = liveForm(
+    "form.card",
+    update,
+    h(
+      "div.row.spaced",
+      field(
+        "As forecast by",
+        select({ name: "run", class: "wide" }, [["", "The latest run"], ...runChoices], given.run),
+      ),
+      horizonField(given.horizon ?? model.horizon),
+      reportFields(first.frequency, given),
+    ),
+  );
 
   function update() {
     const { run } = givenIn(controls);
@@ -39,22 +48,41 @@ export async function forecastTab(model, { runs }) {
 
   function options() {
     const horizon = Number(givenIn(controls).horizon);
-    return { run: given.run, horizon: horizon === model.horizon ? undefined : horizon, ...reportOf(controls) };
+    return {
+      run: given.run,
+      horizon: horizon === model.horizon ? undefined : horizon,
+      ...reportOf(controls),
+    };
   }
 
   const source = storedSource(model, () => ({ ...options(), run: issued.number }));
 
   function render(choice, choose, signal) {
     downloads.refresh(choice.group);
-    const offers = [settingsLink(name), link(hashOf(`datasets/${dataset}`, choice.group ? {} : { id: choice.id }), "See its data")];
+    const data = hashOf(`datasets/${dataset}`, choice.group ? {} : { id: choice.id });
+    const offers = [link(data, "See its data"), settingsLink(name)];
     const context = { definition: model, ...reportOf(controls), form: controls, offers };
-    return levelView(source, choice, context, choose, signal).catch((error) => Promise.reject(offering(error, ...offers)));
+    return levelView(source, choice, context, choose, signal).catch(rethrowOffering(...offers));
   }
 
   const groups = () => model.groups;
-  const request = () => ({ path: `models/${name}/forecast`, query: options(), failed: issued.counts.failed });
-  const downloads = downloadCard("Download the forecasts", `${name}-forecast`, request, { controls, groups });
-  const browser = await seriesBrowser({ fetchIds: storedIds(dataset), groups, choice: { group, id }, onChoose: remember, render, form: controls });
+  const request = () => ({
+    path: `models/${name}/forecast`,
+    query: options(),
+    failed: issued.counts.failed,
+  });
+  const downloads = downloadCard("Download the forecasts", `${name}-forecast`, request, {
+    controls,
+    groups,
+  });
+  const browser = await seriesBrowser({
+    fetchIds: storedIds(dataset),
+    groups,
+    choice: { group, id },
+    onChoose: remember,
+    render,
+    form: controls,
+  });
   return [setback, await failuresNote(name, issued), controls, browser, downloads];
 }
 
@@ -73,7 +101,10 @@ function storedSource({ name, dataset }, options) {
     const series = await history(choice, signal);
     const include = series.timestamps || choice.group ? ["diagnostics"] : ["diagnostics", "fitted"];
     if (series.ended && !currentRoute().query.run) return { series, result: null };
-    return { series, result: (await read({ ...options(), ...choice, include }, signal)).results[0] };
+    return {
+      series,
+      result: (await read({ ...options(), ...choice, include }, signal)).results[0],
+    };
   }
 
   function page({ group, where = {} }, cursor, signal) {

@@ -30,7 +30,9 @@ export function setbackNote({ name, dataset }, runs, issued) {
   const shown = issued
     ? `The forecast shown is the older one of run ${issued.number}, ${moment(issued.finished_at)}.`
     : "There is no forecast yet.";
-  return note(last.error ? "error" : "warning", `Run ${last.number} ${what} ${shown}`,
+  return note(
+    last.error ? "error" : "warning",
+    `Run ${last.number} ${what} ${shown}`,
     last.stage !== "pull" && settingsLink(name),
     link(`#/datasets/${dataset}`, last.stage === "pull" ? "See the source" : "See the dataset"),
   );
@@ -39,7 +41,18 @@ export function setbackNote({ name, dataset }, runs, issued) {
 /** Names the series that failed in a run that succeeded. */
 export async function failuresNote(name, { number, counts }) {
   if (!counts.failed) return null;
-  const { results } = await get(`models/${name}/forecast`, { run: number, status: "failed", limit: 4 });
-  const ids = listed(results.map(({ id }) => `“${id}”`), counts.failed);
-  return note("warning", `Run ${number} could not forecast ${ids}.`, link(hashOf(`models/${name}/attention`, { run: number }), "See why"));
+  const { results } = await get(`models/${name}/forecast`, {
+    run: number,
+    status: "failed",
+    limit: 4,
+  });
+  const ids = listed(
+    results.map(({ id }) => `“${id}”`),
+    counts.failed,
+  );
+  return note(
+    "warning",
+    `Run ${number} could not forecast ${ids}.`,
+    link(hashOf(`models/${name}/attention`, { run: number }), "See why"),
+  );
 }

@@ -15,20 +15,35 @@ function liveList(collection, titles, row) {
   const empty = () => muted("There are none yet. ", link("#/", "Forecast a file"), " and save it.");
   const draw = ({ items }) => (items.length ? table(titles, items.map(row)) : empty());
   const fetchPage = (cursor, signal) => get(collection, { cursor, limit: PAGE_SIZE }, signal);
-  return card(null, paged(async (cursor, signal) => ({ cursor, ...(await fetchPage(cursor, signal)) }), ({ cursor, ...page }) => {
-    const area = h("div", draw(page));
-    watch(area, page, {
-      fetchState: () => fetchPage(cursor),
-      isBusy: ({ items }) => items.some(({ latest_run }) => latest_run && isUnfinished(latest_run)),
-      onChange: (now) => fill(area, draw(now)),
-    });
-    return area;
-  }));
+  return card(
+    null,
+    paged(
+      async (cursor, signal) => ({ cursor, ...(await fetchPage(cursor, signal)) }),
+      ({ cursor, ...page }) => {
+        const area = h("div", draw(page));
+        watch(area, page, {
+          fetchState: () => fetchPage(cursor),
+          isBusy: ({ items }) =>
+            items.some(({ latest_run }) => latest_run && isUnfinished(latest_run)),
+          onChange: (now) => fill(area, draw(now)),
+        });
+        return area;
+      },
+    ),
+  );
 }
 
 export async function datasetsView() {
-  const row = ({ name, series_count, updated_at }) => [link(`#/datasets/${name}`, name), number(series_count), moment(updated_at)];
-  return [heading("Datasets"), liveList("datasets", ["Name", ">Series", "Updated"], row), loading(newSourceCard)];
+  const row = ({ name, series_count, updated_at }) => [
+    link(`#/datasets/${name}`, name),
+    number(series_count),
+    moment(updated_at),
+  ];
+  return [
+    heading("Datasets"),
+    liveList("datasets", ["Name", ">Series", "Updated"], row),
+    loading(newSourceCard),
+  ];
 }
 
 export async function modelsView() {
@@ -40,5 +55,12 @@ export async function modelsView() {
     latest_run && runStatus(latest_run),
     moment(latest_run?.created_at),
   ];
-  return [heading("Models"), liveList("models", ["Name", "Dataset", "Model", ">Steps ahead", "Latest run", "Asked for"], row)];
+  return [
+    heading("Models"),
+    liveList(
+      "models",
+      ["Name", "Dataset", "Model", ">Steps ahead", "Latest run", "Asked for"],
+      row,
+    ),
+  ];
 }

@@ -16,7 +16,8 @@ import { settingsTab } from "./settings.js";
 
 const latestFinished = ({ runs }) => runs.find((run) => !isUnfinished(run))?.number;
 const allRuns = ({ runs }) => JSON.stringify(runs.map((run) => [run.number, run.status]));
-const publications = ({ runs }) => runs.filter(({ publication }) => publication?.rows || publication?.error).at(0)?.number;
+const publications = ({ runs }) =>
+  runs.filter(({ publication }) => publication?.rows || publication?.error).at(0)?.number;
 
 /** Each tab's title, its view, and the part of the state whose change draws it again. */
 const TABS = {
@@ -34,29 +35,51 @@ export async function modelView(name, tab) {
   const [, view, shownPart = () => null] = TABS[tab];
   const fetchRuns = async () => (await get(`models/${name}/runs`, { limit: 20 })).items;
   const fetchSchedule = () => find(`models/${name}/schedule`);
-  const [model, runs, schedule] = await Promise.all([get(`models/${name}`), fetchRuns(), fetchSchedule()]);
+  const [model, runs, schedule] = await Promise.all([
+    get(`models/${name}`),
+    fetchRuns(),
+    fetchSchedule(),
+  ]);
   const [outcome, summary, body] = [h("div"), h("div"), h("div.stack")];
 
-  const refreshButton = button("Refresh now", acting(outcome, async () => {
-    await call("POST", `models/${name}/runs`, { query: { wait: 0 } });
-    await look();
-  }));
+  const refreshButton = button(
+    "Refresh now",
+    acting(outcome, async () => {
+      await call("POST", `models/${name}/runs`, { query: { wait: 0 } });
+      await look();
+    }),
+  );
 
   function show(state, before) {
     refreshButton.disabled = state.runs.some(({ status }) => status === "queued");
     fill(summary, summaryOf(model, state));
-    if (!before || shownPart(state) !== shownPart(before)) load(body, async () => view(model, state));
+    if (!before || shownPart(state) !== shownPart(before)) {
+      load(body, async () => view(model, state));
+    }
   }
 
-  const look = watch(summary, { runs, schedule }, {
-    fetchState: async () => ({ runs: await fetchRuns(), schedule: schedule && (await fetchSchedule()) }),
-    isBusy: (state) => state.runs.some((run) => isUnfinished(run) || isUnfinished(run.publication ?? {})),
-    onChange: show,
-  });
+  const look = watch(
+    summary,
+    { runs, schedule },
+    {
+      fetchState: async () => ({
+        runs: await fetchRuns(),
+        schedule: schedule && (await fetchSchedule()),
+      }),
+      isBusy: (state) =>
+        state.runs.some((run) => isUnfinished(run) || isUnfinished(run.publication ?? {})),
+      onChange: show,
+    },
+  );
   show({ runs, schedule });
-  const tabLink = ([key, [title]]) => h("a", { href: `#/models/${name}/${key}`, "aria-current": key === tab && "page" }, title);
+  const tabLink = ([key, [title]]) =>
+    h("a", { href: `#/models/${name}/${key}`, "aria-current": key === tab && "page" }, title);
   return [
-    heading(name, refreshButton, deleteButton("model", name, "Its runs and forecasts go with it.", outcome)),
+    heading(
+      name,
+      refreshButton,
+      deleteButton("model", name, "Its runs and forecasts go with it.", outcome),
+    ),
     outcome,
     summary,
     h("nav.tabs", { "aria-label": "This model" }, Object.entries(TABS).map(tabLink)),

@@ -9,12 +9,15 @@ import { acting } from "../loading.js";
 import { go, hashOf } from "../routes.js";
 import { CRONS, localZone } from "./schedule.js";
 
-// The paths that an unfinished save has made. If they cannot be deleted at once, the next save does so.
+// The paths that an unfinished save has made. If they cannot be deleted at once, the next save does
+// so.
 let leftovers = [];
 
 async function undo() {
   for (; leftovers.length; leftovers.pop()) {
-    await call("DELETE", leftovers.at(-1)).catch((error) => error.code === "not_found" || Promise.reject(error));
+    await call("DELETE", leftovers.at(-1)).catch(
+      (error) => error.code === "not_found" || Promise.reject(error),
+    );
   }
 }
 
@@ -30,8 +33,13 @@ export function saveForm(suggestion, upload, controls) {
     });
     if (reply.status === 201) leftovers.push(`datasets/${name}`);
     leftovers.push(`models/${name}`);
-    await call("PUT", `models/${name}`, { json: { dataset: name, ...definition }, query: { wait: 1 } });
-    if (cron) await call("PUT", `models/${name}/schedule`, { json: { cron, timezone: localZone() } });
+    await call("PUT", `models/${name}`, {
+      json: { dataset: name, ...definition },
+      query: { wait: 1 },
+    });
+    if (cron) {
+      await call("PUT", `models/${name}/schedule`, { json: { cron, timezone: localZone() } });
+    }
     leftovers = [];
     go(hashOf(`models/${name}`, reportValues(controls)));
   }
@@ -45,10 +53,15 @@ export function saveForm(suggestion, upload, controls) {
     });
   }
 
-  return h("form.card", { onsubmit: acting(outcome, save, "Saving…") },
+  return h(
+    "form.card",
+    { onsubmit: acting(outcome, save, "Saving…") },
     h("h2", "Keep it up to date"),
-    muted("Stores the data and a model of every series. Each refresh takes in the observations added since."),
-    h("div.row",
+    muted(
+      "Stores the data and a model of every series. Each refresh takes in the observations added since.",
+    ),
+    h(
+      "div.row",
       nameField(suggestion),
       field("Refresh", select({ name: "cron" }, { "": "Only when asked", ...CRONS })),
       h("button.primary", "Save as a model"),

@@ -12,7 +12,8 @@ export async function seriesCard(dataset, id, signal) {
   const [series] = (await get(path, { id }, signal)).items;
   const outcome = h("div");
   const show = (shownId) => go(hashOf(`datasets/${dataset}`, { id: shownId }));
-  const change = async (json) => show((await call("PATCH", path, { query: { id }, json })).items[0].id);
+  const change = async (json) =>
+    show((await call("PATCH", path, { query: { id }, json })).items[0].id);
 
   async function remove(what, span) {
     if (!confirm(`Delete ${what}? This cannot be undone.`)) return;
@@ -26,21 +27,40 @@ export async function seriesCard(dataset, id, signal) {
   }
 
   const last = series.timestamps?.at(-1) ?? series.values.length - 1;
-  return card(null,
-    h("div.heading",
+  return card(
+    null,
+    h(
+      "div.heading",
       h("h2", id, " ", series.ended && badge("ended")),
-      button(series.ended ? "Resume it" : "End it", acting(outcome, () => change({ ended: !series.ended }))),
-      button("Delete it", acting(outcome, () => remove(`the series “${id}”`)), "danger"),
+      button(
+        series.ended ? "Resume it" : "End it",
+        acting(outcome, () => change({ ended: !series.ended })),
+      ),
+      button(
+        "Delete it",
+        acting(outcome, () => remove(`the series “${id}”`)),
+        "danger",
+      ),
     ),
     outcome,
     series.ended && muted("It keeps its history, and gets no more forecasts."),
     facts(series.attributes),
     fanChart(series),
-    disclosure("Rename it, or delete some points",
-      h("form.row", { onsubmit: acting(outcome, ({ target }) => change(givenIn(target))) },
-        textField("id", id, { required: true }), h("button", "Rename")),
-      h("form.row", { onsubmit: acting(outcome, removePoints) },
-        textField("from", last, { required: true }), textField("to", last, { required: true }), h("button.danger", "Delete these points")),
+    disclosure(
+      "Rename it, or delete some points",
+      h(
+        "form.row",
+        { onsubmit: acting(outcome, ({ target }) => change(givenIn(target))) },
+        textField("id", id, { required: true }),
+        h("button", "Rename"),
+      ),
+      h(
+        "form.row",
+        { onsubmit: acting(outcome, removePoints) },
+        textField("from", last, { required: true }),
+        textField("to", last, { required: true }),
+        h("button.danger", "Delete these points"),
+      ),
     ),
   );
 }

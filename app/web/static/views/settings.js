@@ -12,12 +12,20 @@ export async function settingsTab(model) {
   const outcome = h("div");
 
   async function save({ target }) {
-    await call("PUT", `models/${name}`, { json: { dataset, levels, keep_runs, ...definitionOf(target) }, query: { wait: 1 } });
+    await call("PUT", `models/${name}`, {
+      json: { dataset, levels, keep_runs, ...definitionOf(target) },
+      query: { wait: 1 },
+    });
     go(`#/models/${name}`);
   }
 
-  return h("form.card", { onsubmit: acting(outcome, save) },
-    definitionFields(model, { ...(await datasetSample(dataset)), last: h("button.primary", "Save the settings") }),
+  return h(
+    "form.card",
+    { onsubmit: acting(outcome, save) },
+    definitionFields(model, {
+      ...(await datasetSample(dataset)),
+      last: h("button.primary", "Save the settings"),
+    }),
     muted("A change starts a run. Earlier runs are kept."),
     outcome,
   );
