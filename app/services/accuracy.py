@@ -13,6 +13,7 @@ from app.forecasting.budget import Budget
 from app.forecasting.evaluation.accuracy import Tally, score_of, worst_first
 from app.forecasting.groups.hierarchy import check_group
 from app.forecasting.results import Result
+from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.series import Series, quoted
 from app.schemas.accuracy import Accuracy
 from app.services.datasets import known_ids
@@ -24,8 +25,13 @@ from app.store.groups import group_ids, groups_at
 from app.store.models import get_model
 from app.store.results import bodies_at, decode_result
 from app.store.runs import RunRecord, newest_runs
-from app.store.series import SeriesRow, next_position, series_between, series_named
-from app.store.snapshots import entries_at, positions_by_dataset_position, positions_by_id
+from app.store.series import SeriesRow, data_ends, next_position, series_between, series_named
+from app.store.snapshots import (
+    SnapshotEntry,
+    entries_at,
+    positions_by_dataset_position,
+    positions_by_id,
+)
 
 BATCH = 500
 NewTally = Callable[[Sequence[Series]], Tally]
@@ -114,6 +120,7 @@ def _series_tallies(
     """`scored` holds the runs, the latest first. Without `ids`, every series is scored."""
     with database.read() as connection:
         end = next_position(connection, dataset.edition_id)
+        ends = data_ends(connection, dataset) if dataset.implies_zeros else DataEnds()
     for first in range(0, len(ids) or end, BATCH):
         with database.read() as connection:
             if ids:
@@ -121,6 +128,7 @@ def _series_tallies(
                 rows = list(named.values())
             else:
                 rows = series_between(connection, dataset.edition_id, first, first + BATCH)
+            rows = [row._replace(series=ends.with_zeros(row.series)) for row in rows]
             tally = new_tally([row.series for row in rows])
             for run in scored:
                 budget.check()
@@ -181,9 +189,14 @@ def _results(
     lengths = {
         entry.position: entry.length
         for entry in entries_at(connection, run.id, list(indices))
-        if not is_current or entry.length < len(rows[indices[entry.position]].series.values)
+        if not is_current or _may_have_grown(entry, rows[indices[entry.position]])
     }
     for position, body in bodies_at(connection, run.id, list(lengths)).items():
         if "forecast" in (result := decode_result(body)):
             length = run.pinned_span.length if run.span else lengths[position]
             yield indices[position], length, result
+
+
+def _may_have_grown(then: SnapshotEntry, now: SeriesRow) -> bool:
+    """A new revision may have lost its first points, and so end later without being longer."""
+    return then.revision != now.revision or then.length < len(now.series.values)

@@ -13,7 +13,6 @@ from app.forecasting.groups.reconciliation import Forecasted, Reconciler
 from app.forecasting.pipeline.adjustment import Adjustment
 from app.forecasting.pipeline.report import ForecastOptions
 from app.forecasting.results import Result
-from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.series import Series
 from app.settings import Limits
 from app.store.database import Database
@@ -21,7 +20,7 @@ from app.store.datasets import DatasetRecord
 from app.store.groups import attribute_names, longest_extents
 from app.store.results import IssuedForecast, failed_ids, issued_at
 from app.store.runs import RunRecord
-from app.store.series import extents, next_position, series_between
+from app.store.series import data_ends, next_position, series_between
 from app.store.snapshots import ended_entries, series_seen
 
 _BATCH_SERIES, _BATCH_BYTES = 1_000, 16_000_000
@@ -102,8 +101,7 @@ def current_sums(
     """
     edition_id = dataset.edition_id
     with database.read() as connection:
-        counts = extents(connection, edition_id, with_ended=False)
-        data_ends = DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
+        with_zeros = data_ends(connection, dataset).with_zeros
         span = common_span(longest_extents(connection, edition_id))
         failed, end = failed_ids(connection, run.id), next_position(connection, edition_id)
     ends = []
@@ -113,9 +111,7 @@ def current_sums(
             budget.check()
             with database.read() as connection:
                 rows = series_between(connection, edition_id, first, first + size)
-            for series in (
-                data_ends.with_zeros(r.series) for r in rows if r.series.id not in failed
-            ):
+            for series in (with_zeros(r.series) for r in rows if r.series.id not in failed):
                 if not series.ended:
                     ends.append(span.offset(series.timeline) + len(series.values))
                 yield series

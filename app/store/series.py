@@ -23,11 +23,13 @@ from sqlalchemy import (
     update,
 )
 
+from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.series import Series, padded
 from app.forecasting.series.timeline import Timeline
 from app.forecasting.series.typo_guard import Extent
 from app.store.bulk import BATCH, insert_rows, update_rows
 from app.store.compression import compress, decompress
+from app.store.datasets import DatasetRecord
 from app.store.lookup import Lookup
 from app.store.tables import series, superseded_series
 
@@ -231,6 +233,12 @@ def extents(connection: Connection, edition_id: int, *, with_ended: bool) -> dic
     )
     rows = connection.execute(query.group_by(series.c.timeline, series.c.length))
     return {Extent(_timeline(text), 0, length - 1): count for text, length, count in rows}
+
+
+def data_ends(connection: Connection, dataset: DatasetRecord) -> DataEnds:
+    """As a run would see them now."""
+    counts = extents(connection, dataset.edition_id, with_ended=False)
+    return DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
 
 
 def all_ids(connection: Connection, edition_id: int) -> Iterator[str]:

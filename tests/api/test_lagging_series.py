@@ -75,6 +75,17 @@ def test_a_file_that_comes_late_replaces_implied_zeros_but_not_in_a_kept_run(cli
     assert "mostly_absent" not in codes(shop.results(id="b")[0])
 
 
+def test_forecasts_are_scored_against_implied_zeros(client, name):
+    rows = pd.DataFrame(
+        [(day, item, 5) for day in DAYS[:11] for item in "ab"], columns=["date", "item", "sold"]
+    )
+    shop = Shop(client, name, rows[:-2])
+    shop.define()
+    shop.send(rows[-1:])
+    overall = shop.accuracy()["overall"]
+    assert (overall["count"], overall["mae"]) == (2, 2.5)
+
+
 def test_zeros_do_not_hide_a_mistyped_year(client, name):
     shop = Shop(client, name, sales())
     typo = pd.DataFrame({"date": ["2042-02-14"], "item": "item-0", "sold": 1})

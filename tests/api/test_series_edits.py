@@ -93,6 +93,14 @@ def test_inner_points_become_gaps_and_outer_ones_shorten_the_series(each_client,
     assert delete(stored, "a", from_=month(5), to=month(3)).json()["points_removed"] == 0
 
 
+def test_forecasts_are_still_scored_once_old_history_is_removed(client, name):
+    stored = Stored(client, name, monthly([1, 2, 3, 4]))
+    stored.define()
+    stored.write(4, [7])
+    delete(stored, "a", to=month(1))
+    assert stored.accuracy()["overall"]["mae"] == 3
+
+
 def test_a_renamed_series_keeps_its_model_and_old_runs_keep_its_old_id(each_client, name):
     first = monthly(wave(30), attributes={"store": "7", "size": "s"})
     stored = Stored(each_client, name, first, monthly([1, 2], "b"))
