@@ -108,6 +108,12 @@ def test_without_keys_the_own_machine_is_served(client, host):
     assert client.get("/v1/models", headers=headers).status_code == 200
 
 
+def test_a_named_origin_may_use_every_method_of_the_api(keyed, routes):
+    for method in {method for method, *_ in routes}:
+        asking = {"Access-Control-Request-Method": method, "Origin": ORIGIN}
+        assert keyed.client.options("/v1/models/a", headers=asking).is_success, method
+
+
 def test_only_a_named_origin_may_read_replies_and_errors(keyed):
     asking = {
         "Access-Control-Request-Method": "PUT",
