@@ -1,13 +1,11 @@
 """What a second core gives one server, for a call and for a run. It needs two quiet cores."""
 
 import os
-import time
 
 import numpy as np
 import orjson
-import psutil
 
-from benchmarks.harness import print_table, serving
+from benchmarks.harness import print_table, serving, stopwatch
 
 REPEATS = 3
 CASES = [
@@ -36,17 +34,12 @@ def send(server, method, path, content):
 
 
 def best_of(server, path, body):
-    """The seconds of the quickest try, and its CPU seconds in all the server's processes."""
-
-    def cpu():
-        parent = psutil.Process(server.process.pid)
-        return sum(sum(each.cpu_times()[:4]) for each in [parent, *parent.children()])
-
+    """The seconds and the CPU seconds of the quickest try."""
     content, tries = orjson.dumps(body), []
     for _ in range(REPEATS):
-        used, started = cpu(), time.perf_counter()
-        send(server, "POST", path, content)
-        tries.append((time.perf_counter() - started, cpu() - used))
+        with stopwatch(server) as spent:
+            send(server, "POST", path, content)
+        tries.append((spent.wall, spent.cpu))
     return min(tries)
 
 

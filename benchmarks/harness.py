@@ -3,7 +3,7 @@
 import ctypes
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import psutil
@@ -20,10 +20,14 @@ def serving(**settings):
 
 
 def cpu_seconds(process):
-    """With its ended children. From its own clock, since /proc counts in hundredths."""
-    clock, times = ctypes.c_int(), psutil.Process(process.pid).cpu_times()
-    ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock))
-    return time.clock_gettime(clock.value) + times.children_user + times.children_system
+    """With its children, running or ended. From their clocks, since /proc counts in hundredths."""
+    parent, total = psutil.Process(process.pid), 0
+    for each in (parent, *parent.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess, OSError):
+            clock, times = ctypes.c_int(), each.cpu_times()
+            ctypes.CDLL(None).clock_getcpuclockid(each.pid, ctypes.byref(clock))
+            total += time.clock_gettime(clock.value) + times.children_user + times.children_system
+    return total
 
 
 def peak_megabytes(pid):

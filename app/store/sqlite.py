@@ -46,7 +46,9 @@ class SqliteConnection(sqlite3.Connection):
         return bool(free > _SPARE_PAGES and _can_shrink(self))
 
     def release_pages(self) -> None:
-        self.execute(f"PRAGMA incremental_vacuum({_PAGES_A_STEP})").fetchall()
+        # The driver steps this statement only once, so it frees one page whatever its argument.
+        for _ in range(_PAGES_A_STEP):
+            self.execute("PRAGMA incremental_vacuum(1)").fetchall()
         self._changes = -1  # SQLite counts only rows, but this commit must take its turn too.
 
     def checkpoint(self) -> None:

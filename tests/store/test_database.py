@@ -160,8 +160,7 @@ def test_a_sqlite_file_of_the_release_shrinks_by_what_is_deleted(tmp_path):
         assert opened.file.stat().st_size > before + 20e6
         with opened.write() as connection:
             connection.execute(executors.delete())
-        while opened.release_space():
-            pass
+        assert [opened.release_space() for _ in range(4)] == [True, True, True, False]
         assert opened.file.stat().st_size < before + 1.1e6
         with opened.read() as connection:
             assert connection.scalar(text("PRAGMA integrity_check")) == "ok"
