@@ -44,7 +44,7 @@ def publication(server):
         time.sleep(0.05)
     with stopwatch(server) as spent:
         while not (run := call(server, "GET", path))["finished_at"]:
-            time.sleep(0.05)
+            time.sleep(0.5)  # Each look costs the server CPU.
     assert run["publication"]["rows"] == SERIES * DAYS
     return spent
 
@@ -55,9 +55,11 @@ def compare(url):
     sales().to_sql("sales", engine, index=False)
     with serving(sources__db=url, destinations__db=url) as server:
         source = {"connection": "db", "query": QUERY}
-        call(server, "PUT", "datasets/warm/source", source | {"query": f"{QUERY} LIMIT 9000"})
+        call(server, "PUT", "datasets/begun/source", source | {"query": f"{QUERY} LIMIT 9000"})
         with stopwatch(server) as pulled:
             call(server, "PUT", "datasets/d/source?wait=120", source)
+        with stopwatch(server) as appended:
+            call(server, "PUT", "datasets/begun/source?wait=120", source)
         model = {"dataset": "d", "model": {"type": "naive"}, "horizon": DAYS}
         call(server, "PUT", "models/m?wait=120", model)
         call(server, "PUT", "models/m/destination", {"connection": "db", "table": "ours"})
@@ -68,7 +70,11 @@ def compare(url):
         target = raw.driver_connection if engine.name == "sqlite" else engine
         read = timed(lambda: pd.read_sql(QUERY, target))
         written = timed(lambda: table.to_sql("theirs", target, index=False))
-    return {"pull": (pulled, read), "publish": (published, written)}
+    return {
+        "pull a new dataset": (pulled, read),
+        "pull into a dataset": (appended, read),
+        "publish": (published, written),
+    }
 
 
 def main():
