@@ -78,6 +78,7 @@ class Limits(BaseSettings):
     max_grid_candidates: PositiveInt = 5_000
     max_series_seconds: PositiveFloat = 30
     max_call_seconds: PositiveFloat = 120
+    pretrained_model: str = "amazon/chronos-2"  # No limit, but computations need it too.
     max_pull_rows: PositiveInt = 20_000_000
     max_transfer_seconds: PositiveFloat = 600
 

@@ -127,3 +127,12 @@ def compile_kernels() -> None:
     from app.forecasting.pipeline.warm_up import warm_up
 
     warm_up()
+
+
+@commands.command()
+def fetch_pretrained() -> None:
+    """Download the pretrained network's weights from Hugging Face. The service never does."""
+    from app.forecasting.models.pooled.pretrained import fetch
+    from app.settings import read_settings
+
+    print(f"The weights are in {fetch(read_settings().pretrained_model)}.")

@@ -11,6 +11,7 @@ from app.forecasting.arrays import Floats, Number
 from app.forecasting.statistics.residual_tests import Diagnostics, Root
 
 Status = Literal["ok", "fallback", "failed"]
+MemberName = Literal["local", "global", "pretrained"]
 Action = Literal["select", "advance", "refit", "reselect"]
 
 
@@ -36,7 +37,8 @@ class Member(TypedDict):
 
     type: str
     name: str
-    weight: float
+    weight: Annotated[float, Field(description="At the first step.")]
+    member: NotRequired[MemberName]
 
 
 class ModelSummary(TypedDict):

@@ -10,17 +10,20 @@ from app.errors import ForecastdError, TimeLimit
 from app.forecasting.budget import Budget
 from app.forecasting.evaluation.backtest import (
     Contender,
+    FoldRunner,
     ModelBacktest,
     SeriesBacktest,
-    Trial,
     compare,
     contenders,
     failed_model,
 )
+from app.forecasting.evaluation.fold_learning import LearnedByCutoff, learn_by_cutoff
 from app.forecasting.evaluation.folds import USUAL_WINDOWS, BacktestPlan, split
 from app.forecasting.evaluation.leaderboard import Standing, scorecard, standings
 from app.forecasting.groups.reconciliation import group_spec
+from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.batch import guarded
+from app.forecasting.pipeline.learning import usable_cores
 from app.forecasting.pipeline.parallel import map_on_cores
 from app.forecasting.results import failed
 from app.forecasting.series.series import Series
@@ -45,6 +48,7 @@ class Backtest(NamedTuple):
 
     contenders: list[Contender]
     design: BacktestPlan
+    learned: LearnedByCutoff = LearnedByCutoff()
 
     @staticmethod
     def of_model(model: ModelRequest, options: StoredBacktestRequest) -> "Backtest":
@@ -73,10 +77,17 @@ class Backtest(NamedTuple):
     def standings(self, cards: Sequence[bytes]) -> list[Standing]:
         return standings(cards, [entry.name for entry in self.contenders], self.design.levels)
 
+    @property
+    def specs(self) -> list[Spec]:
+        return [contender.spec for contender in self.contenders if contender.spec]
+
+    def having_learned(self, series: Sequence[Series], budget: Budget) -> "Backtest":
+        return self._replace(learned=learn_by_cutoff(self.specs, series, self.design, budget))
+
     def for_groups(self) -> "Backtest":
         """The same, for the summed series of groups."""
         entries = [c._replace(spec=c.spec and group_spec(c.spec)) for c in self.contenders]
-        return self._replace(contenders=entries)
+        return Backtest(entries, self.design)
 
     def run_all(
         self,
@@ -85,6 +96,7 @@ class Backtest(NamedTuple):
         threads: int,
         keep_going: Callable[[str], bool] = lambda _: True,
     ) -> list[Scored]:
+        threads = usable_cores(self.specs, threads)
         outcomes = map_on_cores(
             self._scored,
             series,
@@ -109,16 +121,19 @@ class Backtest(NamedTuple):
 
     def run(self, series: Series, budget: Budget) -> SeriesBacktest:
         splits = split(series, self.design, budget)
-        trials = [Trial(contender, splits, self.design) for contender in self.contenders]
+        runners = [
+            FoldRunner(contender, splits, self.design, self.learned.for_folds(i, splits))
+            for i, contender in enumerate(self.contenders)
+        ]
         reports: dict[int, ModelBacktest] = {}
         # So that a slow model cannot starve the others, each first gets a fair share of the time.
         # Those that need more then go on with what is left.
-        waiting = list(range(len(trials)))
+        waiting = list(range(len(runners)))
         for _ in range(2):
             for turn, i in enumerate(waiting):
                 share = budget.for_one_series()
                 share.deadline[0] -= max(share.seconds_left, 0) * (1 - 1 / (len(waiting) - turn))
-                reports[i] = _attempt(trials[i], self.contenders[i], share)
+                reports[i] = _attempt(runners[i], self.contenders[i], share)
             errors = {i: reports[i].get("error") for i in waiting}
             waiting = [
                 i for i, error in errors.items() if error and error["code"] == TimeLimit.code
@@ -126,6 +141,6 @@ class Backtest(NamedTuple):
         return compare(list(reports.values()), splits)
 
 
-def _attempt(trial: Trial, contender: Contender, budget: Budget) -> ModelBacktest:
-    outcome: Any = guarded(contender.name, partial(trial.run, budget))
+def _attempt(runner: FoldRunner, contender: Contender, budget: Budget) -> ModelBacktest:
+    outcome: Any = guarded(contender.name, partial(runner.run, budget))
     return failed_model(contender, outcome["error"]) if "error" in outcome else outcome

@@ -44,7 +44,7 @@ def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict
             scored = backtest.for_groups().run_all([g.series() for g in summed], budget, threads)
             for group, (result, _) in zip(summed, scored, strict=True):
                 groups[group.name].append(result)
-        outcomes = backtest.run_all(series, budget, threads)
+        outcomes = backtest.having_learned(series, budget).run_all(series, budget, threads)
         cards.extend(card for _, card in outcomes if card)
         return [result for result, _ in outcomes]
 

@@ -36,6 +36,7 @@ def run(specs, values, design, seconds=600):
     [
         (name, transform)
         for name, family in FAMILIES.items()
+        if name not in ("global", "pretrained")
         for transform in get_args(family.model_fields["transform"].annotation)
     ],
 )

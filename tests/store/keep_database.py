@@ -20,7 +20,7 @@ from tests.fleets import monthly_series
 from tests.servers import Server
 
 KEPT = Path(__file__).parent / "kept"
-SPECS = {name: {"type": name} for name in FAMILIES} | {
+SPECS = {name: {"type": name} for name in FAMILIES if name not in ("global", "pretrained")} | {
     "sarimax": {"type": "sarimax", "order": [1, 1, 1], "transform": "log"},
 }
 

@@ -23,6 +23,8 @@ from app.forecasting.models.naive import SeasonalNaiveSpec
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.decisions import normal_scores
 from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.learning import Learned
+from app.forecasting.pipeline.report import described
 from app.forecasting.results import Interval, Notice, Status, notice
 from app.forecasting.series.series import quoted
 
@@ -109,13 +111,21 @@ def _seasonal_naive(season: int) -> Spec:
     return SeasonalNaiveSpec(type="seasonal_naive", season_length=season)
 
 
-class Trial:
+class FoldRunner:
     """One model's way through the folds of one series. If time runs out, it can be resumed."""
 
-    def __init__(self, contender: Contender, splits: Sequence[Split], design: BacktestPlan) -> None:
-        self._contender, self._splits, self._design = contender, splits, design
+    def __init__(
+        self,
+        contender: Contender,
+        splits: Sequence[Split],
+        plan: BacktestPlan,
+        learned: Sequence[Learned],
+    ) -> None:
+        """`learned` holds what was learned across series for each fold."""
+        self._learned = learned
+        self._contender, self._splits, self._plan = contender, splits, plan
         # For each fold: the point forecast, then the lower and the upper bound of each level.
-        self._quantiles = np.empty((len(splits), 1 + 2 * len(design.levels), design.horizon))
+        self._quantiles = np.empty((len(splits), 1 + 2 * len(plan.levels), plan.horizon))
         self._models: list[str] = []
         self._fitted: FittedModel | None = None
         self._warnings: dict[str, Notice] = {}
@@ -131,23 +141,24 @@ class Trial:
         return self._report()
 
     def _forecast(self, split: Split, budget: Budget) -> None:
-        design, spec, fitted = self._design, self._contender.spec, self._fitted
+        plan, spec, fitted = self._plan, self._contender.spec, self._fitted
         train = split.with_known_future()
         if spec is None:
             spec, train = _seasonal_naive(split.season), replace(train, regressors={})
-        if fitted is None or design.refit or self._contender.spec is None:
-            self._fitted = fitted = fit(spec, train, budget, design.horizon)[0]
+        if fitted is None or plan.refit or self._contender.spec is None:
+            self._fitted = fitted = fit(spec, train, budget, plan.horizon)[0]
             self._has_fallen_back |= fitted.is_fallback
             self._warnings.update((warning["code"], warning) for warning in fitted.warnings)
-        _, prediction = fitted.predict(train, design.horizon, budget)
+        fitted = self._learned[len(self._models)].completed(spec, fitted, train, budget)
+        _, prediction = fitted.predict(train, plan.horizon, budget)
         future = fitted.outcomes(train, prediction)
         quantiles = self._quantiles[len(self._models)]
-        quantiles[0], quantiles[1:] = future.median(), future.at(normal_scores(design.levels))
-        self._models.append(fitted.model.describe()["name"])
+        quantiles[0], quantiles[1:] = future.median(), future.at(normal_scores(plan.levels))
+        self._models.append(described(fitted, prediction)["name"])
 
     def _scores(self) -> tuple[Scores, list[Scores], list[Scores]]:
         """Overall, by step and by fold."""
-        splits, horizon, levels = self._splits, self._design.horizon, self._design.levels
+        splits, horizon, levels = self._splits, self._plan.horizon, self._plan.levels
         folds, steps = np.divmod(np.arange(len(splits) * horizon), horizon)
         actual = np.concatenate([split.actual for split in splits])
         scales = as_floats([split.scale for split in splits])[folds]
@@ -161,7 +172,7 @@ class Trial:
         )
 
     def _report(self) -> ModelBacktest:
-        design, splits = self._design, self._splits
+        plan, splits = self._plan, self._splits
         overall, by_step, by_fold = self._scores()
         folds: list[Fold] = [
             {
@@ -174,7 +185,7 @@ class Trial:
                 "point": rows[0],
                 "intervals": [
                     {"level": level, "lower": rows[2 * i + 1], "upper": rows[2 * i + 2]}
-                    for i, level in enumerate(design.levels)
+                    for i, level in enumerate(plan.levels)
                 ],
                 "metrics": scores,
             }
@@ -182,7 +193,7 @@ class Trial:
                 splits, self._models, self._quantiles, by_fold, strict=True
             )
         ]
-        errors, fresh = [scores["mae"] for scores in by_fold], min(design.step / design.horizon, 1)
+        errors, fresh = [scores["mae"] for scores in by_fold], min(plan.step / plan.horizon, 1)
         return {
             "name": self._contender.name,
             "type": self._contender.type,

@@ -12,6 +12,7 @@ from app.forecasting.budget import Budget
 from app.forecasting.groups.alignment import Span
 from app.forecasting.groups.effects import is_used, own_effect
 from app.forecasting.groups.hierarchy import EFFECT, Group, Groupings, Hierarchy
+from app.forecasting.models.auto.auto import AutoSpec, LocalSpec
 from app.forecasting.models.spec import RegressionSpec, Spec
 from app.forecasting.pipeline.adjustment import Adjustment
 from app.forecasting.pipeline.batch import Outcome, forecast_batch
@@ -51,7 +52,11 @@ def group_spec(spec: Spec) -> Spec:
     }
     if isinstance(spec, RegressionSpec):
         changes["events"] = [event for event in spec.events if event.is_for_all]
-    return spec.model_copy(update=changes)
+    spec = spec.model_copy(update=changes)
+    if isinstance(spec, LocalSpec):  # What was learned from the series does not hold for sums.
+        options = {name: getattr(spec, name) for name in LocalSpec.model_fields}
+        return AutoSpec(**options | {"type": "auto"}, members=["local"])
+    return spec
 
 
 class Reconciler:

@@ -30,6 +30,7 @@ class History(NamedTuple):
     regressors: Floats = NO_REGRESSORS  # A row each, without gaps, through the horizon.
     has_zero: bool = True  # False on a scale, such as logs, whose zero depends on the units.
     holidays: Holidays | None = None
+    id: str = ""
     attributes: Attributes = MappingProxyType({})
 
     @property

@@ -1,7 +1,7 @@
 """What a model says of a series: its fitted values and the distribution of its future."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Prediction(NamedTuple):
     # For a model that knows better than `impulse` how its errors add up: the variance of their
     # sum through each step, in any unit. A function, since few callers ask for sums.
     sum_variances: Callable[[], Floats] | None = None
+    is_unsettled: bool = False  # The series has just jumped, and may or may not stay there.
+    shares: Mapping[str, float] | None = None  # In a blend, each part's weight at the first step.
 
     def plus(self, effect: Floats) -> "Prediction":
         """With `effect` added, which runs over the history and the horizon."""

@@ -9,6 +9,7 @@ from app.errors import ForecastdError
 from app.forecasting.budget import Budget
 from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.learning import NOTHING_LEARNED, Learned, learn, usable_cores
 from app.forecasting.pipeline.parallel import explained, map_on_cores
 from app.forecasting.pipeline.refresh import Previous, refresh
 from app.forecasting.pipeline.report import ForecastOptions, report
@@ -63,9 +64,18 @@ def forecast_batch(
     keep_going: Callable[[Outcome], bool] = lambda _: True,
     keep_models: bool = True,
 ) -> list[Outcome]:
-    """Fit each series and forecast it. `keep_models=False` saves time and memory."""
+    """Learn what the series share, then fit each and forecast it.
+
+    `keep_models=False` saves time and memory."""
     jobs = [_FirstFit(item, keep_models) for item in series]
-    return forecast_jobs(spec, jobs, options, budget, threads=threads, keep_going=keep_going)
+    learned = learn(spec, series, budget)
+    outcomes = forecast_jobs(
+        spec, jobs, options, budget, learned=learned, threads=threads, keep_going=keep_going
+    )
+    pairs = zip(outcomes, series, strict=False)
+    return [
+        Outcome(fitted and learned.joined(fitted, item), result) for (fitted, result), item in pairs
+    ]
 
 
 def forecast_jobs(
@@ -74,6 +84,7 @@ def forecast_jobs(
     options: ForecastOptions,
     budget: Budget,
     *,
+    learned: Learned = NOTHING_LEARNED,
     threads: int = 1,
     mode: Action | Literal["auto"] | None = None,
     keep_going: Callable[[Packed], bool] = lambda _: True,
@@ -83,8 +94,9 @@ def forecast_jobs(
     `keep_going` sees each outcome. Once it returns False no further series is begun, and the
     outcomes are those of the first series only.
     """
+    threads = usable_cores([spec], threads)
     return map_on_cores(
-        _Work(spec, options, mode),
+        _Work(spec, options, mode, learned),
         jobs,
         budget,
         failure=partial(_failure, Budget(budget.limits, seconds=0)),
@@ -102,7 +114,9 @@ class _FirstFit(NamedTuple):
         return None
 
     def pack(self, outcome: Outcome, budget: Budget) -> Outcome:
-        return outcome if self.keep_model else Outcome(None, outcome.result)
+        # What was learned is large, and need not come back from a worker process.
+        fitted = outcome.fitted.sharing(None) if outcome.fitted and self.keep_model else None
+        return Outcome(fitted, outcome.result)
 
 
 @dataclass(frozen=True)
@@ -112,13 +126,18 @@ class _Work:
     spec: Spec
     options: ForecastOptions
     mode: Action | Literal["auto"] | None
+    learned: Learned
 
     def __call__(self, job: Job[Packed], budget: Budget) -> Packed:
         series, spec, options = job.series, self.spec, self.options
         if self.mode:
-            fitted, result = refresh(spec, series, job.previous(), self.mode, options, budget)
+            previous = job.previous()
+            fitted, result = refresh(
+                spec, series, previous, self.mode, options, budget, self.learned
+            )
         else:
             fitted, candidates = fit(spec, series, budget, options.horizon)
+            fitted = self.learned.completed(spec, fitted, series, budget)
             result = report(fitted, series, options, budget, candidates)
         return job.pack(Outcome(fitted, with_attributes(result, series.attributes)), budget)
 

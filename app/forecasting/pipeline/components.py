@@ -41,8 +41,7 @@ def components(fitted: FittedModel, series: Series, point: Floats, budget: Budge
     usual.regressors[len(preparation.regressors) :][: len(preparation.event_names), n:] = 0
 
     def centre_of(assumed: History) -> Floats:
-        budget.check()
-        return fitted.model.predict(assumed, steps).future.median()
+        return fitted.predict_from(assumed, steps).future.median()
 
     centre, uplifts = centre_of(usual), {}
     for i, name in enumerate(preparation.regressors + preparation.event_names):

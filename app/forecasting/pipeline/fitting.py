@@ -2,30 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import orjson
-from pydantic import TypeAdapter
+from pydantic import SkipValidation, TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
 from app.forecasting.distributions import Normal, Restored
+from app.forecasting.models.auto.auto import LocalSpec
 from app.forecasting.models.history import History
 from app.forecasting.models.model import AnyModel
+from app.forecasting.models.pooled.blend import Shared, blend, member_forecasts
+from app.forecasting.models.pooled.features import reach_of
+from app.forecasting.models.pooled.pretrained import PretrainedForecast, pretrained_table
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.models.spec import RegressionSpec, Spec
 from app.forecasting.models.wrappers.late_start import fit_from_first_value
 from app.forecasting.pipeline.old_records import upgraded
 from app.forecasting.pipeline.preparation import Preparation, leak_warnings, prepare
 from app.forecasting.results import Candidate, Notice
-from app.forecasting.series.series import Series, quoted
+from app.forecasting.series.series import Series, padded, quoted
 
-KEEP_THE_SIGN = (
-    "auto",
-    "global",
-    "pretrained",
-)  # They give a non-negative series no negative value.
+# Those built on the local model. They give a series that was never negative no negative value.
+LOCAL_TYPES = ("auto", "global", "pretrained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,19 +44,50 @@ class FittedModel:
     selected_at: int  # The series' length when the form was chosen,
     estimated_at: int  # and when the coefficients were last estimated.
     is_outdated: bool = False  # An earlier release chose it, by a method that has since changed.
+    pretrained: PretrainedForecast | None = None
+    # It is stored once for all series, and orjson leaves out a name that begins like this.
+    _shared: Annotated[Shared | None, SkipValidation] = None
+
+    def sharing(self, shared: Shared | None) -> "FittedModel":
+        """With the members that were learned across series, which its record does not hold."""
+        return self if shared is self._shared else replace(self, _shared=shared)
+
+    def asking_network(self, spec: Spec, series: Series, budget: Budget) -> "FittedModel":
+        """With the pretrained network's forecast of `series`, if the spec has that member."""
+        if not (isinstance(spec, LocalSpec) and "pretrained" in spec.asked_members):
+            return self
+        n, steps = len(series.values), reach_of(self.preparation.history(series, budget))
+        history = replace(
+            self.preparation,
+            fill="zero" if self.preparation.fill == "none" else self.preparation.fill,
+        ).history(series, budget, steps)
+        anchor = self.model.predict(history, steps).future.median()
+        for row, name in zip(history.regressors, self.preparation.regressors, strict=False):
+            if self.preparation.fill == "none":
+                row[n:] = padded(series.regressors[name][n:], steps)
+        table = pretrained_table(history, steps, budget)
+        return replace(
+            self, pretrained=PretrainedForecast(length=n, quantiles=table.ravel(), anchor=anchor)
+        )
 
     def predict(self, series: Series, horizon: int, budget: Budget) -> tuple[History, Prediction]:
         """Filter the series with the estimates held fixed. Both are on the transform's scale."""
         history = self.preparation.history(series, budget, horizon)
-        prediction = self.model.predict(history, horizon)
-        budget.check()
-        return history, _doubting_exact_fits(history, prediction)
+        return history, self.predict_from(history, horizon)
+
+    def predict_from(self, history: History, horizon: int) -> Prediction:
+        prediction = _doubting_exact_fits(history, self.model.predict(history, horizon))
+        if horizon and (shared := self._shared):
+            others = member_forecasts(history, self.model, prediction, shared.pool, self.pretrained)
+            prediction = blend(history, self.model, prediction, others, shared, reach_of(history))
+        history.budget.check()
+        return prediction
 
     def outcomes(self, series: Series, prediction: Prediction) -> Restored:
         """The prediction's future, in the series' own units and within its bounds."""
         is_non_negative = (
             self.floor is None
-            and self.type in KEEP_THE_SIGN
+            and self.type in LOCAL_TYPES
             and bool(np.fmin.reduce(series.values) >= 0)
         )
         transform = self.preparation.transform

@@ -72,6 +72,7 @@ class Preparation:
             np.concatenate(blocks) if blocks else NO_REGRESSORS,
             self.transform.keeps_zero,
             self.holidays,
+            series.id,
             series.attributes,
         )
 

@@ -15,7 +15,8 @@ from app.forecasting.models.auto.zeros import has_ended, is_sparse, launch
 from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.models.spec import Spec
-from app.forecasting.pipeline.fitting import FittedModel, fit
+from app.forecasting.pipeline.fitting import LOCAL_TYPES, FittedModel, fit
+from app.forecasting.pipeline.learning import NOTHING_LEARNED, Learned
 from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.preprocessing.anomalies import SETTLING_POINTS
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
@@ -67,6 +68,7 @@ def refresh(
     mode: Action | Literal["auto"],
     options: ForecastOptions,
     budget: Budget,
+    learned: Learned = NOTHING_LEARNED,
 ) -> Refreshed:
     """Bring a series' forecast up to date. What goes wrong with it goes into its result."""
     decision = _forced(spec, series, previous, mode)
@@ -79,6 +81,7 @@ def refresh(
                 horizon, preparation = options.horizon, fitted.preparation
                 if preparation.fill == "none" and preparation.lacking_regressors(series, horizon):
                     horizon = 0
+                fitted = learned.joined(fitted, series)
                 advanced = fitted.predict(series, horizon, budget)
                 errors = _recent_errors(*advanced, previous.length)
                 spikes = _spikes(errors, previous.length, len(series.values))
@@ -96,7 +99,10 @@ def refresh(
         if fitted is None or decision is None or decision.action in ("select", "reselect"):
             fitted = None
             fitted, _ = fit(spec, series, budget)
-        result = report(fitted, series, options, budget, predicted=predicted)
+        before, fitted = fitted, learned.completed(spec, fitted, series, budget)
+        result = report(
+            fitted, series, options, budget, predicted=predicted if fitted is before else None
+        )
     except ForecastdError as error:
         result = failed(series.id, error)
         fitted = fitted if error.code == "missing_future_regressors" else None
@@ -132,7 +138,11 @@ def _forced(
 
 def _has_old_repairs(previous: Previous, fitted: FittedModel, history: History) -> bool:
     """`auto` repairs spikes and shifts by their position, which would spoil corrected values."""
-    return previous.is_corrected and fitted.type == "auto" and bool(fitted.model.anomalies(history))
+    return (
+        previous.is_corrected
+        and fitted.type in LOCAL_TYPES
+        and bool(fitted.model.anomalies(history))
+    )
 
 
 def decide(

@@ -21,6 +21,7 @@ from app.forecasting.results import (
     Anomaly,
     Candidate,
     Forecast,
+    MemberName,
     Metrics,
     ModelSummary,
     Notice,
@@ -34,6 +35,12 @@ Part = Literal["candidates", "fitted", "diagnostics", "anomalies", "components",
 
 _DEPEND_ON_THE_OPTIONS = {"regressors_filled", "holidays_unknown", "no_intervals"}  # Warnings.
 _SET_BY_THE_CALLER = ("attributes", "refresh", "series_count")
+
+_SHARED_PARTS: dict[str, tuple[MemberName, str]] = {
+    "trees": ("global", "Boosted trees"),
+    "network": ("global", "Neural network"),
+    "pretrained": ("pretrained", "Pretrained network"),
+}
 
 
 class ForecastOptions(NamedTuple):
@@ -88,15 +95,18 @@ def report(
         series, prediction, future, options.horizon, options.levels, options.quantiles
     )
     ahead = decisions.forecast()
+    # A new item that borrows from other series does more than continue its last values.
+    is_fallback = fitted.is_fallback and not prediction.shares
+    warnings = [w for w in fitted.warnings if w["code"] != "too_short" or not prediction.shares]
     result: Result = {
         "id": series.id,
-        "status": "fallback" if fitted.is_fallback else "ok",
-        "model": _summary(fitted, series, history),
+        "status": "fallback" if is_fallback else "ok",
+        "model": _summary(fitted, series, history, prediction),
         "metrics": metrics,
         "origin": series.timestamp(len(series.values) - 1),
         "forecast": ahead,
         "warnings": [
-            *fitted.warnings,
+            *warnings,
             *fitted.preparation.warnings(series, history, options.horizon),
             *_interval_warnings(ahead),
         ],
@@ -190,14 +200,34 @@ def standardised_residuals(history: History, prediction: Prediction) -> Floats:
     return (history.values - prediction.fitted) / deviations
 
 
-def _summary(fitted: FittedModel, series: Series, history: History) -> ModelSummary:
-    summary, transform = fitted.model.describe(), fitted.preparation.transform
-    summary["type"] = summary["type"] if fitted.is_fallback else fitted.type
+def _summary(
+    fitted: FittedModel, series: Series, history: History, prediction: Prediction
+) -> ModelSummary:
+    summary, transform = described(fitted, prediction), fitted.preparation.transform
+    summary["type"] = (
+        summary["type"] if fitted.is_fallback and not prediction.shares else fitted.type
+    )
     summary["season_length"], summary["transform"] = fitted.model.seasons(history), transform.name
     if outages := fitted.model.outages(history):
         summary["set_aside"] = _anomalies(outages, fitted, series, history)
     if transform.name == "boxcox":
         summary["boxcox_lambda"] = transform.power
+    return summary
+
+
+def described(fitted: FittedModel, prediction: Prediction) -> ModelSummary:
+    """The model, with the other parts of a blend listed beside its local members."""
+    summary, shares = fitted.model.describe(), prediction.shares
+    if not shares:
+        return summary
+    members = summary["members"] if shares["local"] else []
+    for member in members:
+        member["weight"] *= shares["local"]
+    for part, (kind, name) in _SHARED_PARTS.items():
+        if part in shares:
+            members.append({"type": kind, "name": name, "weight": shares[part], "member": kind})
+    summary["members"] = members
+    summary["name"] = f"Combination of {len(members)} models" if members[1:] else members[0]["name"]
     return summary
 
 

@@ -6,6 +6,8 @@ from app.forecasting.budget import Budget
 from app.forecasting.kernels.baseline import moving_mean
 from app.forecasting.kernels.criteria import error_sums, mean_errors
 from app.forecasting.models import FAMILIES
+from app.forecasting.models.history import History
+from app.forecasting.models.pooled.features import Features, Scaled
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.pipeline.fitting import fit
 from app.forecasting.pipeline.report import ForecastOptions, report
@@ -33,6 +35,9 @@ def warm_up() -> None:
     days = np.where(np.arange(4 * POINTS) == POINTS, 0, np.resize(values, 4 * POINTS))
     fit(FAMILIES["auto"](type="auto"), Series("warm-up", days, Timeline("day", 1, 0)), budget)
     moving_mean(values, 1)
+    # Learning across series loads LightGBM, which can wait until a caller needs it.
+    history, ahead = History(values, budget), np.full(1, POINTS)
+    Features.of([history]).rows(history, Scaled.of(history), ahead, ahead)
     # Backtests and accuracy call these two on their own.
     groups = np.zeros(POINTS, np.int64)
     mean_errors(error_sums(values, values[np.newaxis], values, np.empty(0), groups, 1)[0])

@@ -19,8 +19,10 @@ OPTIONS = {
     "sarimax": {"order": [1, 1, 1], "seasonal_order": [0, 1, 1, 12]},
     "sarimax_grid": {"p": [0, 1], "q": [0], "P": [0]},
 }
+# The types that do not fit each series alone keep their promises in `pooled/`.
+NAMES = [name for name in FAMILIES if name not in ("global", "pretrained")]
 every_family = pytest.mark.parametrize(
-    "spec", [{"type": name} | OPTIONS.get(name, {}) for name in FAMILIES], ids=list(FAMILIES)
+    "spec", [{"type": name} | OPTIONS.get(name, {}) for name in NAMES], ids=NAMES
 )
 
 

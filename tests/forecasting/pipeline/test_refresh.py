@@ -26,7 +26,9 @@ from tests.forecasts import (
 )
 
 LIMITS = Limits()
-SPECS = [family(type=name) for name, family in FAMILIES.items()]
+SPECS = [
+    family(type=name) for name, family in FAMILIES.items() if name not in ("global", "pretrained")
+]
 SERIES = Series("a", np.array(wave(66)), timeline_from_start("2015-01-01", "MS", None))
 OUTLOOK = ForecastOptions(4, (80.0,), ("fitted",))
 each_family = pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.type)

@@ -26,7 +26,7 @@ assert "sklearn" not in sys.modules
 unready = [k.__name__ for k in kernels(inside=False) if not k.signatures]
 before, values = compiled(), seasonal_series(400)
 values[[50, 51, 399]] = np.nan
-for name in FAMILIES.keys() - {"arima_ann", "sarimax_grid"}:
+for name in FAMILIES.keys() - {"arima_ann", "sarimax_grid", "pretrained"}:
     for season in (None, 1, 30.5, [4, 24]):
         run({"type": name, "season_length": season}, values, 3, typing.get_args(Part))
 print(unready + sorted(compiled() - before))

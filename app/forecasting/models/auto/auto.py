@@ -1,9 +1,10 @@
 """The default model: regressors' effects, repairs to the history, and a combination of models."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels.criteria import gaussian_fit
@@ -19,13 +20,15 @@ from app.forecasting.models.history import History
 from app.forecasting.models.intermittent import Intermittent, common_unit, fit_intermittent
 from app.forecasting.models.model import AnyModel, Fit, Model
 from app.forecasting.models.naive import RandomWalk, fit_random_walk
+from app.forecasting.models.pooled.pretrained import require_installed
 from app.forecasting.models.prediction import Likelihood, Prediction
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.models.wrappers.local_clock import fit_on_local_clock
 from app.forecasting.models.wrappers.open_steps import OpenSteps, blank_phases, fit_open_steps
 from app.forecasting.preprocessing.anomalies import Finding, Repairs, find_repairs
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
-from app.forecasting.results import ModelSummary, Notice, notice
+from app.forecasting.results import MemberName, ModelSummary, Notice, notice
+from app.settings import Limits
 
 FEWEST_POINTS = 5
 MODELLED_POINTS, MODELLED_CYCLES = 4_000, 8  # Older points would add time, and nothing else.
@@ -80,6 +83,8 @@ class Auto(Model):
         summary.setdefault(
             "members", [{"type": summary["type"], "name": summary["name"], "weight": 1}]
         )
+        for member in summary["members"]:
+            member["member"] = "local"
         summary["coefficients"] = summary["coefficients"] + self.regression.table()
         if self.closures.labels:
             summary["closed"] = list(self.closures.labels)
@@ -172,12 +177,23 @@ def _can_refit(inner: Model, history: History) -> bool:
     )
 
 
-class AutoSpec(RegressionSpec):
-    """A combination of ARIMA, ETS and Theta with calibrated intervals. The best choice for most."""
+class LocalSpec(RegressionSpec):
+    """What the types built on the local model share. It also serves where the others cannot."""
 
-    label = "Automatic"
     threaded_from = 200
-    type: Literal["auto"]
+
+    @property
+    def asked_members(self) -> set[MemberName]:
+        return {self.type}
+
+    @property
+    def is_global_optional(self) -> bool:
+        """Whether `global` is left out where the data is too little for it to help."""
+        return False
+
+    def check_size(self, limits: Limits) -> None:
+        if "pretrained" in self.asked_members:
+            require_installed()
 
     def fit(self, history: History) -> Fit:
         return fit_on_local_clock(history, self._fit)
@@ -191,3 +207,37 @@ class AutoSpec(RegressionSpec):
             )
             warnings.append(notice("too_short", message))
         return Fit(model, warnings, is_fallback)
+
+
+class AutoSpec(LocalSpec):
+    """Statistical models of each series, and models learned from all. The best choice for most."""
+
+    label = "Automatic"
+    type: Literal["auto"]
+    members: Annotated[list[MemberName], Field(min_length=1, max_length=3)] | None = Field(
+        default=None,
+        description="By default `local`, and `global` where the data is enough for it to help. "
+        'With `["local"]`, each series is forecast on its own.',
+    )
+
+    @property
+    def asked_members(self) -> set[MemberName]:
+        return set(self.members or ("local", "global"))
+
+    @property
+    def is_global_optional(self) -> bool:
+        return self.members is None
+
+
+class GlobalSpec(LocalSpec):
+    """Boosted trees and a small network, learned from all the series that share a frequency."""
+
+    label = "Learned across series"
+    type: Literal["global"]
+
+
+class PretrainedSpec(LocalSpec):
+    """The server's pretrained network, by default Chronos-2. It needs the extra `pretrained`."""
+
+    label = "Pretrained network"
+    type: Literal["pretrained"]

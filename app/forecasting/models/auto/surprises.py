@@ -34,12 +34,11 @@ def with_surprises(prediction: Prediction, repairs: Repairs, history: History) -
     if repairs.outages and (last := repairs.outages[-1]).end == n:
         chance = 1 - chance_of_return(n - last.first, history.seasons, history.timeline)
         lasting = future = Hedged(future, max(chance, CHANCE_OF_A_SHIFT), np.zeros(1), last.share)
+    prediction = prediction._replace(future=future, is_unsettled=lasting is not None)
     if lasting and lasting.chance > 0.01:  # Whichever it proves to be, it holds for every step.
-        steps = np.arange(1.0, len(prediction.impulse) + 1)
-        return prediction._replace(
-            future=future, sum_variances=lambda: np.cumsum((1 + 5 * (steps - 1)) ** 2)
-        )
-    return prediction._replace(future=future)
+        summed = 1 + 5 * np.arange(len(prediction.impulse), dtype=np.float64)
+        return prediction._replace(sum_variances=lambda: np.cumsum(summed**2))
+    return prediction
 
 
 def _believable(sizes: Floats, level: float) -> Floats:
