@@ -79,6 +79,9 @@ def test_a_threshold_fires_by_the_crossing_probability_of_the_series_it_watches(
     )
     put(stored, below=100, ids=["far", "other"])
     assert firing_after_run(stored) == {"far": 5}
+    put(stored, below=60)
+    each_client.patch(f"{stored.dataset}/series?id=far", json={"id": "renamed"})
+    assert firing_after_run(stored) == {"renamed": 5}
 
 
 def test_a_threshold_can_watch_groups(client, name):

@@ -22,7 +22,8 @@ from app.store.alerts import (
     replace_firings,
     update_alert,
 )
-from app.store.runs import RunRecord
+from app.store.runs import RunRecord, run_in_service
+from app.store.snapshots import entries_at, positions_by_dataset_position, positions_by_id
 from app.store.tables import now
 
 
@@ -51,7 +52,15 @@ def _work(context: StageContext) -> Save:
 
 def _judged(context: StageContext, alert: AlertRecord) -> _Judgement:
     with context.database.read() as connection:
-        before = {firing.id: firing for firing in firings_of(connection, alert.id)}
+        firings = firings_of(connection, alert.id)
+        ids = [] if alert.rule.group else [firing.id for firing in firings]
+        new_ids = _new_ids(connection, context.run, ids)
+    # A series that has taken the id of a deleted one comes later, and so takes its place.
+    firings.sort(key=lambda firing: firing.id in new_ids)
+    renamed = (
+        firing.model_copy(update={"id": new_ids.get(firing.id, firing.id)}) for firing in firings
+    )
+    before = {firing.id: firing for firing in renamed}
     after, skipped, start = {}, 0, {"since": now(), "since_run": context.run.number}
     for id_, verdict in judge(context.database, context.run, alert.rule, before, context.budget):
         old = before.get(id_)
@@ -63,6 +72,20 @@ def _judged(context: StageContext, alert: AlertRecord) -> _Judgement:
             if old:
                 after[id_] = old
     return _Judgement(alert, before, after, skipped)
+
+
+def _new_ids(connection: Connection, run: RunRecord, ids: list[str]) -> dict[str, str]:
+    """By their id in the run in service, the new ids of those series that were renamed since."""
+    old = run_in_service(connection, run.model_id)
+    if old is None or old.edition_id != run.edition_id:
+        return {}
+    then = entries_at(connection, old.id, list(positions_by_id(connection, old.id, ids).values()))
+    old_ids = {entry.dataset_position: entry.id for entry in then}
+    positions = positions_by_dataset_position(connection, run.id, list(old_ids))
+    entries = entries_at(connection, run.id, list(positions.values()))
+    return {
+        old_ids[e.dataset_position]: e.id for e in entries if e.id != old_ids[e.dataset_position]
+    }
 
 
 def _save(connection: Connection, context: StageContext, judgement: _Judgement) -> None:
