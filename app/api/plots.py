@@ -127,7 +127,7 @@ async def plot_residuals(call: PlotCall, options: Annotated[RunPlot, Query()]) -
         from app.charts.residuals import residuals_chart
 
         issued, series = call.read(issued_series, options.run, options.id, options.group)
-        return residuals_chart(series, issued.result(), issued.fitted(), budget, call.format)
+        return residuals_chart(series, issued.result(), issued.fitted(series), budget, call.format)
 
     return await call.reply(draw)
 

@@ -23,6 +23,7 @@ from app.services.runs import describe_run, request_run
 from app.services.slices import Batch, Compute, check_stored_size
 from app.settings import Limits
 from app.store.groups import group_scorecards
+from app.store.learned import learned_in_backtest
 from app.store.models import get_model
 from app.store.results import ResultRow, encode_result, scorecards
 from app.store.runs import RunRecord, get_run
@@ -110,7 +111,8 @@ def numbers_per_result(run: RunRecord) -> int:
 
 
 def plan(connection: Connection, batch: Batch) -> Compute:
-    backtest = Backtest.of_run(batch.run)
+    learned = learned_in_backtest(connection, batch.run.id)
+    backtest = Backtest.of_run(batch.run)._replace(learned=learned)
 
     def compute(budget: Budget, threads: int, keep_going: Callable[[str], bool]) -> list[ResultRow]:
         outcomes = backtest.run_all(batch.series, budget, threads, keep_going)

@@ -22,6 +22,12 @@ class Earlier(NamedTuple):
     series: Series  # As that run saw its values. The regressors may be those of the later run.
 
 
+def can_go_on_from(earlier: RunRecord, run: RunRecord) -> bool:
+    """Whether the earlier run's models apply to this one's series."""
+    is_alike = earlier.edition_id == run.edition_id and earlier.request.model == run.request.model
+    return is_alike and bool(earlier.span) <= bool(run.span)  # Groups lengthen a late series.
+
+
 def earlier_results(
     connection: Connection,
     run: RunRecord,

@@ -226,7 +226,7 @@ def _reportable(
         return readjustment.of_series(position, stored, series, is_affected=is_affected)
     issued = stored.result()
     series = assuming(selection.scenario, series, issued) if is_affected else series
-    return Forecasted(series, stored.fitted(), issued, None)
+    return Forecasted(series, stored.fitted(series), issued, None)
 
 
 def _reported(selection: Selection, item: Forecasted, budget: Budget) -> bytes:

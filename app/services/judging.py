@@ -131,7 +131,7 @@ def _surprise(
     if np.isnan(series.values[known:]).all():
         # With no new point, only a correction of the surprising one resolves it.
         return so_far if so_far and _still_holds(now, so_far) else Silence.QUIET
-    if (fitted := earlier.issued.fitted()) is None:
+    if (fitted := earlier.issued.fitted(earlier.series)) is None:
         return Silence.UNKNOWN
     try:
         judged = series.head(known + budget.limits.max_horizon)

@@ -84,7 +84,7 @@ class Readjustment:
         bounds = bounds_of(self._run.request.model, series, result.get("series_count", 1))
         issued = as_floats([result["forecast"]["mean"], result["adjustment"]])
         mean, shift = issued[:, : self._options.horizon]
-        return Forecasted(series, stored.fitted(), result, Adjustment(mean, shift, *bounds))
+        return Forecasted(series, stored.fitted(series), result, Adjustment(mean, shift, *bounds))
 
     def _reconciled(self) -> Reconciled:
         def unadjusted(stored: StoredResult, series: Series) -> Result:

@@ -1,24 +1,26 @@
 """What a forecast run does with its series: it goes on from the run in service, where it can."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlalchemy import Connection
 
 from app.forecasting.budget import Budget
-from app.forecasting.pipeline.batch import Outcome, forecast_jobs
+from app.forecasting.pipeline.batch import Learning, Outcome, forecast_jobs
 from app.forecasting.pipeline.change import forecast_change
 from app.forecasting.pipeline.fitting import FittedModel
+from app.forecasting.pipeline.learning import NOTHING_LEARNED
 from app.forecasting.pipeline.refresh import Previous, rewritten_share
 from app.forecasting.pipeline.staleness import lag_warnings
 from app.forecasting.results import ForecastChange, Result
 from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.rebasing import rebased
 from app.forecasting.series.series import Series
-from app.services.earlier import Earlier, earlier_results
+from app.services.earlier import Earlier, can_go_on_from, earlier_results
 from app.services.slices import Batch, Compute
 from app.store.artifacts import encode_artifact
+from app.store.learned import learned_in_run
 from app.store.results import Ranks, ResultRow, encode_result
 from app.store.runs import RunRecord
 from app.store.snapshots import SnapshotEntry
@@ -31,11 +33,12 @@ def numbers_per_result(run: RunRecord) -> int:
 def plan(connection: Connection, batch: Batch) -> Compute:
     run, entries, series = batch
     earlier = earlier_results(connection, run, entries, series)
-    old_run = next((item.run for item in earlier if item), None)
-    can_go_on = old_run is not None and _can_go_on_from(old_run, run)
+    first, learned = next(filter(None, earlier), None), learned_in_run(connection, run.id)
+    can_go_on = first is not None and can_go_on_from(first.run, run)
+    learned_before = first.issued.learned if first else NOTHING_LEARNED
     jobs = [
-        _Refresh(*parts, can_go_on, run.ends)
-        for parts in zip(series, entries, earlier, strict=True)
+        _Refresh(item, entry, _without_learned(before), can_go_on, run.ends)
+        for item, entry, before in zip(series, entries, earlier, strict=True)
     ]
     ids = {entry.position: entry.id for entry in entries}
 
@@ -45,6 +48,7 @@ def plan(connection: Connection, batch: Batch) -> Compute:
             jobs,
             run.request.forecast_options,
             budget,
+            learning=Learning(learned, learned_before),
             threads=threads,
             mode=run.mode,
             keep_going=lambda row: keep_going(ids[row.position]),
@@ -53,9 +57,9 @@ def plan(connection: Connection, batch: Batch) -> Compute:
     return compute
 
 
-def _can_go_on_from(earlier: RunRecord, run: RunRecord) -> bool:
-    is_alike = earlier.edition_id == run.edition_id and earlier.request.model == run.request.model
-    return is_alike and bool(earlier.span) <= bool(run.span)  # Groups lengthen a late series.
+def _without_learned(earlier: Earlier | None) -> Earlier | None:
+    """That is large, so it goes to a worker process once, and not with every series."""
+    return earlier and earlier._replace(issued=replace(earlier.issued, learned=NOTHING_LEARNED))
 
 
 @dataclass
@@ -75,7 +79,7 @@ class _Refresh:
 
     @cached_property
     def _earlier_model(self) -> FittedModel | None:
-        return self.earlier.issued.fitted() if self.earlier else None
+        return self.earlier.issued.fitted(self.earlier.series) if self.earlier else None
 
     def previous(self) -> Previous | None:
         if not (self.earlier and self.can_go_on):
@@ -97,13 +101,13 @@ class _Refresh:
             rewritten=rewritten,
         )
 
-    def pack(self, outcome: Outcome, budget: Budget) -> ResultRow:
+    def pack(self, outcome: Outcome, learning: Learning, budget: Budget) -> ResultRow:
         (fitted, result), entry, action = outcome, self.entry, "select"
         late = lag_warnings(self.ends, self.series.timeline, entry.length)
         result["warnings"] = result["warnings"] + late
         if "refresh" in result:
             action = result["refresh"]["action"]
-            result["refresh"]["change"] = self._change(result, budget)
+            result["refresh"]["change"] = self._change(result, learning, budget)
         before = self.earlier.issued if self.earlier and self.can_go_on else None
         record = fitted.to_record() if fitted else None
         kept = before.artifact_id if before and record == before.record else None
@@ -120,8 +124,15 @@ class _Refresh:
             warning_codes={warning["code"] for warning in result["warnings"]},
         )
 
-    def _change(self, result: Result, budget: Budget) -> ForecastChange | None:
+    def _change(self, result: Result, learning: Learning, budget: Budget) -> ForecastChange | None:
         if self.earlier is None or (series := rebased(self.series, self.earlier.series)) is None:
             return None
-        issued, length = self._earlier_result, len(self.earlier.series.values)
-        return forecast_change(issued, length, lambda: self._earlier_model, result, series, budget)
+        issued, then = self._earlier_result, self.earlier.series
+
+        def earlier_model() -> FittedModel | None:
+            return self._earlier_model and learning.before.joined(self._earlier_model, then)
+
+        is_same = result["refresh"]["action"] == "advance" and learning.now is learning.before
+        return forecast_change(
+            issued, len(then.values), earlier_model, result, series, budget, has_same_model=is_same
+        )

@@ -3,18 +3,21 @@
 import math
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, bindparam, select
 
 from app.forecasting.pipeline.fitting import FittedModel
+from app.forecasting.pipeline.learning import NOTHING_LEARNED, Learned
 from app.forecasting.results import Result
+from app.forecasting.series.series import Series
 from app.schemas.encoding import to_json
 from app.store.artifacts import add_artifacts
 from app.store.bulk import insert_rows, update_rows
 from app.store.compression import compress, decompress
+from app.store.learned import learned_in_run
 from app.store.lookup import Lookup
 from app.store.snapshots import SnapshotEntry, entries_at
 from app.store.tables import artifacts, models, result_warnings, results, runs, snapshots
@@ -67,12 +70,16 @@ class StoredResult:
 
     body: bytes  # JSON.
     record: bytes | None
+    learned: Learned = field(default=NOTHING_LEARNED, kw_only=True)  # By its run, across series.
 
     def result(self) -> Result:
         return decode_result(self.body)
 
-    def fitted(self) -> FittedModel | None:
-        return FittedModel.from_record(self.record) if self.record else None
+    def fitted(self, series: Series) -> FittedModel | None:
+        """The whole model of `series`: its own record, with what was learned for its frequency."""
+        if not self.record:
+            return None
+        return self.learned.joined(FittedModel.from_record(self.record), series)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +165,7 @@ def issued_at(
 ) -> list[IssuedForecast]:
     """Those that exist, in the order of `positions`."""
     found = {row.position: row for row in _ISSUED.rows(connection, positions, run=run_id)}
+    learned = learned_in_run(connection, run_id)
     return [
         IssuedForecast(
             decompress(row.body),
@@ -165,6 +173,7 @@ def issued_at(
             entry,
             row.artifact_id,
             row.estimated_revision,
+            learned=learned,
         )
         for entry in entries_at(connection, run_id, positions)
         if (row := found.get(entry.position))

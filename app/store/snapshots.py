@@ -74,6 +74,14 @@ def entries_at(
     return [found[position] for position in positions if position in found]
 
 
+def ids_and_lengths(connection: Connection, run: RunRecord) -> tuple[list[str], list[int]]:
+    """Of the series that the run forecasts, by position."""
+    query = _ENTRIES.with_only_columns(snapshots.c.id, snapshots.c.length)
+    query = query.where(snapshots.c.position < run.total).order_by(snapshots.c.position)
+    rows = connection.execute(query, {"run": run.id}).all()
+    return [row[0] for row in rows], [row[1] for row in rows]
+
+
 def positions_by_id(connection: Connection, run_id: int, ids: Sequence[str]) -> dict[str, int]:
     """The positions in the run of the series that had these ids then."""
     return {row[0]: row[1] for row in _BY_ID.rows(connection, ids, run=run_id)}

@@ -26,6 +26,13 @@ class Outcome(NamedTuple):
     result: Result
 
 
+class Learning(NamedTuple):
+    """What was learned across series."""
+
+    now: Learned = NOTHING_LEARNED
+    before: Learned = NOTHING_LEARNED  # By the run that a refresh is compared with.
+
+
 class Job(Protocol[Packed]):
     """One series of a batch. Its methods run where the series is computed, on whichever core."""
 
@@ -35,7 +42,7 @@ class Job(Protocol[Packed]):
     def previous(self) -> Previous | None:
         """What a refresh goes on from."""
 
-    def pack(self, outcome: Outcome, budget: Budget) -> Packed:
+    def pack(self, outcome: Outcome, learning: Learning, budget: Budget) -> Packed:
         """What the caller wants of the outcome."""
 
 
@@ -70,7 +77,13 @@ def forecast_batch(
     jobs = [_FirstFit(item, keep_models) for item in series]
     learned = learn(spec, series, budget)
     outcomes = forecast_jobs(
-        spec, jobs, options, budget, learned=learned, threads=threads, keep_going=keep_going
+        spec,
+        jobs,
+        options,
+        budget,
+        learning=Learning(learned),
+        threads=threads,
+        keep_going=keep_going,
     )
     pairs = zip(outcomes, series, strict=False)
     return [
@@ -84,7 +97,7 @@ def forecast_jobs(
     options: ForecastOptions,
     budget: Budget,
     *,
-    learned: Learned = NOTHING_LEARNED,
+    learning: Learning,
     threads: int = 1,
     mode: Action | Literal["auto"] | None = None,
     keep_going: Callable[[Packed], bool] = lambda _: True,
@@ -96,7 +109,7 @@ def forecast_jobs(
     """
     threads = usable_cores([spec], threads)
     return map_on_cores(
-        _Work(spec, options, mode, learned),
+        _Work(spec, options, mode, learning),
         jobs,
         budget,
         failure=partial(_failure, Budget(budget.limits, seconds=0)),
@@ -113,7 +126,7 @@ class _FirstFit(NamedTuple):
     def previous(self) -> None:
         return None
 
-    def pack(self, outcome: Outcome, budget: Budget) -> Outcome:
+    def pack(self, outcome: Outcome, learning: Learning, budget: Budget) -> Outcome:
         # What was learned is large, and need not come back from a worker process.
         fitted = outcome.fitted.sharing(None) if outcome.fitted and self.keep_model else None
         return Outcome(fitted, outcome.result)
@@ -126,22 +139,24 @@ class _Work:
     spec: Spec
     options: ForecastOptions
     mode: Action | Literal["auto"] | None
-    learned: Learned
+    learning: Learning
 
     def __call__(self, job: Job[Packed], budget: Budget) -> Packed:
         series, spec, options = job.series, self.spec, self.options
         if self.mode:
             previous = job.previous()
             fitted, result = refresh(
-                spec, series, previous, self.mode, options, budget, self.learned
+                spec, series, previous, self.mode, options, budget, self.learning.now
             )
         else:
             fitted, candidates = fit(spec, series, budget, options.horizon)
-            fitted = self.learned.completed(spec, fitted, series, budget)
+            fitted = self.learning.now.completed(spec, fitted, series, budget)
             result = report(fitted, series, options, budget, candidates)
-        return job.pack(Outcome(fitted, with_attributes(result, series.attributes)), budget)
+        return job.pack(
+            Outcome(fitted, with_attributes(result, series.attributes)), self.learning, budget
+        )
 
 
 def _failure(budget: Budget, job: Job[Packed], error: ForecastdError) -> Packed:
     result = with_attributes(failed(job.series.id, error), job.series.attributes)
-    return job.pack(Outcome(None, result), budget)
+    return job.pack(Outcome(None, result), Learning(), budget)

@@ -27,6 +27,8 @@ def forecast_change(
     result: Result,
     series: Series,
     budget: Budget,
+    *,
+    has_same_model: bool,
 ) -> ForecastChange | None:
     """The change in the sum of the means. None if the two results share no step.
 
@@ -56,7 +58,6 @@ def forecast_change(
         if name in old_future:
             old_future[name][in_new] = column[in_old]
     # On most nights the model and the regressors are as they were, and nothing need be predicted.
-    has_same_model = result["refresh"]["action"] == "advance"
     has_same_future = all(np.array_equal(old_future[k], new_future[k]) for k in new_future)
     with_regressors = new if has_same_model else by_earlier_model(new_future)
     with_data = with_regressors if has_same_future else by_earlier_model(old_future)

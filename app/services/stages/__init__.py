@@ -6,6 +6,7 @@ in this package and an entry here.
 
 from app.schemas.runs import StageName
 from app.services.stages.alert import ALERT
+from app.services.stages.learn import LEARN
 from app.services.stages.publish import PUBLISH
 from app.services.stages.pull import PULL
 from app.services.stages.reconcile import RECONCILE
@@ -13,6 +14,7 @@ from app.services.stages.stage import Stage
 
 STAGES: dict[StageName, Stage] = {
     "pull": PULL,
+    "learn": LEARN,
     "reconcile": RECONCILE,
     "publish": PUBLISH,
     "alert": ALERT,
