@@ -1,10 +1,12 @@
 FROM python:3.13-slim
 
 # LightGBM's wheel needs OpenMP. The fonts are for Chinese, Japanese and Korean names in pictures.
+# The home folder is opened so that another user id can read the compiled kernels in it.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 fonts-noto-cjk \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home forecastd \
+    && chmod 755 /home/forecastd \
     && install --directory --owner forecastd --group forecastd --mode 700 /data
 
 RUN --mount=type=bind,target=/source \
