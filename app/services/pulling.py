@@ -106,7 +106,7 @@ def do_pull(plan: PullPlan, settings: Settings, budget: Budget) -> Callable[[Con
             "status": "succeeded",
             "since": since,
             "rows": reading.row_count,
-            "warnings": [*warnings, *_repairs(reading), *written.get("warnings", ())],
+            "warnings": [*warnings, *_data_warnings(reading, written.get("warnings", []))],
             "started_at": plan.started_at,
             "finished_at": now(),
         }
@@ -191,8 +191,11 @@ def _check_unchanged(connection: Connection, plan: PullPlan) -> None:
         )
 
 
-def _repairs(reading: Reading) -> list[Notice]:
-    notices = [notice(r.code, r.message) for r in reading.repairs[:MAX_LISTED_REPAIRS]]
+def _data_warnings(reading: Reading, from_append: list[Notice]) -> list[Notice]:
+    """The reader and the append notice some of the same things, and the append knows more."""
+    told = {warning["code"] for warning in from_append}
+    repairs = [notice(r.code, r.message) for r in reading.repairs if r.code not in told]
+    notices = from_append + repairs[:MAX_LISTED_REPAIRS]
     if reading.skipped_rows:
         first, count = reading.skipped_rows[0], reading.skipped_row_count
         message = f"Rows skipped: {count:,}. The first is row {first.row}: {first.reason}"
