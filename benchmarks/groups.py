@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from app.forecasting.groups.least_squares import Estimates, reconciled_means
 from benchmarks._panel_tasks import tasks, windows
 from benchmarks.harness import peak_megabytes, print_table, serving, stopwatch
-from tests.fleets import run_of
+from tests.fleets import every_item, finished_run, run_of
 from tests.forecasts import budget
 from tests.servers import ROOT
 
@@ -34,37 +34,66 @@ def _level_errors(results, actual):
     return np.nanmean((means - actual) ** 2), np.nanmean((means - shifts - actual) ** 2), held
 
 
-def _panel(server, task):
-    groups = {"/".join(names) or "all": names for names in task["groups"]}
-    errors, held, worst_gap = [], [], 0.0
+def _members(groups, series):
+    return np.array(
+        [[g["attributes"].items() <= s["attributes"].items() for s in series] for g in groups]
+    )
+
+
+def _largest_gap(series, levels):
+    """Between a group's mean and the sum of its series', as a share of the mean."""
+    groups = [group for level in levels for group in level]
+    own, summed = (np.array([r["forecast"]["mean"] for r in rs]) for rs in (series, groups))
+    return np.max(np.abs(_members(groups, series) @ own - summed) / np.abs(summed).clip(1e-9))
+
+
+def _in_calls(server, task, groups):
+    errors, held, gaps = [], [], []
     for window in windows(task):
         body = window.request | {"groups": groups}
         reply = server.client.post("/v1/forecast", json=body).raise_for_status().json()
         series = reply["results"]
-        means = np.array([result["forecast"]["mean"] for result in series])
         errors.append([_level_errors(series, window.actual)[:2]])
+        gaps.append(_largest_gap(series, reply["groups"].values()))
         for results in reply["groups"].values():
-            members = [
-                [group["attributes"].items() <= s["attributes"].items() for s in series]
-                for group in results
-            ]
-            actual = np.array([window.actual[chosen].sum(axis=0) for chosen in members])
-            *squares, is_held = _level_errors(results, actual)
+            actual = [window.actual[chosen].sum(axis=0) for chosen in _members(results, series)]
+            *squares, is_held = _level_errors(results, np.array(actual))
             errors[-1].append(squares)
             held.append(is_held)
-            issued = np.array([result["forecast"]["mean"] for result in results])
-            gaps = np.abs(np.array(members) @ means - issued) / np.maximum(np.abs(issued), 1e-9)
-            worst_gap = max(worst_gap, gaps.max())
     ratios = np.sqrt(np.divide(*np.mean(errors, axis=0).T))
     overall = np.exp(np.log(ratios).mean())
-    return overall, ratios[0], ratios.max(), 100 * np.concatenate(held).mean(), worst_gap
+    return overall, ratios[0], ratios.max(), 100 * np.concatenate(held).mean(), max(gaps)
+
+
+def _stored_gap(client, task, groups):
+    """The largest gap in a run, in a refresh with the second window's data, and at other levels."""
+    first, second = (window.request for window in windows(task))
+    dataset, model = f"/v1/datasets/{task['name']}", f"/v1/models/{task['name']}"
+
+    def gap(**query):
+        def read(**more):
+            return list(every_item(client, f"{model}/forecast", "results", **query, **more))
+
+        return _largest_gap(read(), [read(group=name) for name in groups])
+
+    client.put(dataset, json={"series": first.pop("series")}).raise_for_status()
+    client.put(model, json=first | {"dataset": task["name"], "groups": groups}).raise_for_status()
+    finished_run(client, task["name"])
+    client.post(f"{dataset}/observations", json={"series": second["series"]}).raise_for_status()
+    client.post(f"{model}/runs", json={"mode": "advance"}).raise_for_status()
+    assert finished_run(client, task["name"], 2)["status"] == "succeeded"
+    return max(gap(run=1), gap(run=2), gap(levels=50))
 
 
 def accuracy():
+    rows = []
     with serving(max_call_seconds=900) as server:
-        rows = [(task["name"], *_panel(server, task)) for task in tasks() if task.get("groups")]
-    header = ("Panel", "RMSE, all levels", "Series", "Worst level", "95% holds", "Gap in the sums")
-    print_table(header, rows)
+        for task in (task for task in tasks() if task.get("groups")):
+            groups = {"/".join(names) or "all": names for names in task["groups"]}
+            in_calls = _in_calls(server, task, groups)
+            rows.append((task["name"], *in_calls, _stored_gap(server.client, task, groups)))
+    errors = ("RMSE, all levels", "Series", "Worst level")
+    print_table(("Panel", *errors, "95% holds", "Gap in a call", "Gap when stored"), rows)
 
 
 def large_run(stores=100, items=1_000, length=60):
