@@ -58,7 +58,7 @@ def _costs(server, values):
 
 def main():
     rng = np.random.default_rng(2027)
-    with serving() as server:
+    with serving(threads=1) as server:
         header = ("Process", "90% covers 7 days", "28 days", "Months, 95%", "Crossing, worst gap")
         rows = [
             (name, *_calibration(server, process(rng), threshold))
