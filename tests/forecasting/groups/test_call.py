@@ -10,6 +10,7 @@ from app.forecasting.pipeline.report import ForecastOptions
 from tests.forecasts import MONTHLY, budget, seasonal_series, series_of, spec_of
 
 GROUPS = {"company": [], "store": ["store"], "item": ["item"]}
+LOCAL = {"type": "auto", "members": ["local"]}
 ETS = {"type": "ets"}
 
 
@@ -73,7 +74,7 @@ def test_a_groups_intervals_allow_for_series_that_move_together():
 def test_sparse_series_are_never_negative_and_still_mostly_zero():
     rates = [0.02, 0.1, 0.2, 0.3, 5, 0.05]
     series = panel(lambda i: np.random.default_rng(i).poisson(rates[i] * np.linspace(2, 0.5, 90)))
-    results, groups = forecast(series, {"type": "auto"})
+    results, groups = forecast(series, LOCAL)
     assert_adds_up(results, groups)
     for result in results:
         assert result["forecast"]["mean"].min() >= 0
@@ -155,7 +156,7 @@ def test_a_promotion_too_faint_for_a_large_groups_model_still_reaches_it():
     def company(promoted):
         regressors = {"regressors": {"on": [*on]}, "future_regressors": {"on": [promoted]}}
         series = [series_of(values[0] + 40 * on, **regressors), *others]
-        results, groups = forecast(series, {"type": "auto"}, 1, {"all": []})
+        results, groups = forecast(series, LOCAL, 1, {"all": []})
         return np.array([result["forecast"]["mean"][0] for result in (results[0], *groups["all"])])
 
     item, whole = company(1) - company(0)

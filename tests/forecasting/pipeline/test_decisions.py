@@ -13,6 +13,7 @@ from app.forecasting.pipeline.report import ForecastOptions
 from app.schemas.encoding import to_json
 from tests.forecasts import MONTHLY, budget, seasonal_series, series_of, spec_of, warning_codes
 
+LOCAL = {"type": "auto", "members": ["local"]}
 NAIVE = {"type": "naive"}
 DAILY = {"start": "2024-01-01", "frequency": "D"}
 WALK = 100 + np.random.default_rng(1).normal(size=200).cumsum()
@@ -58,7 +59,7 @@ def test_every_family_answers_every_question_consistently(family):
     to_json(result)
 
 
-@pytest.mark.parametrize("spec", [{"type": "auto"}, {"type": "ets", "transform": "log"}])
+@pytest.mark.parametrize("spec", [LOCAL, {"type": "ets", "transform": "log"}])
 def test_a_step_does_not_depend_on_the_horizon(spec):
     short, long = (decide(spec, seasonal_series(), h, MONTHLY, **EVERYTHING) for h in (6, 40))
     for part, count in (("cumulative", 6), ("aggregate", 2)):
@@ -110,7 +111,7 @@ def test_a_crossing_counts_any_earlier_step(side, sign):
 
 
 def test_a_crossing_without_timestamps_is_a_step_number():
-    crossing = decide({"type": "auto"}, np.arange(30.0), 10, above=33.5)["crossing"]
+    crossing = decide(LOCAL, np.arange(30.0), 10, above=33.5)["crossing"]
     assert [crossing[name] for name in ("earliest", "likely", "latest")] == [5, 5, 5]
 
 
