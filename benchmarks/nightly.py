@@ -10,11 +10,11 @@ from benchmarks.harness import print_table, serving
 SERIES, DAYS, NIGHTS, HORIZON = 200, 730, 30, 28
 
 
-def daily_values():
+def daily_values(count):
     random, steps = np.random.default_rng(0), np.arange(DAYS + NIGHTS)
-    week = 1 + 0.2 * random.normal(size=(SERIES, 7))[:, steps % 7]
-    year = 1 + 0.3 * np.sin(2 * np.pi * steps / 365.25 + random.uniform(0, 6, (SERIES, 1)))
-    return random.poisson(random.uniform(20, 200, (SERIES, 1)) * week.clip(0.2) * year)
+    week = 1 + 0.2 * random.normal(size=(count, 7))[:, steps % 7]
+    year = 1 + 0.3 * np.sin(2 * np.pi * steps / 365.25 + random.uniform(0, 6, (count, 1)))
+    return random.poisson(random.uniform(20, 200, (count, 1)) * week.clip(0.2) * year)
 
 
 def series_from(values, first, end):
@@ -25,7 +25,7 @@ def series_from(values, first, end):
 
 def main():
     values, model = (
-        daily_values(),
+        daily_values(SERIES),
         {"dataset": "d", "horizon": HORIZON, "model": {"type": "auto", "holidays": "US"}},
     )
     with serving() as server:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Table, exc
 
-BATCH = 2_000  # Rows in hand at once, and values in one IN: SQLite binds at most 32,766.
+BATCH = 2_000  # Rows in memory at once, and values in one IN: SQLite binds at most 32,766.
 
 Item = TypeVar("Item")
 Rows = Iterable[tuple[Any, ...]]

@@ -8,8 +8,11 @@ from contextlib import suppress
 from itertools import count
 
 import httpx2
+import pytest
+from sqlalchemy import text
 
-from tests.fleets import assert_whole, every_item, monthly_series, put_model
+from app.store.runs import find_run
+from tests.fleets import assert_whole, every_item, finished_run, monthly_series, put_model
 from tests.servers import Server
 
 KILLS = int(os.environ.get("CRASH_TEST_KILLS", "2"))
@@ -73,3 +76,35 @@ def test_kills_lose_no_acknowledged_write_and_leave_every_run_whole(tmp_path, da
         for number in reversed(numbers):
             assert_whole(client, "m", number, FITTED)
         print(f"{len(uploads)} uploads, {len(points)} appends and {len(runs)} runs acknowledged")
+
+
+def test_a_run_survives_a_kill_in_each_stage_that_computes(tmp_path, database, database_settings):
+    series = [item | {"attributes": {"pair": str(i // 2)}} for i, item in enumerate(FITTED)]
+    request = {"horizon": 3, "groups": {"pair": ["pair"]}}
+
+    def is_working_on(stage):
+        jobs = "workflow_status" if database.is_sqlite else "dbos.workflow_status"
+        taken = text(f"SELECT count(*) FROM {jobs} WHERE status = 'PENDING' AND name = :name")
+        with database.read() as connection:
+            run = find_run(connection, 1)
+            count = connection.scalar(
+                taken, {"name": "chunks" if stage == "forecast" else "stages"}
+            )
+        assert not run.has_ended, f"the run has ended without a {stage}"
+        return count and (run.status, run.stage) == ("running", stage)
+
+    with Server(tmp_path, threads=1, worker_timeout_seconds=1, **database_settings) as server:
+        client = server.client
+        client.put("/v1/datasets/m", json={"series": series}).raise_for_status()
+        client.put("/v1/models/m?wait=0", json={"dataset": "m", **request}).raise_for_status()
+        for stage in ("learn", "forecast", "reconcile"):
+            while not is_working_on(stage):
+                time.sleep(0.005)
+            server.kill()
+            server.start()
+        assert finished_run(client, "m")["counts"]["ok"] == len(series)
+        stored = client.get("/v1/models/m/forecast?limit=1000").json()["results"]
+        called = client.post("/v1/forecast", json={"series": series, **request}).json()["results"]
+    assert server.log.read_text().count("jobs_recovered") == 3
+    for kept, expected in zip(stored, called, strict=True):
+        assert kept["forecast"]["mean"] == pytest.approx(expected["forecast"]["mean"])
