@@ -17,6 +17,7 @@ from app.forecasting.models.model import AnyModel
 from app.forecasting.models.pooled.blend import Shared, blend, member_forecasts
 from app.forecasting.models.pooled.features import reach_of
 from app.forecasting.models.pooled.pretrained import PretrainedForecast, pretrained_table
+from app.forecasting.models.pooled.quantiles import SCORES
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.models.spec import RegressionSpec, Spec
 from app.forecasting.models.wrappers.late_start import fit_from_first_value
@@ -56,19 +57,22 @@ class FittedModel:
         """With the pretrained network's forecast of `series`, if the spec has that member."""
         if not (isinstance(spec, LocalSpec) and "pretrained" in spec.asked_members):
             return self
-        n, steps = len(series.values), reach_of(self.preparation.history(series, budget))
-        history = replace(
-            self.preparation,
-            fill="zero" if self.preparation.fill == "none" else self.preparation.fill,
-        ).history(series, budget, steps)
-        anchor = self.model.predict(history, steps).future.median()
-        for row, name in zip(history.regressors, self.preparation.regressors, strict=False):
-            if self.preparation.fill == "none":
-                row[n:] = padded(series.regressors[name][n:], steps)
-        table = pretrained_table(history, steps, budget)
-        return replace(
-            self, pretrained=PretrainedForecast(length=n, quantiles=table.ravel(), anchor=anchor)
-        )
+        preparation, n = self.preparation, len(series.values)
+        steps, is_filled = reach_of(preparation.history(series, budget)), preparation.fill != "none"
+        filling = preparation if is_filled else replace(preparation, fill="zero")
+        history = filling.history(series, budget, steps)
+        # The network is told which values are unknown. The local model gets their usual ones.
+        with_gaps = history.regressors.copy()
+        for i, name in enumerate(preparation.regressors):
+            end = n if is_filled else n + steps
+            with_gaps[i, :end] = padded(series.regressors[name], end)
+            usual = float(np.nanmean(with_gaps[i, :n]))
+            history.regressors[i, n:] = np.nan_to_num(with_gaps[i, n:], nan=usual)
+        local = _doubting_exact_fits(history, self.model.predict(history, steps)).future
+        table = pretrained_table(history._replace(regressors=with_gaps), steps, budget)
+        table = local.at(SCORES[:, np.newaxis]) if table is None else table
+        said = PretrainedForecast(length=n, quantiles=table.ravel(), anchor=local.median())
+        return replace(self, pretrained=said if np.isfinite(table).all() else None)
 
     def predict(self, series: Series, horizon: int, budget: Budget) -> tuple[History, Prediction]:
         """Filter the series with the estimates held fixed. Both are on the transform's scale."""

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -16,6 +17,7 @@ from app.forecasting.budget import Budget
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.quantiles import LEVELS
 from app.forecasting.processes import IdleProcesses, ProcessDied, WorkerProcess
+from app.settings import Settings
 
 CONTEXT_POINTS, MOST_COVARIATES = 2_048, 16
 UNAVAILABLE = "pretrained_unavailable"
@@ -38,30 +40,39 @@ def fetch(name: str) -> str:
     require_installed()
     from huggingface_hub import snapshot_download
 
-    return (
-        name
-        if Path(name).is_dir()
-        else str(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
-    )
+    if Path(name).is_dir():
+        return name
+    try:
+        return str(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
+    except Exception as error:
+        raise InvalidInput(
+            f"The weights of {name!r} cannot be downloaded ({type(error).__name__}). Check the "
+            "connection to Hugging Face, or set FORECASTD_PRETRAINED_MODEL to another name or to "
+            "a folder.",
+            code=UNAVAILABLE,
+        ) from error
 
 
 @cache
 def load_network(name: str, threads: int) -> Any:
-    os.environ["HF_HUB_OFFLINE"] = "1"
+    os.environ["HF_HUB_OFFLINE"] = "1"  # It is read on import.
     import torch
     from chronos import BaseChronosPipeline
+    from transformers.utils.logging import disable_progress_bar
 
+    disable_progress_bar()
     torch.set_num_threads(threads)
-    has_gpu = torch.cuda.is_available()
-    is_brief = torch.cuda.is_bf16_supported() if has_gpu else torch.cpu._is_avx512_bf16_supported()
-    dtype = torch.bfloat16 if is_brief else torch.float32
-    return BaseChronosPipeline.from_pretrained(
-        name, device_map="cuda" if has_gpu else "cpu", dtype=dtype
-    )
+    # Emulated bfloat16 is slower than float32.
+    if torch.cuda.is_available():
+        device, has_bfloat16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        device, has_bfloat16 = "cpu", torch.cpu.get_capabilities().get("avx512_bf16", False)
+    dtype = torch.bfloat16 if has_bfloat16 else torch.float32
+    return BaseChronosPipeline.from_pretrained(name, device_map=device, dtype=dtype)
 
 
-def network_input(values: Floats, covariates: Floats) -> dict[str, Any]:
-    """Each row of `covariates` goes on beyond the `values`."""
+def network_input(values: Floats, covariates: Iterable[Floats]) -> dict[str, Any]:
+    """Each of the `covariates` goes on beyond the `values`."""
     n, rows = len(values), {str(i): row.astype(np.float32) for i, row in enumerate(covariates)}
     return {
         "target": values.astype(np.float32),
@@ -70,48 +81,73 @@ def network_input(values: Floats, covariates: Floats) -> dict[str, Any]:
     }
 
 
-def _quantiles(name: str, values: Floats, covariates: Floats, steps: int) -> Floats | str:
+def _quantiles(name: str, threads: int, series: dict[str, Any], steps: int) -> Floats | str:
     """This runs in the network's process. A text says what went wrong."""
     try:
-        network = load_network(name, os.cpu_count() or 1)
+        network = load_network(name, threads)
     except Exception as error:
         return (
             f"The pretrained network cannot be loaded ({type(error).__name__}). The server's "
             "operator can fetch its weights with `forecastd fetch-pretrained`."
         )
-    inputs = [network_input(values, covariates)]
-    tables, _ = network.predict_quantiles(inputs, steps, LEVELS.tolist())
+    try:
+        tables, _ = network.predict_quantiles([series], steps, LEVELS.tolist())
+    except Exception as error:
+        return (
+            f"The pretrained network failed ({type(error).__name__}). The server's operator "
+            "should check that FORECASTD_PRETRAINED_MODEL names Chronos-2 or a later model."
+        )
     return np.sort(tables[0][0].double().numpy().T, axis=0)
 
 
-def pretrained_table(history: History, steps: int, budget: Budget) -> Floats:
-    """A row for each of `LEVELS`. The history's regressors cover the `steps`, with NaN if unknown.
-
-    Series go one at a time, so that no other series, and no chunk, can change a result.
-    """
-    history = history.after(max(len(history.values) - CONTEXT_POINTS, history.first_known))
-    given, length = len(history.names) - len(history.holiday_names), len(history.values) + steps
-    rows = list(history.regressors[: min(given, MOST_COVARIATES), :length])
-    if history.holiday_names:
-        rows.append(history.regressors[given:, :length].max(axis=0))
-    # In these units any series fits the network's single precision.
-    centre = float(np.nanmean(history.values))
-    size = float(np.nanmax(np.abs(history.values - centre))) or abs(centre) or 1.0
-    covariates = np.array([row / (np.nanmax(np.abs(row)) or 1) for row in rows]).reshape(-1, length)
-    arguments = budget.limits.pretrained_model, (history.values - centre) / size, covariates, steps
+def _ask(series: dict[str, Any], steps: int, budget: Budget) -> Floats:
+    limits = budget.limits
+    threads = limits.call_threads if isinstance(limits, Settings) else 1
     while not _turn.acquire(timeout=0.05):
         budget.check()
     try:
         process = _idle.take() or WorkerProcess()
-        table = process.call(budget, _quantiles, *arguments)
+        table = process.call(budget, _quantiles, limits.pretrained_model, threads, series, steps)
         _idle.give_back(process)
     except ProcessDied as error:
-        raise ForecastdError("The pretrained network's process died.", code=UNAVAILABLE) from error
+        message = "The pretrained network's process died. It needs about a gigabyte of memory."
+        raise ForecastdError(message, code=UNAVAILABLE) from error
     finally:
         _turn.release()
     if isinstance(table, str):
         raise InvalidInput(table, code=UNAVAILABLE)
-    return centre + size * table
+    return table
+
+
+def _spread(values: Floats) -> float:
+    """NaN if all are gaps."""
+    return float(np.fmax.reduce(values) - np.fmin.reduce(values))
+
+
+def _covariates(history: History) -> list[Floats]:
+    """The regressors and events, and one flag for all holidays, each with a range of 1."""
+    n, given = len(history.values), len(history.names) - len(history.holiday_names)
+    rows = list(history.regressors[:given])
+    if history.holiday_names:
+        rows.insert(0, history.regressors[given:].max(axis=0))
+    # Chronos divides by the past's deviation, so a first change would look enormous to it.
+    rows = [row for row in rows if _spread(row[:n]) > 0][:MOST_COVARIATES]
+    return [(row - np.nanmean(row[:n])) / _spread(row[:n]) for row in rows]
+
+
+def pretrained_table(history: History, steps: int, budget: Budget) -> Floats | None:
+    """A row for each of `LEVELS`. The history's regressors cover the `steps`, with NaN if unknown.
+
+    None if the values never change, since Chronos would then give intervals of no width.
+    Series go one at a time, so that no other series, and no chunk, can change a result.
+    """
+    history = history.after(max(len(history.values) - CONTEXT_POINTS, history.first_known))
+    if not (size := _spread(history.values)) > 0:
+        return None
+    # In these units any series fits the network's single precision.
+    centre = float(np.nanmean(history.values))
+    series = network_input((history.values - centre) / size, _covariates(history))
+    return centre + size * _ask(series, steps, budget)
 
 
 @dataclass(frozen=True, kw_only=True)
