@@ -134,6 +134,23 @@ class Scaled(Distribution):
 
 
 @dataclass(frozen=True, slots=True)
+class Rounded(Distribution):
+    """Of a series that comes in whole multiples of `unit`."""
+
+    inner: Distribution
+    unit: float
+
+    def median(self) -> Floats:
+        return np.round(self.inner.median() / self.unit) * self.unit
+
+    def at(self, scores: Floats) -> Floats:
+        return np.round(self.inner.at(scores) / self.unit) * self.unit
+
+    def mean(self) -> Floats:
+        return self.inner.mean()
+
+
+@dataclass(frozen=True, slots=True)
 class AtSlots(Distribution):
     """`inner`, whose steps are laid out otherwise: our step i is its step `slots[i]`."""
 

@@ -15,7 +15,7 @@ Lags = tuple[int, int, int, int, float]
 
 CYCLES = 8  # The season at an origin comes from so many.
 SPANS = (0.5, 1.0, 2.0, 4.0, 13.0, 52.0)  # Of the means, in level windows.
-HISTORY_FEATURES, PER_REGRESSOR = 37, 4
+HISTORY_FEATURES, PER_REGRESSOR = 37, 6
 
 
 @inner
@@ -91,7 +91,8 @@ def history_features(
     for t in range(n):
         adjusted[t], zeros[t] = values[t] - season[t], (values[t] == 0) + 0 * values[t]
         changes[t] = abs(values[t] - _at(values, t - (short if t >= short else 1)))
-    sums, change_sums, zero_sums = _running(adjusted), _running(changes), _running(zeros)
+    change_sums, zero_sums = _running(changes), _running(zeros)
+    sums = _running(adjusted)
     rows = np.full((len(origins), HISTORY_FEATURES + PER_REGRESSOR * len(regressors)), np.nan)
     bases, units = np.empty(len(origins)), np.empty(len(origins))
     room = np.empty(max(4 * window, CYCLES) + 1)
@@ -162,7 +163,7 @@ def history_features(
 def _add_regressor(
     column: Floats, origins: Integers, targets: Integers, lags: Lags, rows: Floats, first: int
 ) -> None:
-    """Its value, and how far that is from its values in the base, a cycle back and just before."""
+    """Its value, and what it was in the base, a cycle back and just before."""
     window, short, long, sums = lags[0], lags[1], lags[2], _running(column)
     for i in range(len(origins)):
         origin, target = origins[i], targets[i]
@@ -175,3 +176,5 @@ def _add_regressor(
         rows[i, first], rows[i, first + 1] = value, value - in_level - in_season
         rows[i, first + 2] = value - _at(column, _before(origin, target, short))
         rows[i, first + 3] = _mean(sums, target - max(short // 8, 1), target) - in_level
+        rows[i, first + 4] = _mean(sums, target - max(short, 2), target)
+        rows[i, first + 5] = in_level

@@ -74,7 +74,9 @@ class Intermittent(Model):
             estimates = 1 + 2 * np.arange(horizon) / history.observations
             return np.asarray(np.cumsum(np.cumsum(impulse) ** 2) * estimates)
 
-        return Prediction(expected[:-1], deviations, future, impulse, sum_variances=sum_variances)
+        return Prediction(
+            expected[:-1], deviations, future, impulse, sum_variances=sum_variances, is_sparse=True
+        )
 
     def refit(self, history: History) -> Model:
         return fit_intermittent(history)

@@ -40,6 +40,7 @@ class Prediction(NamedTuple):
     # For a model that knows better than `impulse` how its errors add up: the variance of their
     # sum through each step, in any unit. A function, since few callers ask for sums.
     sum_variances: Callable[[], Floats] | None = None
+    is_sparse: bool = False  # Its future is a chance of demand and a size.
     is_unsettled: bool = False  # The series has just jumped, and may or may not stay there.
     shares: Mapping[str, float] | None = None  # In a blend, each part's weight at the first step.
 

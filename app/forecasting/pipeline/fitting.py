@@ -10,9 +10,10 @@ from pydantic import SkipValidation, TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
-from app.forecasting.distributions import Normal, Restored
+from app.forecasting.distributions import Normal, Restored, Rounded
 from app.forecasting.models.auto.auto import LocalSpec
 from app.forecasting.models.history import History
+from app.forecasting.models.intermittent import common_unit
 from app.forecasting.models.model import AnyModel
 from app.forecasting.models.pooled.blend import Shared, blend, member_forecasts
 from app.forecasting.models.pooled.features import reach_of
@@ -28,6 +29,7 @@ from app.forecasting.series.series import Series, padded, quoted
 
 # Those built on the local model. They give a series that was never negative no negative value.
 LOCAL_TYPES = ("auto", "global", "pretrained")
+FEWEST_COUNTS, SMALL_COUNT = 24, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ class FittedModel:
     selected_at: int  # The series' length when the form was chosen,
     estimated_at: int  # and when the coefficients were last estimated.
     is_outdated: bool = False  # An earlier release chose it, by a method that has since changed.
+    unit: float = 0.0  # If not zero, the series holds small counts of this.
     pretrained: PretrainedForecast | None = None
     # It is stored once for all series, and orjson leaves out a name that begins like this.
     _shared: Annotated[Shared | None, SkipValidation] = None
@@ -85,6 +88,8 @@ class FittedModel:
             others = member_forecasts(history, self.model, prediction, shared.pool, self.pretrained)
             prediction = blend(history, self.model, prediction, others, shared, reach_of(history))
         history.budget.check()
+        if self.unit:
+            return prediction._replace(future=Rounded(prediction.future, self.unit))
         return prediction
 
     def outcomes(self, series: Series, prediction: Prediction) -> Restored:
@@ -128,6 +133,17 @@ def _doubting_exact_fits(history: History, prediction: Prediction) -> Prediction
     return prediction._replace(future=Normal(centre, deviations), impulse=np.ones(len(centre)))
 
 
+def _count_unit(history: History) -> float:
+    """What a long series of small counts is counted in, or else zero."""
+    values = history.values[~np.isnan(history.values)][-1_000:]
+    if len(values) < FEWEST_COUNTS or values.min() < 0:
+        return 0.0
+    # Counts are often zero or change at most steps, unlike a price that has few values.
+    is_noisy = 2 * np.count_nonzero(np.diff(values)) > len(values)
+    unit = common_unit(values) if is_noisy or values.min() == 0 else 0.0
+    return unit if values.mean() < SMALL_COUNT * unit else 0.0
+
+
 def fit(
     spec: Spec, series: Series, budget: Budget, horizon: int = 0
 ) -> tuple[FittedModel, Callable[[], list[Candidate]]]:
@@ -156,5 +172,8 @@ def fit(
         is_fallback=outcome.is_fallback,
         selected_at=len(series.values),
         estimated_at=len(series.values),
+        unit=_count_unit(history)
+        if isinstance(spec, LocalSpec) and spec.transform == "none"
+        else 0.0,
     )
     return fitted, outcome.candidates

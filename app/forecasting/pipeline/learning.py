@@ -153,8 +153,7 @@ def _learn_frequency(
         pool, twin = fit_pool(histories, held_out, budget)
     if pool is None and "pretrained" not in spec.asked_members:
         return None
-    weights, spread = weigh_members(spec, series, twin, held_out, budget)
-    return Shared(pool=pool, weights=weights, spread=spread)
+    return Shared(pool=pool, weights=weigh_members(spec, series, twin, held_out, budget))
 
 
 def _open_steps(history: History) -> History:

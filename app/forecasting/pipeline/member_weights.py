@@ -16,47 +16,50 @@ from app.forecasting.models.pooled.features import reach_of
 from app.forecasting.models.pooled.pool import Pool
 from app.forecasting.models.pooled.quantiles import SCORES, pinball_losses
 from app.forecasting.pipeline.fitting import fit
+from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.series.series import Series
 
 # These were set on the 24 panels.
-MOST_SERIES, FORECASTS, MOST_ORIGINS = 16, 32, 6
+FEWEST_SERIES, MOST_SERIES, POINTS = 12, 48, 4_000  # Short series are cheap to judge by.
+FORECASTS, MOST_ORIGINS = 24, 5
 USUAL_WEIGHTS: dict[Part, float] = {
-    "local": 0.36,
-    "trees": 0.32,
-    "network": 0.32,
+    "local": 0.38,
+    "trees": 0.22,
+    "network": 0.4,
     "pretrained": 0.7,
 }
-SHARPNESS = 6  # A weight is the usual one times the member's loss to the power of minus this.
+TRUST = 0.95  # A hold-out is one stretch of time, so the usual weights keep the rest.
+SHARPNESS = 5  # A weight is the usual one times the member's loss to the power of minus this.
 
 
 class _Case(NamedTuple):
     tables: dict[Part, Floats]
     actual: Floats
     scale: float
+    is_fair: bool  # False if holding out cost the local model a season.
 
 
 def weigh_members(
     spec: LocalSpec, series: Sequence[Series], pool: Pool | None, held_out: int, budget: Budget
-) -> tuple[dict[Part, float], float]:
-    """The weights, and the spread that makes the intervals hold.
-
-    The `pool` must not have seen the last `held_out` steps of the series.
-    """
+) -> dict[Part, float]:
+    """The `pool` must not have seen the last `held_out` steps of the series."""
     parts: list[Part] = ["local"] if "local" in spec.asked_members else []
     parts += ["trees", "network"] if pool else []
     parts += ["pretrained"] if "pretrained" in spec.asked_members else []
     weights = np.array([USUAL_WEIGHTS[part] for part in parts])
-    judged = [item for item in series if len(item.values) >= 3 * held_out][:MOST_SERIES]
+    judged = [item for item in series if len(item.values) >= 3 * held_out]
+    affordable = int(np.cumsum([len(item.values) for item in judged]).searchsorted(POINTS))
+    judged = judged[: min(max(affordable, FEWEST_SERIES), MOST_SERIES)]
     origins = min(max(FORECASTS // max(len(judged), 1), 2), MOST_ORIGINS, held_out)
     cases = []
     for item in judged if len(parts) > 1 else []:
         with suppress(InvalidInput):
             cases += list(_cases(spec, item, pool, held_out, origins, budget))
-    spread = 1.0
+    weights /= weights.sum()
     if cases:
-        weights = weights * _merits(cases, parts)
-        spread = _spread(cases, parts, weights / weights.sum())
-    return dict(zip(parts, (weights / weights.sum()).tolist(), strict=True)), spread
+        earned = weights * _merits(cases, parts)
+        weights += TRUST * (earned / earned.sum() - weights)
+    return dict(zip(parts, weights.tolist(), strict=True))
 
 
 def _cases(
@@ -67,6 +70,8 @@ def _cases(
     fitted, _ = fit(spec, series.head(n - held_out), budget)
     whole = fitted.preparation.history(series, budget)
     scale = naive_error(whole.values, whole.season)
+    seasons = (usable_seasons(whole.seasons, whole.values[:end]) for end in (n - held_out, n))
+    is_fair = next(seasons) == next(seasons)
     for origin in (n - held_out + i * held_out // (origins + 1) for i in range(origins)):
         actual = whole.values[origin : origin + reach_of(whole)]
         if scale > 0 and not np.isnan(actual).all():
@@ -81,7 +86,10 @@ def _cases(
             if np.isfinite(tables["local"]).all():
                 is_known = ~np.isnan(actual)
                 yield _Case(
-                    {part: t[:, is_known] for part, t in tables.items()}, actual[is_known], scale
+                    {part: t[:, is_known] for part, t in tables.items()},
+                    actual[is_known],
+                    scale,
+                    is_fair,
                 )
 
 
@@ -94,8 +102,6 @@ def _merits(cases: Sequence[_Case], parts: Sequence[Part]) -> Floats:
     )
     # By square roots, one wild series does not decide for all.
     overall = np.maximum(np.sqrt(losses).mean(axis=0) ** 2, 1e-12)
+    if "local" in parts and not np.median([case.is_fair for case in cases]):
+        overall[0] = min(overall[0], overall[1:].mean())
     return np.asarray((overall.min() / overall) ** SHARPNESS)
-
-
-def _spread(cases: Sequence[_Case], parts: Sequence[Part], weights: Floats) -> float:
-    return 1.0

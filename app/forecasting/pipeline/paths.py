@@ -56,6 +56,7 @@ def sum_quantiles(
         columns = slice(done, done := done + len(block))
         sums[:, columns] = range_sums(future.at(block), starts, ends).T
         linear[:, columns] = range_sums(block * slopes, starts, ends).T
+    sums *= _towards_mean(sums[:, :SIMULATED_PATHS], range_sums(future.mean(), starts, ends))
     sums.sort()
     linear.sort()
     deviations = _sum_deviations(slopes / _step_deviations(impulse), impulse, starts, ends)
@@ -64,6 +65,21 @@ def sum_quantiles(
     return np.ascontiguousarray(
         np.where(ends - starts == 1, future.at(scores)[:, starts], quantiles)
     )
+
+
+def _towards_mean(sums: Floats, means: Floats) -> Floats:
+    """For each row of sums that are never negative, the factor that brings them to their mean.
+
+    Wide tails would otherwise raise a long sum, though width is not demand. A gap that the
+    simulation's own error explains is left alone.
+    """
+    drawn, error = sums.mean(axis=1), sums.std(axis=1) / np.sqrt(sums.shape[1])
+    gaps = means - drawn
+    gaps -= gaps.clip(-2 * error, 2 * error)
+    is_scalable = (sums.min(axis=1) >= 0) & (drawn > 0) & np.isfinite(gaps)
+    return np.asarray(1 + np.divide(gaps, drawn, out=np.zeros(len(gaps)), where=is_scalable))[
+        :, np.newaxis
+    ]
 
 
 def range_sums(steps: Floats, starts: Integers, ends: Integers) -> Floats:

@@ -94,7 +94,8 @@ class Auto(Model):
         return [
             notice("regressor_dropped", f"{name!r} {reason}, so it was left out.")
             for name, reason in self.regression.dropped.items()
-            if name not in self.closures.names
+            # Of the steps around an event, most are expected to have no effect.
+            if name not in self.closures.names and not _is_step_around(name, history.names)
         ]
 
     def calendar_effects(self, history: History, centre: Floats) -> dict[str, Floats]:
@@ -122,6 +123,11 @@ class Auto(Model):
     def outages(self, history: History) -> list[Finding]:
         found = self.anomalies(history) if self.repairs.outages else []
         return [finding for finding in found if finding.kind == "outage"]
+
+
+def _is_step_around(name: str, names: tuple[str, ...]) -> bool:
+    event, _, step = name.rpartition(" ")
+    return event in names and step[:1] in ("+", "-") and step[1:].isdigit()
 
 
 def _first_relevant(history: History) -> int:

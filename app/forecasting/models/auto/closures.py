@@ -63,7 +63,9 @@ def find_closures(history: History, skipped: int) -> Closures:
                     values = np.where(row == is_on, np.nan, values)
     period, phases, since = _closed_phases(values, history)
     values = np.where(np.isin(np.arange(len(values)) % period, phases), np.nan, values)
-    flags += [(name, True) for name in holidays if _is_closed(values, rows[name] != 0, 0.02, 1)]
+    flags += [
+        (name, True) for name in holidays if _is_closed(values, rows[name] != 0, 2 * CHANCE, 1)
+    ]
     return Closures(
         when_on=tuple(name for name, is_on in flags if is_on),
         when_off=tuple(name for name, is_on in flags if not is_on),

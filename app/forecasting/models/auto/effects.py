@@ -199,7 +199,9 @@ def _fit(history: History, link: _Scale, with_season: bool = False) -> _Found:
     mean, to_units = float(np.nanmean(values)), np.ones(n)
     target = values
     if link == "log":
-        to_units = np.maximum(values, SMALLEST_FACTOR * mean)
+        # Among small counts a zero is half a unit, and no plunge.
+        least = float(values[values > 0].min())
+        to_units = np.maximum(values, max(SMALLEST_FACTOR * mean, least / 2 * (least < mean / 2.5)))
         target = np.log(to_units / mean)
     elif link == "relative":
         half *= 3

@@ -96,7 +96,9 @@ def error_shape(errors: Floats, points: int, transform: Transform) -> tuple[floa
     )
     own = np.interp(_LEVELS * count - 0.5, np.arange(count), errors / size)
     # No sample shows its furthest tails.
-    own = np.where(_IS_FAR_TAIL & (np.abs(own) < np.abs(student)), student, own)
+    own = np.maximum.accumulate(
+        np.where(_IS_FAR_TAIL & (np.abs(own) < np.abs(SHAPE_SCORES)), SHAPE_SCORES, own)
+    )
     return offset, student + trust * (own - student)
 
 

@@ -9,7 +9,7 @@ from app.forecasting.models.prediction import Prediction
 from app.forecasting.preprocessing.anomalies import Repairs
 from app.forecasting.preprocessing.outages import chance_of_return
 
-CHANCE_OF_A_SHIFT = 0.1  # That a wild last point is the new level.
+LEAST_CHANCE_OF_AN_END = 0.1  # Even after one step of nothing.
 LARGEST_LONE_SPIKE = 20  # Times the level. One that is larger is most likely mistyped.
 
 
@@ -23,8 +23,10 @@ def with_surprises(prediction: Prediction, repairs: Repairs, history: History) -
     lasting = None
     for sizes, at in ((excess[side], positions[side]) for side in (excess > 0, excess < 0)):
         if at.tolist() == [n - 1]:
-            # The larger the jump, the likelier it is a typing error and not a new level.
-            chance = CHANCE_OF_A_SHIFT * min(1.0, (level or np.inf) / abs(sizes[0]))
+            # Is it the new level? The series' earlier jumps say how often they last. But the
+            # larger the jump, the likelier it is a typing error.
+            chance = (len(repairs.shifts) + 1) / (len(repairs.shifts) + len(positions) + 2)
+            chance *= min(1.0, (level or np.inf) / abs(sizes[0])) ** 2
             lasting = future = Hedged(future, chance, sizes)
         elif len(sizes):  # Spikes come again at their past rate, though one alone may be a fluke.
             chance = (len(sizes) if len(sizes) > 1 else 0.5) / history.observations
@@ -33,7 +35,9 @@ def with_surprises(prediction: Prediction, repairs: Repairs, history: History) -
             )
     if repairs.outages and (last := repairs.outages[-1]).end == n:
         chance = 1 - chance_of_return(n - last.first, history.seasons, history.timeline)
-        lasting = future = Hedged(future, max(chance, CHANCE_OF_A_SHIFT), np.zeros(1), last.share)
+        lasting = future = Hedged(
+            future, max(chance, LEAST_CHANCE_OF_AN_END), np.zeros(1), last.share
+        )
     prediction = prediction._replace(future=future, is_unsettled=lasting is not None)
     if lasting and lasting.chance > 0.01:  # Whichever it proves to be, it holds for every step.
         summed = 1 + 5 * np.arange(len(prediction.impulse), dtype=np.float64)

@@ -23,6 +23,8 @@ from app.forecasting.models.prediction import Prediction
 Part = Literal["local", "trees", "network", "pretrained"]
 
 LARGE_EFFECT = 0.5  # Of the forecast. The local model alone has measured such a calendar effect.
+NEW_ITEM_CYCLES = 1.5  # With under so many, a series relies mostly on the others.
+FEWEST_FOR_A_WIDTH = 8
 FAR_SURER = 0.5  # An interval this much narrower than the others' belongs to a plain pattern.
 _SCORES = SCORES[:, np.newaxis]
 
@@ -33,18 +35,14 @@ class Shared:
 
     pool: Pool | None
     weights: dict[Part, float]
-    spread: float = 1.0  # It makes the blend's intervals hold on the hold-out.
 
 
 def cleaned(history: History, model: Model, local: Prediction) -> History:
-    """From its launch on, with gaps where the local model found it closed or out of stock."""
+    """From its launch on, with gaps where the local model found closures, outages or spikes."""
     values = np.where((local.deviations == 0) & (history.values == 0), np.nan, history.values)
-    for outage in model.outages(history):
-        values[outage.position : outage.position + outage.length] = np.nan
-    if 1:
-        for found in model.anomalies(history):
-            if found.kind == "spike":
-                values[found.position] = np.nan
+    for found in model.anomalies(history):
+        if found.kind != "level_shift":
+            values[found.position : found.position + found.length] = np.nan
     return from_launch(history if np.isnan(values).all() else history._replace(values=values))
 
 
@@ -91,7 +89,7 @@ def blend(
     shared: Shared,
     reach: int,
 ) -> Prediction:
-    """Towards the end of the others' `reach`, and beyond, the local forecast takes over."""
+    """Beyond the others' `reach`, the local forecast gradually takes over."""
     own, horizon = local.future.at(_SCORES), len(local.impulse)
     tables = [
         _continued(one, own, local.future.mean(), local.future.median())
@@ -110,9 +108,7 @@ def blend(
     share = share * np.exp(-np.maximum(np.arange(1, horizon + 1) - reach, 0) / (reach / 2))
     rows = np.concatenate([[1 - share], others * share])
     shares = dict(zip(("local", *forecasts), rows[:, 0].tolist(), strict=True))
-    return local._replace(
-        future=Blended.of(local.future, rows, tables, shared.spread), shares=shares
-    )
+    return local._replace(future=Blended.of(local.future, rows, tables), shares=shares)
 
 
 def _continued(forecast: TableForecast, own: Floats, mean: Floats, median: Floats) -> TableForecast:
@@ -141,27 +137,16 @@ def _share_for_series(
     """
     if local.is_unsettled:
         return 0 * share
-    odds = share / (1 - share)
-    # A new item has too little of its own.
-    odds *= (
-        1 + (1.5 * max(history.season, 4) / history.observations) ** 2
-        if history.season <= 24
-        else 1 + (24 / history.observations) ** 2
-    )
-    narrowness = np.where(np.isnan(narrowness), 1e3, narrowness)
-    if history.observations >= 8:
-        odds *= np.minimum(narrowness / FAR_SURER, 1) ** 2 * narrowness.clip(FAR_SURER, 3) ** 0.5
+    odds, count = share / (1 - share), history.observations
+    odds *= 1 + (NEW_ITEM_CYCLES * min(max(history.season, 4), 16) / count) ** 2
+    if count >= FEWEST_FOR_A_WIDTH and not local.is_sparse:
+        odds *= np.fmin(narrowness / FAR_SURER, 1) ** 2
     centre = local.future.median()
-    if effects := model.calendar_effects(history, centre):
-        effect = sum(effects.values())
-        odds /= (
-            1
-            + (
-                np.abs(effect)
-                / np.maximum(
-                    LARGE_EFFECT * np.minimum(np.abs(centre), np.abs(centre - effect)), 1e-300
-                )
-            ).clip(0, 30)
-            ** 2
-        )
-    return np.where(narrowness == 1e3, 1.0, odds / (1 + odds))
+    # A week is too blunt for the local model to place a peak better than the others do.
+    is_daily = history.timeline is not None and history.timeline.step_days < 2
+    if is_daily and (effects := model.calendar_effects(history, centre)):
+        effect = np.sum(list(effects.values()), axis=0)
+        smaller = np.minimum(np.abs(centre), np.abs(centre - effect))
+        sizes = np.abs(effect) / np.maximum(LARGE_EFFECT * smaller, np.abs(effect) / 30 + 1e-300)
+        odds /= 1 + sizes**2
+    return np.where(np.isnan(narrowness), 1.0, odds / (1 + odds))  # One point gives no interval.

@@ -158,9 +158,12 @@ class Features:
                 mean, spread = past.mean(), past.std()
                 is_flag = ((past == 0) | (past == 1)).all()
                 column[:] = row[:length] if is_flag else (row[:length] - mean) / (spread or np.inf)
-        return columns
+        if not self.holidays:
+            return columns
+        holidays = history.regressors[len(history.names) - len(history.holiday_names) :, :length]
+        return np.vstack([columns, holidays.max(axis=0) if len(holidays) else np.zeros(length)])
 
-    def _calendar(self, history: History, targets: Integers) -> list[Floats]:
+    def _calendar(self, history: History, targets: Integers) -> list[np.ndarray]:
         if (timeline := history.timeline) is None:
             return []
         clock = timeline.clock_at(timeline.origin + targets * timeline.step)
@@ -198,7 +201,7 @@ class Features:
         nearest = after - (days - dates[after - 1] < dates[after] - days)
         distance = (days - dates[nearest]).clip(-NEAR_A_HOLIDAY, NEAR_A_HOLIDAY)
         which = np.where(np.abs(distance) < NEAR_A_HOLIDAY, codes[nearest], -1.0)
-        return [1.0 * distance, which, 1.0 * (distance == 0), 1.0 * (np.abs(distance) == 1)]
+        return [distance, which, distance == 0, np.abs(distance) == 1]
 
     def _year_ago(
         self, history: History, origins: Integers, targets: Integers, gains: Floats

@@ -7,7 +7,9 @@ import numpy as np
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 
-UNITS, BATCH, RATE = 64, 256, 0.006
+# These were set on the 24 panels.
+UNITS, BATCH, RATE = 64, 256, 0.008
+DROPOUT, DECAY = 0.15, 0.4  # The share of inputs left out of each row; and of weight decay.
 
 
 def _shapes(inputs: int, outputs: int) -> list[tuple[int, int]]:
@@ -47,13 +49,15 @@ class Network:
 class Training:
     """It can be stopped for a look at the network, and then go on with more rows."""
 
-    def __init__(self, features: Floats, targets: Floats, levels: Floats, steps: int) -> None:
+    def __init__(
+        self, features: Floats, targets: Floats, levels: Floats, steps: int, seed: int
+    ) -> None:
         sample = features[:: len(features) // 2_000 + 1].astype(np.float64)
         counts = np.maximum(np.isfinite(sample).sum(axis=0), 1)
         centres = np.nansum(sample, axis=0) / counts
         scales = np.sqrt(np.nansum((sample - centres) ** 2, axis=0) / counts)
         self._standard = centres, np.where(scales > 1e-6, scales, 1e9)
-        self._rng, self._steps, self._done = np.random.default_rng(0), steps, 0
+        self._rng, self._steps, self._done = np.random.default_rng(seed), steps, 0
         shapes = _shapes(features.shape[1], len(levels))
         sizes = np.repeat([1.0, 1.4, 0.1, 0.0], [a * b for a, b in shapes])
         fan_ins = np.repeat([a for a, _ in shapes], [a * b for a, b in shapes])
@@ -65,7 +69,7 @@ class Training:
             targets.astype(np.float32)[:, np.newaxis],
         )
         _layers(self._weights, features.shape[1], len(levels))[2][0] = np.quantile(targets, levels)
-        kept = 1 - 0.15
+        kept = 1 - DROPOUT
         self._masks = ((self._rng.random((13, BATCH, features.shape[1])) < kept) / kept).astype(
             np.float32
         )
@@ -98,6 +102,6 @@ class Training:
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
             rate = RATE * min(self._done / 20, 1.02 - self._done / self._steps)
-            self._weights *= 1 - rate * 0.1
+            self._weights *= 1 - rate * DECAY
             self._weights -= rate * mean / (np.sqrt(square) + 1e-6)
         return self.network()

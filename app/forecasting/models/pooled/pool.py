@@ -15,8 +15,10 @@ from app.forecasting.models.pooled.quantiles import LEVELS, TableForecast, table
 from app.forecasting.models.pooled.trees import Trees, fit_trees
 
 # These were set on the 24 panels. The cost of learning follows the rows, and not the dataset.
-MOST_ROWS, ROWS_PER_POINT = 14_000, 5
-MOST_STEPS, FEWEST_STEPS, EPOCHS = 400, 60, 8
+MOST_ROWS, ROWS_PER_POINT = 16_000, 5
+MOST_STEPS, FEWEST_STEPS, EPOCHS = 550, 60, 12
+YEARS = 3  # How far back examples are drawn from.
+RECENCY, NEARNESS = 1.5, 1.7  # Powers that favour recent times and near steps.
 LARGEST_TARGET = 15  # In units.
 NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 8, 8
 
@@ -26,7 +28,7 @@ class Pool:
     features: Features
     reach: int
     trees: Trees
-    network: Network
+    networks: tuple[Network, ...]  # From different random starts.
     mean_ratio: float = 1.0  # The values that it learned from, over its means for them.
 
     def forecasts(self, history: History, horizon: int) -> list[TableForecast]:
@@ -38,10 +40,9 @@ class Pool:
         return [TableForecast(table, ratio * table_mean(table)) for table in tables]
 
     def scaled_quantiles(self, rows: Rows) -> list[Floats]:
-        return [
-            rows.bases + rows.units * model.quantiles(rows.features).T
-            for model in (self.trees, self.network)
-        ]
+        networks = np.mean([one.quantiles(rows.features) for one in self.networks], axis=0)
+        tables = self.trees.quantiles(rows.features), networks
+        return [rows.bases + rows.units * table.T for table in tables]
 
 
 class _Examples(NamedTuple):
@@ -57,10 +58,10 @@ def _draw(
     """The columns of `count` examples. Recent times and near steps are drawn more often."""
     scaled, reach = Scaled.of(history), reach_of(history)
     known = np.flatnonzero(~np.isnan(scaled.values))
-    span = min(len(known) - 1, int(3 * max(features.lags[3], 10 * reach)))
-    targets = known[-1 - (span * rng.random(count) ** 1.5).astype(np.int64)]
+    span = min(len(known) - 1, int(YEARS * max(features.lags[3], 10 * reach)))
+    targets = known[-1 - (span * rng.random(count) ** RECENCY).astype(np.int64)]
     origins = np.maximum(
-        targets - (reach * rng.random(count) ** 1.4).astype(np.int64), known[0] + 1
+        targets - (reach * rng.random(count) ** NEARNESS).astype(np.int64), known[0] + 1
     )
     blocks = (len(scaled.values) - 1 - targets) // block
     rows = features.rows(history, scaled, origins, targets)
@@ -97,14 +98,13 @@ def fit_pool(histories: Sequence[History], held_out: int, budget: Budget) -> tup
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
     trees = fit_trees(rows.features, targets, blocks % 2 == 0, LEVELS, budget)
     cases = min(len(targets), 2 * sum(history.observations for history in histories))
-    training = Training(
-        rows.features, targets, LEVELS, min(max(EPOCHS * cases // 256, FEWEST_STEPS), MOST_STEPS)
-    )
-    early = training.train(np.flatnonzero(blocks > 0), 0.7, budget)
-    network = training.train(np.arange(len(targets)), 1, budget)
-    pool = Pool(features=features, reach=reach_of(histories[0]), trees=trees, network=network)
+    steps = min(max(EPOCHS * cases // 256, FEWEST_STEPS), MOST_STEPS)
+    first, second = (Training(rows.features, targets, LEVELS, steps, seed) for seed in (0, 1))
+    early = first.train(np.flatnonzero(blocks > 0), 0.7, budget)
+    networks = tuple(one.train(np.arange(len(targets)), 1, budget) for one in (first, second))
+    pool = Pool(features=features, reach=reach_of(histories[0]), trees=trees, networks=networks)
     pool = replace(pool, mean_ratio=_mean_ratio(pool, examples))
-    return pool, replace(pool, trees=replace(trees, centres=trees.centres[:1]), network=early)
+    return pool, replace(pool, trees=replace(trees, centres=trees.centres[:1]), networks=(early,))
 
 
 def _mean_ratio(pool: Pool, examples: _Examples) -> float:

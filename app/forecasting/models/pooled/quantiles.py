@@ -39,18 +39,13 @@ class Blended(Distribution):
     local: Distribution
     local_weights: Floats  # At each step.
     others: TableForecast  # The other members, already weighted.
-    spread: Floats  # What each step's distances from the median are multiplied by.
 
     @staticmethod
-    def of(
-        local: Distribution, weights: Floats, others: Sequence[TableForecast], spread: float
-    ) -> "Blended":
+    def of(local: Distribution, weights: Floats, others: Sequence[TableForecast]) -> "Blended":
         """`weights` has a row for `local`, and then one for each of the `others`."""
         tables, means = (np.array(parts) for parts in zip(*others, strict=True))
-        weighted = TableForecast(
-            (tables * weights[1:, np.newaxis]).sum(axis=0), (means * weights[1:]).sum(axis=0)
-        )
-        return Blended(local, weights[0], weighted, spread ** np.minimum(2 * (1 - weights[0]), 1))
+        table = (tables * weights[1:, np.newaxis]).sum(axis=0)
+        return Blended(local, weights[0], TableForecast(table, (means * weights[1:]).sum(axis=0)))
 
     def _with_local(self, local: Floats, others: Floats) -> Floats:
         return np.asarray(np.where(self.local_weights > 0, self.local_weights * local, 0) + others)
@@ -67,7 +62,4 @@ class Blended(Distribution):
         below = (SCORES.searchsorted(scores) - 1).clip(0, len(SCORES) - 2)
         share = (scores - SCORES[below]) / (SCORES[below + 1] - SCORES[below])
         others = table[below, steps] + share * (table[below + 1, steps] - table[below, steps])
-        centre = self.median()
-        return np.asarray(
-            centre + self.spread * (self._with_local(self.local.at(scores), others) - centre)
-        )
+        return self._with_local(self.local.at(scores), others)

@@ -11,6 +11,7 @@ from app.forecasting.budget import Budget
 
 # With these, neither the machine's threads nor an earlier call changes a tree.
 _FIXED = {"deterministic": True, "force_col_wise": True, "seed": 0, "num_threads": 1, "verbose": -1}
+# The rest were set on the 24 panels.
 _BINS = {
     "max_bin": 63,
     "bin_construct_sample_cnt": 2_000,
@@ -21,10 +22,9 @@ _CENTRE = {
     "objective": "huber",
     "alpha": 1.0,
     "num_leaves": 31,
-    "learning_rate": 0.2,
-    "feature_fraction": 0.35,
-    "min_data_in_leaf": 20,
-    "extra_trees": bool(0),
+    "learning_rate": 0.16,
+    "feature_fraction": 0.45,
+    "min_data_in_leaf": 30,
 }
 _SPREAD = {
     "objective": "l2",
