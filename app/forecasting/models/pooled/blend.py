@@ -95,18 +95,20 @@ def blend(
         _continued(one, own, local.future.mean(), local.future.median())
         for one in forecasts.values()
     ]
-    weights = np.array([[shared.weights.get(part, 0.0)] for part in forecasts])
+    weights = np.array([[shared.weights.get(part, 0.0)] * horizon for part in forecasts])
     if not weights.any():
         return local
-    others = weights / weights.sum()
-    share = np.full(horizon, weights.sum() / (weights.sum() + shared.weights.get("local", 0.0)))
-    if shared.weights.get("local"):
-        width = sum(w * (t.table[-3] - t.table[2]) for w, t in zip(others, tables, strict=True))
-        share = _share_for_series(
-            share, history, model, local, (own[-3] - own[2]) / np.maximum(width, 1e-300)
-        )
-    share = share * np.exp(-np.maximum(np.arange(1, horizon + 1) - reach, 0) / (reach / 2))
-    rows = np.concatenate([[1 - share], others * share])
+    if own_weight := shared.weights.get("local", 0.0):
+        weights *= _need_of_others(history, model, local)
+        is_pooled = [part != "pretrained" for part in forecasts]
+        if any(is_pooled):
+            weights[is_pooled] *= _trust_in_pool(history, local, own, tables[1].table)
+    rows = np.concatenate(
+        [np.where(np.isnan(own[:1]), 0.0, own_weight), weights]
+    )  # NaN: one point.
+    rows /= rows.sum(axis=0)
+    rows[1:] *= np.exp(-np.maximum(np.arange(1, horizon + 1) - reach, 0) / (reach / 2))
+    rows[0] = (1 - rows[1:].sum(axis=0)).round(12)
     shares = dict(zip(("local", *forecasts), rows[:, 0].tolist(), strict=True))
     return local._replace(future=Blended.of(local.future, rows, tables), shares=shares)
 
@@ -128,25 +130,27 @@ def _continued(forecast: TableForecast, own: Floats, mean: Floats, median: Float
     )
 
 
-def _share_for_series(
-    share: Floats, history: History, model: Model, local: Prediction, narrowness: Floats
-) -> Floats:
-    """The others' `share` at each step, given what the local model knows of this series.
-
-    `narrowness` is the width of the local interval over theirs.
-    """
-    if local.is_unsettled:
-        return 0 * share
-    odds, count = share / (1 - share), history.observations
-    odds *= 1 + (NEW_ITEM_CYCLES * min(max(history.season, 4), 16) / count) ** 2
-    if count >= FEWEST_FOR_A_WIDTH and not local.is_sparse:
-        odds *= np.fmin(narrowness / FAR_SURER, 1) ** 2
-    centre = local.future.median()
+def _need_of_others(history: History, model: Model, local: Prediction) -> Floats:
+    """A factor on the other members' weights: high for a new item, low on a special day."""
+    cycle, centre = min(max(history.season, 4), 16), local.future.median()
+    need = np.full(len(centre), 1 + (NEW_ITEM_CYCLES * cycle / history.observations) ** 2)
     # A week is too blunt for the local model to place a peak better than the others do.
     is_daily = history.timeline is not None and history.timeline.step_days < 2
     if is_daily and (effects := model.calendar_effects(history, centre)):
         effect = np.sum(list(effects.values()), axis=0)
         smaller = np.minimum(np.abs(centre), np.abs(centre - effect))
         sizes = np.abs(effect) / np.maximum(LARGE_EFFECT * smaller, np.abs(effect) / 30 + 1e-300)
-        odds /= 1 + sizes**2
-    return np.where(np.isnan(narrowness), 1.0, odds / (1 + odds))  # One point gives no interval.
+        need /= 1 + sizes**2
+    return need
+
+
+def _trust_in_pool(
+    history: History, local: Prediction, own: Floats, pooled: Floats
+) -> Floats | float:
+    """A factor on the pool's weights, for series that are unlike those it has learned from."""
+    if local.is_unsettled:
+        return 0.0
+    if history.observations < FEWEST_FOR_A_WIDTH or local.is_sparse:
+        return 1.0
+    narrowness = (own[-3] - own[2]) / np.maximum(pooled[-3] - pooled[2], 1e-300)
+    return np.asarray(np.fmin(narrowness / FAR_SURER, 1) ** 2)

@@ -53,7 +53,12 @@ class _Examples(NamedTuple):
 
 
 def _draw(
-    features: Features, history: History, count: int, block: int, rng: np.random.Generator
+    features: Features,
+    history: History,
+    count: int,
+    block: int,
+    rng: np.random.Generator,
+    latest_origin: int | None = None,
 ) -> tuple[np.ndarray, ...]:
     """The columns of `count` examples. Recent times and near steps are drawn more often."""
     scaled, reach = Scaled.of(history), reach_of(history)
@@ -63,6 +68,7 @@ def _draw(
     origins = np.maximum(
         targets - (reach * rng.random(count) ** NEARNESS).astype(np.int64), known[0] + 1
     )
+    origins = origins.clip(max=latest_origin and max(latest_origin, known[0] + 1))
     blocks = (len(scaled.values) - 1 - targets) // block
     rows = features.rows(history, scaled, origins, targets)
     return *rows, scaled.values[targets], blocks, np.full(count, scaled.is_signed)
@@ -82,7 +88,9 @@ def _examples(
         reach, n = reach_of(history), len(history.values)
         first = int(rng.integers(max(n - 20 * reach, 0), max(n - reach, 1)))
         if (piece := history.after(first).head(reach + 3)).observations > 2:
-            *columns, blocks, is_signed = _draw(features, piece, NEW_ITEM_ROWS, block, rng)
+            *columns, blocks, is_signed = _draw(
+                features, piece, NEW_ITEM_ROWS, block, rng, int(rng.integers(2, 9))
+            )
             parts.append(
                 (*columns, 0 * blocks + (n - first - len(piece.values)) // block, is_signed)
             )
