@@ -12,7 +12,7 @@ from app.forecasting.budget import Budget
 from app.forecasting.groups.alignment import Span
 from app.forecasting.groups.effects import is_used, own_effect
 from app.forecasting.groups.hierarchy import EFFECT, Group, Groupings, Hierarchy
-from app.forecasting.models.auto.auto import AutoSpec, LocalSpec
+from app.forecasting.models.auto.specs import AutoSpec, LocalSpec
 from app.forecasting.models.spec import RegressionSpec, Spec
 from app.forecasting.pipeline.adjustment import Adjustment
 from app.forecasting.pipeline.batch import Outcome, forecast_batch

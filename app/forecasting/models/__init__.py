@@ -8,7 +8,7 @@ from app.forecasting.models.arima.arima_ann import ArimaAnnSpec
 from app.forecasting.models.arima.auto_arima import AutoArimaSpec
 from app.forecasting.models.arima.sarimax import SarimaxSpec
 from app.forecasting.models.arima.sarimax_grid import SarimaxGridSpec
-from app.forecasting.models.auto.auto import AutoSpec, GlobalSpec, PretrainedSpec
+from app.forecasting.models.auto.specs import AutoSpec, GlobalSpec, PretrainedSpec
 from app.forecasting.models.autoreg import AutoregSpec
 from app.forecasting.models.ets import EtsSpec
 from app.forecasting.models.intermittent import IntermittentSpec

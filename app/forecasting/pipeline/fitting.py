@@ -11,7 +11,7 @@ from pydantic import SkipValidation, TypeAdapter
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
 from app.forecasting.distributions import Normal, Restored, Rounded
-from app.forecasting.models.auto.auto import LocalSpec
+from app.forecasting.models.auto.specs import LocalSpec
 from app.forecasting.models.history import History
 from app.forecasting.models.intermittent import common_unit
 from app.forecasting.models.model import AnyModel

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
-from app.forecasting.models.auto.auto import LocalSpec
 from app.forecasting.models.auto.closures import find_closures
+from app.forecasting.models.auto.specs import LocalSpec
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.blend import Shared, from_launch
 from app.forecasting.models.pooled.features import reach_of

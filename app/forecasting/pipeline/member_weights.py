@@ -10,7 +10,7 @@ from app.errors import InvalidInput
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.kernels.criteria import naive_error
-from app.forecasting.models.auto.auto import LocalSpec
+from app.forecasting.models.auto.specs import LocalSpec
 from app.forecasting.models.pooled.blend import Part, member_forecasts
 from app.forecasting.models.pooled.features import reach_of
 from app.forecasting.models.pooled.pool import Pool

@@ -73,7 +73,8 @@ def _towards_mean(sums: Floats, means: Floats) -> Floats:
     Wide tails would otherwise raise a long sum, though width is not demand. A gap that the
     simulation's own error explains is left alone.
     """
-    drawn, error = sums.mean(axis=1), sums.std(axis=1) / np.sqrt(sums.shape[1])
+    with np.errstate(over="ignore"):  # An infinite error explains any gap.
+        drawn, error = sums.mean(axis=1), sums.std(axis=1) / np.sqrt(sums.shape[1])
     gaps = means - drawn
     gaps -= gaps.clip(-2 * error, 2 * error)
     is_scalable = (sums.min(axis=1) >= 0) & (drawn > 0) & np.isfinite(gaps)

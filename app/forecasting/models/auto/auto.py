@@ -1,16 +1,15 @@
-"""The default model: regressors' effects, repairs to the history, and a combination of models."""
+"""The local model of a series: closures, effects and repairs, around a combination of models."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
 
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels.criteria import gaussian_fit
 from app.forecasting.models.auto.closures import Closures, find_closures
+from app.forecasting.models.auto.columns import given_names
 from app.forecasting.models.auto.combination import Combination
-from app.forecasting.models.auto.effects import fit_effects, given_names
+from app.forecasting.models.auto.effects import fit_effects
 from app.forecasting.models.auto.patterns import exact_pattern, second_cycle
 from app.forecasting.models.auto.recipes import combine
 from app.forecasting.models.auto.regression import Regression
@@ -18,17 +17,13 @@ from app.forecasting.models.auto.surprises import with_surprises
 from app.forecasting.models.auto.zeros import has_ended, is_sparse, launch
 from app.forecasting.models.history import History
 from app.forecasting.models.intermittent import Intermittent, common_unit, fit_intermittent
-from app.forecasting.models.model import AnyModel, Fit, Model
-from app.forecasting.models.naive import RandomWalk, fit_random_walk
-from app.forecasting.models.pooled.pretrained import require_installed
+from app.forecasting.models.model import AnyModel, Model
+from app.forecasting.models.naive import fit_random_walk
 from app.forecasting.models.prediction import Likelihood, Prediction
-from app.forecasting.models.spec import RegressionSpec
-from app.forecasting.models.wrappers.local_clock import fit_on_local_clock
 from app.forecasting.models.wrappers.open_steps import OpenSteps, blank_phases, fit_open_steps
 from app.forecasting.preprocessing.anomalies import Finding, Repairs, find_repairs
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
-from app.forecasting.results import MemberName, ModelSummary, Notice, notice
-from app.settings import Limits
+from app.forecasting.results import ModelSummary, Notice, notice
 
 FEWEST_POINTS = 5
 MODELLED_POINTS, MODELLED_CYCLES = 4_000, 8  # Older points would add time, and nothing else.
@@ -46,16 +41,12 @@ class Auto(Model):
     def _plain(self, history: History, horizon: int) -> tuple[History, Floats]:
         """The series without closures and effects; and the effects, through the horizon."""
         effect = self.regression.effect(history, len(history.values) + horizon)
-        return history.of(
-            self.regression.taken_from(self.closures.blanked(history), effect)
-        ), effect
+        values = self.regression.taken_from(self.closures.blanked(history), effect)
+        return history.of(values), effect
 
     def predict(self, history: History, horizon: int) -> Prediction:
-        n, repairs, (plain, effect) = (
-            len(history.values),
-            self.repairs,
-            self._plain(history, horizon),
-        )
+        n, repairs = len(history.values), self.repairs
+        plain, effect = self._plain(history, horizon)
         repaired = plain.of(repairs.apply(plain.values)).after(self.skipped)
         prediction = self.inner.predict(repaired, horizon).preceded_by(self.skipped)
         if repairs.shifts:
@@ -68,15 +59,13 @@ class Auto(Model):
         if self.closures.names or self.closures.phases:
             is_open = ~self.closures.mask(history, n + horizon)
             prediction = prediction.times(is_open.astype(np.float64))
-            was_open = ~is_open[: self.closures.since] & (
-                history.values[: self.closures.since] != 0
-            )
-            prediction.fitted[: self.closures.since][was_open] = np.nan
+            earlier = slice(self.closures.since)  # Steps that are closed now were open then.
+            prediction.fitted[earlier][~is_open[earlier] & (history.values[earlier] != 0)] = np.nan
         _, sigma, count = gaussian_fit(history.values, prediction.fitted, np.ones(n), np.nan)
         return prediction._replace(likelihood=Likelihood(np.nan, sigma, count))
 
     def refit(self, history: History) -> Model:
-        return _fit(history, self.inner)
+        return fit_local(history, self.inner)
 
     def describe(self) -> ModelSummary:
         summary = self.inner.describe()
@@ -92,7 +81,7 @@ class Auto(Model):
 
     def warnings(self, history: History) -> list[Notice]:
         return [
-            notice("regressor_dropped", f"{name!r} {reason}, so it was left out.")
+            notice("regressor_dropped", f"{name!r} {reason}, so the local model left it out.")
             for name, reason in self.regression.dropped.items()
             # Of the steps around an event, most are expected to have no effect.
             if name not in self.closures.names and not _is_step_around(name, history.names)
@@ -100,10 +89,8 @@ class Auto(Model):
 
     def calendar_effects(self, history: History, centre: Floats) -> dict[str, Floats]:
         parts = self.regression.calendar_parts(history, centre)
-        n, shut = (
-            len(history.values),
-            self.closures.by_name(history, len(history.values) + len(centre)),
-        )
+        n = len(history.values)
+        shut = self.closures.by_name(history, n + len(centre))
         if names := [name for name in shut if name in history.holiday_names]:
             others = tuple(name for name in self.closures.when_on if name not in names)
             opened = replace(self, closures=replace(self.closures, when_on=others))
@@ -136,7 +123,7 @@ def _first_relevant(history: History) -> int:
     return max(history.start_of_latest(count), launch(history))
 
 
-def _fit(history: History, earlier: Model | None = None) -> Auto:
+def fit_local(history: History, earlier: Model | None = None) -> Auto:
     """With an `earlier` inner model, its members keep their forms if they still apply."""
     skipped = _first_relevant(history)
     inner: Model | None = exact_pattern(history.after(skipped))
@@ -162,12 +149,10 @@ def _fit(history: History, earlier: Model | None = None) -> Auto:
         inner = replace(fit_intermittent(repaired), unit=common_unit(history.values))
     elif inner is None and repaired.observations < FEWEST_POINTS:
         inner = fit_random_walk(repaired.values)
+    elif inner is None and earlier and _can_refit(earlier, repaired):
+        inner = earlier.refit(repaired)
     elif inner is None:
-        inner = (
-            earlier.refit(repaired)
-            if earlier and _can_refit(earlier, repaired)
-            else fit_open_steps(repaired, combine)
-        )
+        inner = fit_open_steps(repaired, combine)
     return Auto(
         closures=closures, regression=regression, repairs=repairs, skipped=skipped, inner=inner
     )
@@ -181,69 +166,3 @@ def _can_refit(inner: Model, history: History) -> bool:
         and inner.scale.takes(history.values)
         and layout == blank_phases(history)
     )
-
-
-class LocalSpec(RegressionSpec):
-    """What the types built on the local model share. It also serves where the others cannot."""
-
-    threaded_from = 200
-
-    @property
-    def asked_members(self) -> set[MemberName]:
-        return {self.type}
-
-    @property
-    def is_global_optional(self) -> bool:
-        """Whether `global` is left out where the data is too little for it to help."""
-        return False
-
-    def check_size(self, limits: Limits) -> None:
-        if "pretrained" in self.asked_members:
-            require_installed()
-
-    def fit(self, history: History) -> Fit:
-        return fit_on_local_clock(history, self._fit)
-
-    def _fit(self, history: History) -> Fit:
-        model, warnings = _fit(history), []
-        is_fallback = isinstance(model.inner, RandomWalk) and history.observations < FEWEST_POINTS
-        if is_fallback:
-            message = (
-                f"With under {FEWEST_POINTS} values, the forecast just continues the last ones."
-            )
-            warnings.append(notice("too_short", message))
-        return Fit(model, warnings, is_fallback)
-
-
-class AutoSpec(LocalSpec):
-    """Statistical models of each series, and models learned from all. The best choice for most."""
-
-    label = "Automatic"
-    type: Literal["auto"]
-    members: Annotated[list[MemberName], Field(min_length=1, max_length=3)] | None = Field(
-        default=None,
-        description="By default `local`, and `global` where the data is enough for it to help. "
-        'With `["local"]`, each series is forecast on its own.',
-    )
-
-    @property
-    def asked_members(self) -> set[MemberName]:
-        return set(self.members or ("local", "global"))
-
-    @property
-    def is_global_optional(self) -> bool:
-        return self.members is None
-
-
-class GlobalSpec(LocalSpec):
-    """Boosted trees and a small network, learned from all the series that share a frequency."""
-
-    label = "Learned across series"
-    type: Literal["global"]
-
-
-class PretrainedSpec(LocalSpec):
-    """The server's pretrained network, by default Chronos-2. It needs the extra `pretrained`."""
-
-    label = "Pretrained network"
-    type: Literal["pretrained"]

@@ -93,3 +93,22 @@ def test_a_nightly_job_that_starts_a_little_early_or_late_is_no_anomaly():
 def test_only_the_seasons_that_were_used_are_reported():
     values = np.random.default_rng(0).normal(100, 4, 200)
     assert run({}, values, 1, **DAILY)["model"]["season_length"] == (7.0,)
+
+
+def test_a_regressor_of_zeros_changes_nothing_on_huge_values():
+    random = np.random.default_rng(0)
+    promotion = (random.random(106) < 0.3) * 1.0
+    values = 1e40 * (random.normal(0, 1, 100) + 10 * promotion[:100])
+
+    def points(**more):
+        columns = {"promotion": promotion, **more}
+        result = run(
+            {"members": ["local"]},
+            values,
+            regressors={name: row[:100].tolist() for name, row in columns.items()},
+            future_regressors={name: row[100:].tolist() for name, row in columns.items()},
+        )
+        return result["forecast"]["point"]
+
+    np.testing.assert_allclose(points(never=np.zeros(106)), points())
+    np.testing.assert_allclose(np.divide(points(), 1e40), 10 * promotion[100:], atol=1)
