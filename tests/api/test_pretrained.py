@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.api.stored import Stored
+from tests.panels import member_weights, table_of
 from tests.servers import ROOT, Server, environment
 
 PRETRAINED = {"type": "pretrained"}
@@ -45,17 +46,6 @@ def forecast(client, *series, model=PRETRAINED, horizon=7):
     return reply.json()["results"]
 
 
-def weights(result):
-    return {member["member"]: member["weight"] for member in result["model"]["members"]}
-
-
-def table_of(result):
-    """The outer and inner lower bounds, the point, and the upper bounds."""
-    inner, outer = (future := result["forecast"])["intervals"]
-    rows = outer["lower"], inner["lower"], future["point"], inner["upper"], outer["upper"]
-    return np.array(rows, float)
-
-
 @pytest.fixture(scope="module")
 def weights_are_fetched():
     give_up = pytest.fail if os.environ.get("REQUIRE_TEST_PROGRAMS") == "1" else pytest.skip
@@ -83,9 +73,9 @@ def test_it_continues_a_weekly_pattern_through_gaps(client):
     gappy = np.where(np.random.default_rng(2).random(LENGTH) < 0.15, np.nan, noisy())
     gappy[:9] = gappy[-2:] = np.nan
     results = forecast(client, daily(noisy()), daily(gappy, "b"))
-    assert [weights(result) for result in results] == [{"pretrained": 1}] * 2
+    assert [member_weights(result) for result in results] == [{"pretrained": 1}] * 2
     whole, with_gaps = tables = np.array([table_of(result) for result in results])
-    assert (np.diff(tables, axis=1) > 0).all()
+    assert (np.diff(tables[:, :5], axis=1) > 0).all()
     np.testing.assert_allclose(whole[2], TRUTH[LENGTH:][:7], atol=4)
     np.testing.assert_allclose(with_gaps[2], TRUTH[LENGTH:][:7], rtol=0.1)
     assert np.mean(whole[4] - whole[0]) == pytest.approx(2 * 1.96 * 2, rel=0.6)
@@ -121,8 +111,8 @@ def test_a_regressor_that_has_never_changed_is_ignored(client):
 def test_it_is_a_third_member(client):
     series = [daily(noisy(seed), f"s{seed}") for seed in range(2)]
     for result in forecast(client, *series, model=ALL_MEMBERS):
-        assert weights(result).keys() == {"local", "global", "pretrained"}
-        assert sum(member["weight"] for member in result["model"]["members"]) == pytest.approx(1)
+        assert member_weights(result).keys() == {"local", "global", "pretrained"}
+        assert sum(member_weights(result).values()) == pytest.approx(1)
         np.testing.assert_allclose(result["forecast"]["point"], TRUTH[LENGTH:][:7], atol=4)
 
 
