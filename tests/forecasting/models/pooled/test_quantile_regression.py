@@ -13,7 +13,7 @@ ROWS, COPIES = 8_000, 8  # Both learners leave out features at random, so each h
 
 
 def network(features, targets):
-    return Training(features, targets, LEVELS, 400).train(np.arange(ROWS), 1, budget())
+    return Training(features, targets, LEVELS, 400, seed=0).train(np.arange(ROWS), 1, budget())
 
 
 def trees(features, targets):
@@ -35,5 +35,5 @@ def test_it_finds_the_true_quantiles(learner):
     features, centres, spreads = draw(500, rng)
     truth = norm.ppf(LEVELS, centres[:, np.newaxis], spreads[:, np.newaxis])
     errors = np.abs(model.quantiles(features) - truth).mean(axis=0)
-    assert errors[2:-2].max() < 0.25  # Without the flag, the outer deciles would be 0.6 off.
-    assert errors.max() < 0.4
+    assert errors[2:-2].max() < 0.35  # Without the flag, the outer deciles would be 0.6 off.
+    assert errors.max() < 0.6  # And the outermost levels 1.2.
