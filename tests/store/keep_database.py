@@ -52,9 +52,24 @@ def business_series():
     }
 
 
+def shops():
+    """Enough to learn across series, with attributes for groups, and closed on Sundays."""
+    rng, week = np.random.default_rng(1), np.resize([1, 1, 1, 1.1, 1.3, 1.8, 0], 140)
+    return [
+        {
+            "id": f"s{k}",
+            "values": rng.poisson(30 * (k + 1) * week).tolist(),
+            "start": "2024-01-01",
+            "frequency": "D",
+            "attributes": {"region": ("north", "south")[k % 2]},
+        }
+        for k in range(6)
+    ]
+
+
 def fill(client):
     def call(method, path, body):
-        waits = path.startswith("models") and not path.endswith(("webhook", "schedule"))
+        waits = path.startswith("models") and not path.endswith(("webhook", "schedule", "busy"))
         reply = client.request(method, f"/v1/{path}" + "?wait=120" * waits, json=body)
         assert reply.status_code in (200, 201), reply.text
 
@@ -69,8 +84,13 @@ def fill(client):
     call("PUT", "models/priced", body)
     for name, (item, options) in business_series().items():
         call("PUT", f"datasets/{name}", {"series": [item]})
-        body = {"dataset": name, "model": {"type": "auto", **options}, "horizon": 3}
-        call("PUT", f"models/{name}", body)
+        model = {"type": "auto", "members": ["local"], **options}
+        call("PUT", f"models/{name}", {"dataset": name, "model": model, "horizon": 3})
+    call("PUT", "datasets/shops", {"series": shops()})
+    body = {"dataset": "shops", "horizon": 3, "groups": {"company": [], "region": ["region"]}}
+    call("PUT", "models/shops", body)
+    call("PUT", "models/shops/alerts/busy", {"above": 100})
+    call("POST", "models/shops/runs", {"mode": "auto"})
 
     # One correction, and one new point.
     points = {"id": "s0", "timestamps": ["2022-06-01", "2023-01-01"], "values": [104, 101]}
@@ -87,14 +107,15 @@ def replies(client):
     parts = ("runs/2", "forecast?run=1", "backtests/1", "schedule", "webhook")
     paths = ["datasets", "datasets/sales/series", "datasets/priced/series"]
     paths += [f"models/sarimax/{part}" for part in parts]
-    horizons = dict.fromkeys([*SPECS, "priced"], 5) | dict.fromkeys(business_series(), 30)
+    paths += ["models/shops/forecast?group=region", "models/shops/alerts/busy"]
+    horizons = dict.fromkeys([*SPECS, "priced", "shops"], 5) | dict.fromkeys(business_series(), 30)
     paths += [f"models/{name}{part}" for name in horizons for part in ("", "/forecast")]
     kept = {path: client.get(f"/v1/{path}").raise_for_status().json() for path in paths}
     # These are computed from what is stored, so only their plainest numbers are held to.
     for name, horizon in horizons.items():
         path = f"models/{name}/forecast?horizon={horizon}"
-        (result,) = client.get(f"/v1/{path}").json()["results"]
-        kept[path] = {"results": [{"forecast": {"point": result["forecast"]["point"]}}]}
+        points = [one["forecast"]["point"] for one in client.get(f"/v1/{path}").json()["results"]]
+        kept[path] = {"results": [{"forecast": {"point": point}} for point in points]}
     overall = client.get("/v1/models/sarimax/accuracy").json()["overall"]
     kept["models/sarimax/accuracy"] = {"overall": {key: overall[key] for key in ("count", "mae")}}
     return kept

@@ -49,7 +49,10 @@ def test_a_kept_database_opens_whole_and_can_be_carried_on(folder, tmp_path, dat
             path = f"/v1/models/{model['name']}/runs?wait=120"
             run = client.post(path, json={"mode": "advance"}).json()
             assert (run["status"], run["counts"]["failed"]) == ("succeeded", 0), model["name"]
-            assert run["actions"] == {"advance": 1}, model["name"]
+            assert list(run["actions"]) == ["advance"], model["name"]
 
-        for name, actions in (("auto", {"reselect": 1}), ("sarimax", {"advance": 1})):
-            assert client.post(f"/v1/models/{name}/runs?wait=120").json()["actions"] == actions
+        # A model that an earlier edition of `auto` chose is chosen again. Else its corrected
+        # past calls for a refit.
+        for_auto = "reselect" if folder.name in ("revision-0002", "0.1.0") else "refit"
+        for name, action in (("auto", for_auto), ("sarimax", "advance")):
+            assert client.post(f"/v1/models/{name}/runs?wait=120").json()["actions"] == {action: 1}
