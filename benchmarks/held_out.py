@@ -1,4 +1,4 @@
-"""Accuracy on M1 and Tourism, which check that gains carry over. Never tune on these figures."""
+"""Accuracy on M1 and Tourism. Tourism checks that gains carry over, so never tune on it."""
 
 from functools import partial
 

@@ -13,7 +13,10 @@ from benchmarks.harness import OUTSIDE_DATA, print_table, serving, stopwatch
 from benchmarks.peers import has_r, run_peer
 
 AUTO_ARIMAS = ["StatsForecast AutoARIMA", "R auto.arima"]
-OPTIONS = {"sarimax": {"order": [0, 1, 1], "seasonal_order": [0, 1, 1, 12]}}
+OPTIONS = {
+    "sarimax": {"order": [0, 1, 1], "seasonal_order": [0, 1, 1, 12]},
+    "local": {"type": "auto", "members": ["local"]},
+}
 
 
 def _against_peers(server):
@@ -25,7 +28,7 @@ def _against_peers(server):
         (hourly and hourly.every(140), "auto_arima", AUTO_ARIMAS),
         (monthly.every(3).with_gaps(), "auto_arima", ["R auto.arima"]),
         (monthly.every(3).with_promotions(), "auto_arima", AUTO_ARIMAS),
-        (monthly, "auto", ["StatsForecast AutoARIMA"]),
+        (monthly, "local", ["StatsForecast AutoARIMA"]),
         (monthly, "sarimax", ["StatsForecast ARIMA", "R Arima"]),
         (monthly, "ets", ["StatsForecast AutoETS", "R ets"]),
         (monthly, "theta", ["StatsForecast DynamicOptimizedTheta", "R thetaf"]),
