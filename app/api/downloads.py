@@ -5,19 +5,19 @@ a table needs an operation for each.
 """
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.routing import APIRoute
 
 from app.api.tables import MEDIA_TYPES, TABLE_REPLIES
-from app.schemas.forecasts import TableFormat
 
 SUFFIX = "/table"
+FileFormat = Literal["csv", "xlsx", "parquet"]
 
 
 async def _require_table_format(
-    kind: Annotated[TableFormat, Query(alias="format", openapi_examples={"csv": {"value": "csv"}})],
+    kind: Annotated[FileFormat, Query(alias="format", openapi_examples={"csv": {"value": "csv"}})],
 ) -> None:
     """The endpoint reads the format itself. This only refuses JSON."""
 

@@ -15,7 +15,7 @@ from app.services.observations import add_observations
 from app.services.stages import STAGES
 from app.services.stages.stage import Stage
 from app.settings import Settings
-from app.store.results import bodies_at, encode_result, replace_bodies
+from app.store.results import Ranks, bodies_at, encode_result, replace_bodies
 from tests.services.benches import Bench
 
 
@@ -62,7 +62,8 @@ def test_a_run_takes_the_stages_that_it_needs_in_order_and_pins_after_its_pull(b
     def reconcile(context):
         with bench.database.read() as connection, pytest.raises(Conflict):
             finished_run(connection, context.model.name, 1)
-        return lambda c: replace_bodies(c, context.run.id, {2: encode_result({"id": "new"})})
+        bodies = {2: (encode_result({"id": "new"}), Ranks())}
+        return lambda c: replace_bodies(c, context.run.id, bodies)
 
     add_stage("publish")
     add_stage("reconcile", reconcile)

@@ -200,7 +200,7 @@ def _spike_scores(
 
 def _ends_far_too_high(values: Floats) -> bool:
     """Whether the last two points leap so far that no lasting change is likely to explain it."""
-    if not np.fmax.reduce(values[-2:]) > LEAP * values[-3] >= 0:
+    if not (values[-3] >= 0 and (values[-2:] > LEAP * values[-3:-1]).any()):
         return False
     usual = float(np.nanmean(np.sort(values[:-2])[: int(0.9 * len(values)) - 2]))
     return bool(values[-3] < 3 * usual and np.fmax.reduce(values[-2:]) > 2 * LEAP * usual)
@@ -264,9 +264,12 @@ def _recurs(scores: Floats, positions: Integers, seasons: tuple[float, ...]) -> 
         np.maximum(0.4 * np.abs(scores[positions]), 2.5),
     )
     for season in seasons:
-        echoes = np.fmax.reduce(_seasons_away(scores, positions, season, 2), axis=2)
+        nearby = _seasons_away(scores, positions, season, 2)
+        echoes = np.fmax.reduce(nearby, axis=2)
         heard, possible = (echoes > bar[:, None]).sum(axis=1), np.isfinite(echoes).sum(axis=1)
-        recurs |= (heard > 0) & (2 * heard >= possible)
+        # Where spikes are frequent, one is found near any time by chance.
+        by_chance = 1 - (1 - len(positions) / len(scores)) ** nearby.shape[2]
+        recurs |= (by_chance**heard < 0.25) & (2 * heard >= possible)
     return recurs
 
 

@@ -9,6 +9,7 @@ from app.forecasting.arrays import Floats
 from app.forecasting.models.auto.zeros import launch
 from app.forecasting.models.history import History
 from app.forecasting.models.model import Model
+from app.forecasting.models.pooled.features import reach_of
 from app.forecasting.models.pooled.pool import Pool
 from app.forecasting.models.pooled.pretrained import PretrainedForecast
 from app.forecasting.models.pooled.quantiles import (
@@ -26,6 +27,7 @@ LARGE_EFFECT = 0.5  # Of the forecast. The local model alone has measured such a
 NEW_ITEM_CYCLES = 1.5  # With under so many, a series relies mostly on the others.
 FEWEST_FOR_A_WIDTH = 8
 FAR_SURER = 0.5  # An interval this much narrower than the others' belongs to a plain pattern.
+RECENT_SHARE = 0.1  # The pool needs values at this share of the latest steps.
 _SCORES = SCORES[:, np.newaxis]
 
 
@@ -140,8 +142,19 @@ def _need_of_others(history: History, model: Model, local: Prediction) -> Floats
         effect = np.sum(list(effects.values()), axis=0)
         smaller = np.minimum(np.abs(centre), np.abs(centre - effect))
         sizes = np.abs(effect) / np.maximum(LARGE_EFFECT * smaller, np.abs(effect) / 30 + 1e-300)
-        need /= 1 + sizes**2
-    return need
+        need /= 1 + np.maximum(sizes**2, sizes**4)
+    return need * _keeps_its_clock(history, len(centre))
+
+
+def _keeps_its_clock(history: History, horizon: int) -> Floats | float:
+    """Zero at the steps after a recent clock change, where the others' lags are an hour off."""
+    timeline, n = history.timeline, len(history.values)
+    if timeline is None or timeline.unit != "elapsed":
+        return 1.0
+    steps = np.append(max(n - round(7 / timeline.step_days), 0), n + np.arange(horizon))
+    units = timeline.origin + steps * timeline.step
+    offsets = timeline.clock_at(units) - units
+    return np.asarray(offsets[1:] == offsets[0], np.float64)
 
 
 def _trust_in_pool(
@@ -152,5 +165,8 @@ def _trust_in_pool(
         return 0.0
     if history.observations < FEWEST_FOR_A_WIDTH or local.is_sparse:
         return 1.0
+    reach = reach_of(history)
+    if history.observations > reach and np.isfinite(history.values[-reach:]).mean() < RECENT_SHARE:
+        return 0.0  # It comes out of a long gap, and the pool looks at recent values.
     narrowness = (own[-3] - own[2]) / np.maximum(pooled[-3] - pooled[2], 1e-300)
     return np.asarray(np.fmin(narrowness / FAR_SURER, 1) ** 2)

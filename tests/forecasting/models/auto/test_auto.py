@@ -212,7 +212,8 @@ def test_zeros_that_a_regressor_explains_are_no_end():
 def test_sparse_demand_keeps_only_regressors_that_matter(lift):
     flags = 1.0 * (np.arange(600) % 23 < 3)
     result = promoted(np.random.default_rng(0).poisson(0.2 + lift * flags), flags)
-    assert result["model"]["name"] == "Intermittent demand"
+    local = [one["name"] for one in result["model"]["members"] if one["member"] == "local"]
+    assert local == ["Intermittent demand"]
     assert coefficients(result).get("flag", 0) == pytest.approx(lift, abs=0.5)
 
 
