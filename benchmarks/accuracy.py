@@ -1,12 +1,15 @@
 """Accuracy and interval coverage on every M3 series, and on M4's hourly and weekly ones."""
 
 import os
+from functools import partial
 
 import numpy as np
 
 from benchmarks.competitions import MEASURES, all_of_m3, forecast_over_http, m4
 from benchmarks.harness import print_table, serving
 from benchmarks.peers import run_peer
+
+AUTOS = {"auto": None, "local": {"type": "auto", "members": ["local"]}}
 
 
 def rows_of(label, collections, forecast):
@@ -27,8 +30,11 @@ def rows_of(label, collections, forecast):
 def main():
     rows, long_ones = [], [found for kind in ("hourly", "weekly") if (found := m4(kind))]
     with serving() as server:
-        rows += rows_of("auto", all_of_m3(), lambda c: forecast_over_http(server, c))
-        rows += rows_of("auto", long_ones, lambda c: forecast_over_http(server, c))
+        for label, model in AUTOS.items():
+            for collections in (all_of_m3(), long_ones):
+                rows += rows_of(
+                    label, collections, partial(forecast_over_http, server, model=model)
+                )
         for kind in ("auto_arima", "ets", "theta", "seasonal_naive"):
             model = {"type": kind}
             rows += rows_of(kind, all_of_m3(), lambda c, m=model: forecast_over_http(server, c, m))

@@ -30,7 +30,11 @@ def _forecast(server, rows, **options):
         {"values": row[:LENGTH].tolist(), "start": "2024-01-01", "frequency": "D"} for row in rows
     ]
     body = {"series": series, "horizon": HORIZON, "levels": [95], **options}
-    return server.client.post("/v1/forecast", json=body).raise_for_status().json()["results"]
+    return (
+        server.client.post("/v1/forecast", json=body, timeout=None)
+        .raise_for_status()
+        .json()["results"]
+    )
 
 
 def _calibration(server, values, threshold):
@@ -58,7 +62,7 @@ def _costs(server, values):
 
 def main():
     rng = np.random.default_rng(2027)
-    with serving(threads=1) as server:
+    with serving(threads=1, max_call_seconds=3_600) as server:
         header = ("Process", "90% covers 7 days", "28 days", "Months, 95%", "Crossing, worst gap")
         rows = [
             (name, *_calibration(server, process(rng), threshold))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.accuracy import rows_of
+from benchmarks.accuracy import AUTOS, rows_of
 from benchmarks.competitions import MEASURES, competition, forecast_over_http
 from benchmarks.harness import print_table, serving
 from benchmarks.peers import run_peer
@@ -13,7 +13,8 @@ def main():
     with serving() as server:
         for name in ("M1", "Tourism"):
             parts = [competition(name, kind) for kind in ("yearly", "quarterly", "monthly")]
-            rows += rows_of("auto", parts, partial(forecast_over_http, server))
+            for label, model in AUTOS.items():
+                rows += rows_of(label, parts, partial(forecast_over_http, server, model=model))
             for peer in ("StatsForecast DynamicOptimizedTheta", "StatsForecast AutoETS"):
                 rows += rows_of(peer, parts, partial(run_peer, peer))
     print_table(("Data", "Model", *MEASURES, "CPU ms a series"), rows)
