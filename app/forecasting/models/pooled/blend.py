@@ -143,7 +143,7 @@ def _need_of_others(history: History, model: Model, local: Prediction) -> Floats
         smaller = np.minimum(np.abs(centre), np.abs(centre - effect))
         sizes = np.abs(effect) / np.maximum(LARGE_EFFECT * smaller, np.abs(effect) / 30 + 1e-300)
         need /= 1 + np.maximum(sizes**2, sizes**4)
-    return need * _keeps_its_clock(history, len(centre))
+    return np.asarray(need * _keeps_its_clock(history, len(centre)))
 
 
 def _keeps_its_clock(history: History, horizon: int) -> Floats | float:
