@@ -5,16 +5,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 
-class Receiver(ThreadingHTTPServer):
-    """Keeps what it gets in `requests`, and answers with `status` and `headers`."""
+class LoopbackServer(ThreadingHTTPServer):
+    """Serves on a free port for as long as its `with` block lasts."""
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.requests, self.status, self.headers = [], 204, {}
-        self.port = self.server_address[1]
-        self.url = f"http://127.0.0.1:{self.port}/hook"
-        if tls:
-            self.socket = tls.wrap_socket(self.socket, server_side=True)
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -23,6 +18,18 @@ class Receiver(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class Receiver(LoopbackServer):
+    """Keeps what it gets in `requests`, and answers with `status` and `headers`."""
+
+    def __init__(self, tls=None):
+        super().__init__(_Handler)
+        self.requests, self.status, self.headers = [], 204, {}
+        self.port = self.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}/hook"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
 
 
 class _Handler(BaseHTTPRequestHandler):

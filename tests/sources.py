@@ -3,15 +3,15 @@
 import os
 import shutil
 import subprocess
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
 import httpx2
 import pytest
 
 from tests.fleets import eventually
+from tests.receivers import LoopbackServer
 from tests.servers import free_port
 
 
@@ -57,22 +57,14 @@ class Prometheus:
         self.process.wait()
 
 
-class FileServer(ThreadingHTTPServer):
+class FileServer(LoopbackServer):
     """`files` holds, by path, bytes or a function that gives the raw reply in pieces."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.files, self.requests = {}, []
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.url = f"http://{self.address}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 def whole_reply(body, status=200):

@@ -5,15 +5,15 @@ a table needs an operation for each.
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.routing import APIRoute
 
 from app.api.tables import MEDIA_TYPES, TABLE_REPLIES
+from app.schemas.forecasts import FileFormat
 
 SUFFIX = "/table"
-FileFormat = Literal["csv", "xlsx", "parquet"]
 
 
 async def _require_table_format(

@@ -31,7 +31,7 @@ from app.forecasting.results import Result
 from app.forecasting.series.series import Series, quoted
 from app.ingest.reader import read_series
 from app.schemas.encoding import to_json
-from app.schemas.forecasts import ForecastForm
+from app.schemas.forecasts import FileFormat, ForecastForm
 from app.schemas.reading import Reading, ReadingOptions
 from app.schemas.validation import invalid_input
 from app.services.calls import check_forecast_options
@@ -41,7 +41,7 @@ Kind = TypeVar("Kind", bound=str)
 Item = TypeVar("Item")
 
 _SHOWN_SERIES, _SHOWN_NOTES = 20, 10
-_OUTPUTS: list[Literal["csv", "xlsx", "parquet", "json"]] = ["csv", "xlsx", "parquet", "json"]
+_OUTPUTS: list[Literal[FileFormat, "json"]] = [*get_args(FileFormat), "json"]
 _OPTION = re.compile(rf"`({'|'.join(ReadingOptions.model_fields)})(?:=(\w+))?`")
 
 

@@ -31,11 +31,11 @@ from sqlalchemy.types import TypeEngine
 
 from app.connectors.databases import connected
 from app.errors import ConnectionFailed
+from app.exports.tables import TIME_COLUMNS
 from app.forecasting.series.series import quoted
 from app.outbound.deadline import Deadline
 from app.schemas.connections import MAX_IDENTIFIER_BYTES, Keep
 
-_TIME_COLUMNS = ("timestamp", "origin")
 _HAS_OFFSET = re.compile(r"T.*[+-]")
 _SQLITE_PARAMETERS = 4_000  # In one statement.
 
@@ -84,7 +84,7 @@ def _table_for(batch: Any, name: str) -> Table:
 
 
 def _sql_type(name: str, cells: Any) -> TypeEngine[Any]:
-    if name in _TIME_COLUMNS:
+    if name in TIME_COLUMNS:
         # Days are timestamps too, so that daily and hourly models can share a table.
         is_zoned = any(_HAS_OFFSET.search(text) for text in cells.drop_null().unique().to_pylist())
         return Text().with_variant(DateTime(timezone=is_zoned), "postgresql")

@@ -122,6 +122,13 @@ class IdleProcesses:
         with self._lock:
             self._idle.append(process)
 
+    def call(self, budget: Budget, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        """In an idle process, or else in a new one, which is then kept."""
+        process = self.take() or WorkerProcess()
+        answer = process.call(budget, function, *arguments)
+        self.give_back(process)
+        return answer
+
 
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)

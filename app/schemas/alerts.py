@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from app.forecasting.models.spec import Bound
 from app.forecasting.results import Notice
-from app.forecasting.series.attributes import MAX_ATTRIBUTES, Attributes, matches
+from app.forecasting.series.attributes import MAX_ATTRIBUTES, Attributes, is_chosen
 from app.schemas.common import GroupName, Horizon, Label, Level, Resource
 
 MAX_ALERTS = 100  # For one model.
@@ -71,7 +71,7 @@ class AlertRule(Resource):
         return {
             position: series_id
             for position, series_id, attributes in candidates
-            if (ids is None or series_id in ids) and matches(attributes, self.where or {})
+            if is_chosen(series_id, attributes, ids, self.where)
         }
 
 

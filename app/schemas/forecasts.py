@@ -25,7 +25,8 @@ from app.schemas.reading import Reading
 from app.schemas.series import SeriesList
 from app.schemas.validation import invalid_input
 
-TableFormat = Literal["csv", "xlsx", "parquet", "records"]
+FileFormat = Literal["csv", "xlsx", "parquet"]
+TableFormat = Literal[FileFormat, "records"]
 MAX_PATHS = 10_000
 
 

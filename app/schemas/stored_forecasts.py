@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 from app.forecasting.results import Result
-from app.forecasting.series.attributes import Attributes, matches
+from app.forecasting.series.attributes import Attributes, is_chosen
 from app.schemas.common import Body, GroupChoice, Horizon, Label, Levels
 from app.schemas.forecasts import ReportOptions
 from app.schemas.series import Regressors
@@ -43,7 +43,7 @@ class Change(Body):
     ids: set[Label] | None = Field(default=None, description="Only these series.")
 
     def is_for(self, series_id: str, attributes: Attributes) -> bool:
-        return (self.ids is None or series_id in self.ids) and matches(attributes, self.where)
+        return is_chosen(series_id, attributes, self.ids, self.where)
 
 
 class Scenario(Body):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import InvalidInput
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Flags, Floats
 from app.forecasting.budget import Budget
 from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.preprocessing.holidays import Holidays
@@ -91,14 +91,19 @@ def require_values(history: History, needed: int, name: str) -> None:
         )
 
 
+def why_redundant(column: Floats, is_known: Flags) -> str:
+    """For a regressor that adds nothing to a model. `is_known` marks the steps with a value."""
+    if np.ptp(column[is_known]):
+        return "repeats what the model's other terms say"
+    return "is constant" + " wherever the series has a value" * bool(np.ptp(column))
+
+
 def dropped_warnings(history: History, dropped: Sequence[int], first: int = 0) -> list[Notice]:
     """For the regressors among the `dropped` coefficients. The first regressor's is at `first`."""
     warnings = []
     for index in (i - first for i in dropped if 0 <= i - first < len(history.names)):
         column = history.regressors[index, : len(history.values)]
-        reason = "repeats what the model's other terms say"
-        if not np.ptp(column[~np.isnan(history.values)]):
-            reason = "is constant" + " wherever the series has a value" * bool(np.ptp(column))
+        reason = why_redundant(column, ~np.isnan(history.values))
         message = f"{history.names[index]!r} {reason}, so it was left out."
         warnings.append(notice("regressor_dropped", message))
     return warnings

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from app.errors import ForecastdError, InvalidInput
 from app.forecasting.budget import Budget
-from app.forecasting.processes import IdleProcesses, ProcessDied, WorkerProcess
+from app.forecasting.processes import IdleProcesses, ProcessDied
 
 Outcome = TypeVar("Outcome")
 
@@ -28,12 +28,10 @@ def _attempt(function: Callable[..., Outcome], *arguments: Any) -> Outcome | Inv
 
 
 def run_aside(budget: Budget, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    process = _idle.take() or WorkerProcess()
     try:
-        outcome: Outcome | InvalidInput = process.call(budget, _attempt, function, *arguments)
+        outcome: Outcome | InvalidInput = _idle.call(budget, _attempt, function, *arguments)
     except ProcessDied as error:
         raise ForecastdError("The estimator's process died.", code="estimator_failed") from error
-    _idle.give_back(process)
     if isinstance(outcome, InvalidInput):
         raise outcome
     return outcome

@@ -149,7 +149,7 @@ def _learn_frequency(
     series, histories = [item for item, _ in usable], [history for _, history in usable]
     pool = twin = None
     held_out = _steps_held_out(histories) if histories else 1
-    if "global" in spec.asked_members and histories and _is_enough(histories, spec):
+    if "global" in spec.asked_members and histories and _is_enough(histories, held_out, spec):
         pool, twin = fit_pool(histories, held_out, budget)
     if pool is None and "pretrained" not in spec.asked_members:
         return None
@@ -168,11 +168,8 @@ def _steps_held_out(histories: Sequence[History]) -> int:
     return max(min(reach_of(histories[0]) * (1 + (len(histories) < 12)), usual // 5), 2)
 
 
-def _is_enough(histories: Sequence[History], spec: LocalSpec) -> bool:
-    points, held_out = (
-        sum(history.observations for history in histories),
-        _steps_held_out(histories),
-    )
+def _is_enough(histories: Sequence[History], held_out: int, spec: LocalSpec) -> bool:
+    points = sum(history.observations for history in histories)
     has_a_past = any(
         history.head(-held_out).observations >= FEWEST_SERIES_POINTS for history in histories
     )

@@ -75,10 +75,8 @@ def _cases(
     for origin in (n - held_out + i * held_out // (origins + 1) for i in range(origins)):
         actual = whole.values[origin : origin + reach_of(whole)]
         if scale > 0 and not np.isnan(actual).all():
-            history, local = (
-                whole.head(origin),
-                fitted.model.predict(whole.head(origin), len(actual)),
-            )
+            history = whole.head(origin)
+            local = fitted.model.predict(history, len(actual))
             pretrained = fitted.asking_network(spec, series.head(origin), budget).pretrained
             others = member_forecasts(history, fitted.model, local, pool, pretrained)
             tables = {part: forecast.table for part, forecast in others.items()}

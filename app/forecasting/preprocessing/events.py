@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.preprocessing.steps import step_spans
-from app.forecasting.series.attributes import matches
+from app.forecasting.series.attributes import is_chosen
 from app.forecasting.series.series import Series
 from app.forecasting.series.timeline import Timeline
 from app.forecasting.series.times import DAY, parse_times
@@ -68,8 +68,7 @@ class _ForSomeSeries(_Part):
         return self.ids is None and not self.where
 
     def applies_to(self, series: Series) -> bool:
-        is_listed = self.ids is None or series.id in self.ids
-        return is_listed and matches(series.attributes, self.where or {})
+        return is_chosen(series.id, series.attributes, self.ids, self.where)
 
 
 class Exclusion(_ForSomeSeries, Period):

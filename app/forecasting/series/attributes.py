@@ -1,6 +1,6 @@
 """Choosing series by their attributes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 MAX_ATTRIBUTES = 50
 
@@ -15,3 +15,10 @@ def matches(attributes: Attributes, where: Where) -> bool:
         attributes.get(name, "") in ([wanted] if isinstance(wanted, str) else wanted)
         for name, wanted in where.items()
     )
+
+
+def is_chosen(
+    series_id: str, attributes: Attributes, ids: Container[str] | None, where: Where | None
+) -> bool:
+    """Whether a series passes both `ids` and `where`. None lets every series pass."""
+    return (ids is None or series_id in ids) and matches(attributes, where or {})

@@ -134,14 +134,14 @@ def fit_local(history: History, earlier: Model | None = None) -> Auto:
         )
     closures = find_closures(history, skipped)
     history = history._replace(values=closures.blanked(history))
-    has_sparse_demand = is_sparse(history.after(skipped))
-    regression = fit_effects(history, launch(history), with_season=has_sparse_demand)
+    has_sparse_demand, start = is_sparse(history.after(skipped)), launch(history)
+    regression = fit_effects(history, start, with_season=has_sparse_demand)
     plain = history.of(
         regression.taken_from(history.values, regression.effect(history, len(history.values)))
     )
     repairs = Repairs()
     if not has_sparse_demand:
-        launched = np.where(np.arange(len(plain.values)) < launch(history), np.nan, plain.values)
+        launched = np.where(np.arange(len(plain.values)) < start, np.nan, plain.values)
         repairs = find_repairs(launched, plain.seasons, plain.timeline)
     repaired = plain.of(repairs.apply(plain.values)).after(skipped)
     inner = exact_pattern(repaired) or second_cycle(repaired)

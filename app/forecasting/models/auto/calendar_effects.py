@@ -4,19 +4,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from app.forecasting.arrays import Flags, Floats, zero_gaps
-from app.forecasting.kernels.baseline import (
-    select_terms,
-)
+from app.forecasting.kernels.baseline import select_terms
 from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
-from app.forecasting.models.auto.regression import (
-    CalendarEffect,
-)
+from app.forecasting.models.auto.regression import CalendarEffect
 from app.forecasting.models.history import History
-from app.forecasting.preprocessing.calendar import (
-    Calendar,
-    calendar_of,
-    has_calendar,
-)
+from app.forecasting.preprocessing.calendar import Calendar, calendar_of, has_calendar
 
 FEWEST_CALENDAR_CELLS = 40
 

@@ -5,19 +5,11 @@ from typing import Literal
 import numpy as np
 
 from app.forecasting.arrays import Flags, Floats
-from app.forecasting.kernels.baseline import (
-    high_pass,
-    select_columns,
-)
+from app.forecasting.kernels.baseline import high_pass, select_columns
 from app.forecasting.kernels.linear import root_mean_square
-from app.forecasting.models.auto.regression import (
-    Term,
-)
-from app.forecasting.models.history import History
-from app.forecasting.preprocessing.calendar import (
-    MONTH_SHAPES,
-    has_calendar,
-)
+from app.forecasting.models.auto.regression import Term
+from app.forecasting.models.history import History, why_redundant
+from app.forecasting.preprocessing.calendar import MONTH_SHAPES, has_calendar
 
 FEWEST_FOR_A_BEND = 150
 BARS = {"line": 2.2, "log": 2.2, "above": 4.0, "month": 3.6}  # The t statistic that a term needs.
@@ -113,11 +105,7 @@ class Columns:
         reasons = {}
         for k, term in enumerate(self.terms, 1):
             if term.shape == "line" and term.name not in used:
-                reason = "has no clear effect"
-                if self._is_flat[k] or self._new[k] < 1e-6:
-                    reason = "repeats what the model's other terms say"
-                if not np.ptp(self.rows[k][is_known]):
-                    is_partly = bool(np.ptp(self.rows[k]))
-                    reason = "is constant" + " wherever the series has a value" * is_partly
-                reasons[term.name] = reason
+                reasons[term.name] = "has no clear effect"
+                if self._is_flat[k] or self._new[k] < 1e-6:  # A constant is flat too.
+                    reasons[term.name] = why_redundant(self.rows[k], is_known)
         return reasons

@@ -11,10 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from app.forecasting.arrays import Floats, zero_gaps
-from app.forecasting.kernels.baseline import (
-    moving_mean,
-    robust_baseline,
-)
+from app.forecasting.kernels.baseline import moving_mean, robust_baseline
 from app.forecasting.models.auto.calendar_effects import find_calendar_effects, tail_deviation
 from app.forecasting.models.auto.columns import Columns, EffectScale, given_names
 from app.forecasting.models.auto.regression import (
@@ -28,9 +25,7 @@ from app.forecasting.models.auto.zeros import has_scattered_zeros
 from app.forecasting.models.history import History
 from app.forecasting.preprocessing.anomalies import Repairs
 from app.forecasting.preprocessing.baseline import baseline_window
-from app.forecasting.preprocessing.calendar import (
-    has_calendar,
-)
+from app.forecasting.preprocessing.calendar import has_calendar
 from app.forecasting.preprocessing.outages import STOPPED, find_outages
 
 FEWEST_POINTS = 8
@@ -97,6 +92,7 @@ def _fit(history: History, link: EffectScale, with_season: bool = False) -> _Fou
     slopes, errors = np.zeros((2, len(columns.rows)))
     by_columns, by_calendar, outliers, weights = np.zeros(n), np.zeros(n), np.zeros(n), np.ones(n)
     calendar: tuple[CalendarEffect, ...] = ()
+    least = LEAST_CALENDAR_EFFECT * (float(np.nanstd(values)) if link == "add" else 1.0)
     for turn in range(PASSES):
         history.budget.check()
         if columns.terms:
@@ -114,7 +110,6 @@ def _fit(history: History, link: EffectScale, with_season: bool = False) -> _Fou
         if link == "log":  # Quiet hours are noisy on logs, and matter little.
             weights = np.exp((season - season.max()) / 2)
         residuals, before = rest - level - season, by_calendar
-        least = LEAST_CALENDAR_EFFECT * (float(np.nanstd(values)) if link == "add" else 1.0)
         calendar = find_calendar_effects(
             history, residuals + by_calendar, residuals, weights**2, least
         )

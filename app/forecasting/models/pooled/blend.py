@@ -92,14 +92,12 @@ def blend(
     reach: int,
 ) -> Prediction:
     """Beyond the others' `reach`, the local forecast gradually takes over."""
-    own, horizon = local.future.at(_SCORES), len(local.impulse)
-    tables = [
-        _continued(one, own, local.future.mean(), local.future.median())
-        for one in forecasts.values()
-    ]
+    horizon = len(local.impulse)
     weights = np.array([[shared.weights.get(part, 0.0)] * horizon for part in forecasts])
     if not weights.any():
         return local
+    own, mean, median = local.future.at(_SCORES), local.future.mean(), local.future.median()
+    tables = [_continued(one, own, mean, median) for one in forecasts.values()]
     if own_weight := shared.weights.get("local", 0.0):
         weights *= _need_of_others(history, model, local)
         is_pooled = [part != "pretrained" for part in forecasts]

@@ -10,7 +10,7 @@ from app.forecasting.arrays import Floats, Integers
 from app.forecasting.budget import Budget
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.features import Features, Rows, Scaled, reach_of
-from app.forecasting.models.pooled.network import Network, Training
+from app.forecasting.models.pooled.network import BATCH, Network, Training
 from app.forecasting.models.pooled.quantiles import LEVELS, TableForecast, table_mean
 from app.forecasting.models.pooled.trees import Trees, fit_trees
 
@@ -106,7 +106,7 @@ def fit_pool(histories: Sequence[History], held_out: int, budget: Budget) -> tup
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
     trees = fit_trees(rows.features, targets, blocks % 2 == 0, LEVELS, budget)
     cases = min(len(targets), 2 * sum(history.observations for history in histories))
-    steps = min(max(EPOCHS * cases // 256, FEWEST_STEPS), MOST_STEPS)
+    steps = min(max(EPOCHS * cases // BATCH, FEWEST_STEPS), MOST_STEPS)
     first, second = (Training(rows.features, targets, LEVELS, steps, seed) for seed in (0, 1))
     early = first.train(np.flatnonzero(blocks > 0), 0.7, budget)
     networks = tuple(one.train(np.arange(len(targets)), 1, budget) for one in (first, second))

@@ -16,7 +16,7 @@ from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.quantiles import LEVELS
-from app.forecasting.processes import IdleProcesses, ProcessDied, WorkerProcess
+from app.forecasting.processes import IdleProcesses, ProcessDied
 from app.settings import Settings
 
 CONTEXT_POINTS, MOST_COVARIATES = 2_048, 16
@@ -106,9 +106,7 @@ def _ask(series: dict[str, Any], steps: int, budget: Budget) -> Floats:
     while not _turn.acquire(timeout=0.05):
         budget.check()
     try:
-        process = _idle.take() or WorkerProcess()
-        table = process.call(budget, _quantiles, limits.pretrained_model, threads, series, steps)
-        _idle.give_back(process)
+        table = _idle.call(budget, _quantiles, limits.pretrained_model, threads, series, steps)
     except ProcessDied as error:
         message = "The pretrained network's process died. It needs about a gigabyte of memory."
         raise ForecastdError(message, code=UNAVAILABLE) from error

@@ -101,13 +101,7 @@ def test_a_regressor_of_zeros_changes_nothing_on_huge_values():
     values = 1e40 * (random.normal(0, 1, 100) + 10 * promotion[:100])
 
     def points(**more):
-        columns = {"promotion": promotion, **more}
-        result = run(
-            {"members": ["local"]},
-            values,
-            regressors={name: row[:100].tolist() for name, row in columns.items()},
-            future_regressors={name: row[100:].tolist() for name, row in columns.items()},
-        )
+        result = with_regressors({"members": ["local"]}, values, 6, promotion=promotion, **more)
         return result["forecast"]["point"]
 
     np.testing.assert_allclose(points(never=np.zeros(106)), points())
