@@ -31,6 +31,7 @@ from app.forecasting.kernels.optimiser import (
     errors,
     errors_of,
     minimise,
+    squares_at,
     standard_errors,
 )
 
@@ -202,7 +203,7 @@ def maximise(
     count = sample.observations
     # A filter that settles early misjudges each later point by at most its leeway, and seldom many.
     problem = new_likelihood(sample, new_arma(orders, 10 * tolerance / count), True, deadline)
-    to_beat = count / (2 * np.pi) * np.exp(-2 * (rival / count + np.log(sample.scale)) - 1)
+    to_beat = squares_at(rival + count * np.log(sample.scale), count)
     squares = minimise(problem, point, bounds, len(sample.values), tolerance, deadline, to_beat)
     height = concentrated_log_likelihood(squares, count) - count * np.log(sample.scale)
     return -np.inf if np.isnan(height) else float(height)

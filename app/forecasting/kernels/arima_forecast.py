@@ -101,6 +101,10 @@ def predict(
             effect[t] += rest[t] - lane(out[t - skipped], 0) * np.sqrt(variances[t])
         else:
             effect[t] = np.nan
+    least = 0.0  # Near a unit root, rounding can take a variance below what future errors give.
+    for t in range(length):
+        least += impulse[t - n] ** 2 if t >= n else 0.0
+        variances[t] = least if variances[t] < least else variances[t]
     return effect, variances, impulse
 
 

@@ -202,7 +202,7 @@ def chandrasekhar(
             next_state += ar[lag] * state[np.uint64(r - lag)]
             next_change += ar[lag] * change[np.uint64(r - lag)]
         state[r], change[r] = next_state, next_change
-        for i in range(r):
+        for i in range(min(r, len(values) - t)):  # No step is left for the others.
             covariance, shifted = cross[i], change[i + 1]
             state[i] = state[i + 1] + covariance * correction
             cross[i] = covariance - alpha * shifted

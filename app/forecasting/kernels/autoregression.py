@@ -4,7 +4,7 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels.differencing import bridge_gaps
-from app.forecasting.kernels.jit import brief, in_place, kernel, reordered
+from app.forecasting.kernels.jit import brief, in_place, inner, kernel, reordered
 from app.forecasting.kernels.linear import add_scaled, copy_into, dot, root_mean_square
 
 LATEST_ERRORS = 30_000
@@ -91,7 +91,7 @@ def smooth_mean(values: Floats, rate: float) -> Floats:
     return means
 
 
-@brief
+@inner
 def one_step_errors(values: Floats, fitted: Floats) -> Floats:
     """NaN after an unusually long gap, where the error is one of many steps."""
     errors, count, missed = np.empty(len(values)), 0, 0
@@ -103,7 +103,7 @@ def one_step_errors(values: Floats, fitted: Floats) -> Floats:
     return errors
 
 
-@brief
+@inner
 def autocorrelations(errors: Floats, count: int) -> Floats:
     """About zero, at up to `count` lags, of the latest errors. A gap counts as no error."""
     scaled, size = errors[-LATEST_ERRORS:].copy(), root_mean_square(errors[-LATEST_ERRORS:])

@@ -6,6 +6,7 @@ from app.forecasting.arrays import Flags, Floats, Integers
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.kernels.jit import brief, in_place, inner, kernel
 from app.forecasting.kernels.linear import add_scaled
+from app.forecasting.kernels.robust import median_of
 
 CLEAR = 4.5  # Deviations. A point that is further out proves no more than one that is this far.
 LATER_BAR = 0.72  # Once one effect of a family is certain, the others need this share of the bar.
@@ -20,38 +21,6 @@ Rules = tuple[Floats, Integers, Integers]
 
 
 @inner
-def _median(room: Floats, count: int) -> float:
-    """Of the first `count` numbers, which it reorders (Hoare's selection)."""
-    if not count:
-        return np.nan
-    low, high, middle = 0, count - 1, count // 2
-    while low < high:
-        pivot, i, j = room[middle], low, high
-        while i <= j:
-            while room[i] < pivot:
-                i += 1
-            while room[j] > pivot:
-                j -= 1
-            if i <= j:
-                room[i], room[j] = room[j], room[i]
-                i, j = i + 1, j - 1
-        low, high = i if j < middle else low, j if middle < i else high
-    below = room[middle] if count % 2 else room[0]
-    for i in range(0 if count % 2 else middle):
-        below = max(below, room[i])
-    return float(below + room[middle]) / 2
-
-
-@inner
-def median_of(values: Floats, first: int, end: int, step: int, room: Floats) -> float:
-    count = 0
-    for t in range(first, end, step):
-        room[count] = values[t]
-        count += not np.isnan(values[t])
-    return _median(room, count)
-
-
-@inner
 def _moving_median(values: Floats, half: int) -> Floats:
     """Taken at every few points of a wide window, and joined by lines."""
     n, stride = len(values), half // 4 + 1
@@ -62,8 +31,9 @@ def _moving_median(values: Floats, half: int) -> Floats:
     return bridge_gaps(medians)
 
 
-@inner
-def _moving_mean(values: Floats, half: int) -> Floats:
+@brief
+def moving_mean(values: Floats, half: int) -> Floats:
+    """Of the known values within `half` steps."""
     means, total, count = np.empty(len(values)), 0.0, 0
     for t in range(-half, len(values)):
         if t + half < len(values) and not np.isnan(values[t + half]):
@@ -73,12 +43,6 @@ def _moving_mean(values: Floats, half: int) -> Floats:
         if t >= 0:
             means[t] = total / count if count else np.nan
     return means
-
-
-@brief
-def moving_mean(values: Floats, half: int) -> Floats:
-    """Of the known values within `half` steps."""
-    return _moving_mean(values, half)
 
 
 @kernel
@@ -93,7 +57,7 @@ def robust_baseline(values: Floats, half: int, period: int) -> tuple[Floats, Flo
     slope = 0.0 if np.isnan(slope) else slope
     for t in range(n):
         rest[t] = values[t] - slope * t
-    level, season = _moving_mean(rest, half), np.zeros(n)
+    level, season = moving_mean(rest, half), np.zeros(n)
     # With few cycles, a spike or a shift in the first level would stay in the season.
     for _ in range(1 + (1 < period > n / 20)):
         for t in range(n):
@@ -119,7 +83,7 @@ def high_pass(rows: Floats, is_known: Flags, half: int, period: int) -> Floats:
         row, start = result[i], rows[i, is_known.argmax()]
         for t in range(n):
             masked[t] = rows[i, t] - start if is_known[t] else np.nan
-        level, sums, counts = _moving_mean(masked, half), np.zeros(period), np.zeros(period)
+        level, sums, counts = moving_mean(masked, half), np.zeros(period), np.zeros(period)
         for first in range(0, n, period):
             for phase in range(min(period, n - first)):
                 t = first + phase

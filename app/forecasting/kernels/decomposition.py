@@ -26,12 +26,3 @@ def seasonal_indices(values: Floats, season: int, multiplicative: bool) -> Float
     for i in range(season):
         indices[i] = (1 + indices[i]) / (1 + mean) if multiplicative else indices[i] - mean
     return indices
-
-
-@brief
-def known_length(values: Floats) -> int:
-    """The length without the gaps at the end."""
-    length = len(values)
-    while length and np.isnan(values[length - 1]):
-        length -= 1
-    return length

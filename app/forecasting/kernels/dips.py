@@ -3,12 +3,43 @@
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.baseline import median_of
-from app.forecasting.kernels.jit import brief
+from app.forecasting.kernels.baseline import robust_baseline
+from app.forecasting.kernels.jit import inner, kernel
+from app.forecasting.kernels.robust import MEAN_TO_DEVIATION, capped_sum, median_of
+
+NEARLY_NOTHING = 0.02  # Of the mean. Zeros count as this much on logs.
+LEAST_DROP, CERTAIN_DROP, LEAST_DEVIATIONS = np.log(1.6), np.log(15), 5.0
 
 
-@brief
-def find_dips(values: Floats, window: int, drop: float, noise: float) -> Floats:
+@kernel
+def find_dips(values: Floats, mean: float, half: int, period: int) -> tuple[Floats, Floats, Floats]:
+    """The `_dips` in the logs of the values over their `mean`, less the short season.
+
+    Also returns those adjusted logs, and the season.
+    """
+    n, sales, stops = len(values), 0, 0
+    logs, sizes = np.empty(n), np.empty(n)
+    for t in range(n):
+        sales += values[t] > 0
+        stops += t > 0 and values[t] == 0 and values[t - 1] != 0
+    # However noisy its sales, a series that is hardly ever zero is out of stock when it is.
+    if 25 * stops >= sales:
+        return np.empty((0, 3)), logs[:0], logs[:0]
+    for t in range(n):
+        logs[t] = np.log(NEARLY_NOTHING if values[t] < NEARLY_NOTHING * mean else values[t] / mean)
+    (level, season), count = robust_baseline(logs, half, period), 0
+    for t in range(n):
+        logs[t] -= season[t]
+        sizes[count] = abs(logs[t] - level[t])
+        count += values[t] > 0
+    cap = 4 * capped_sum(sizes[:count], np.inf) / count
+    noise = MEAN_TO_DEVIATION * capped_sum(sizes[:count], cap) / count
+    drop = min(max(LEAST_DROP, LEAST_DEVIATIONS * noise), CERTAIN_DROP)
+    return _dips(logs, max(period, 6), drop, noise), logs, season
+
+
+@inner
+def _dips(values: Floats, window: int, drop: float, noise: float) -> Floats:
     """A row for each dip: its first position, its end, and the level before it.
 
     A dip begins `drop` under the median of the `window` points before, and gets there within two

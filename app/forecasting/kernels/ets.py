@@ -6,17 +6,25 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.kernels import lanes
-from app.forecasting.kernels.decomposition import known_length, seasonal_indices
+from app.forecasting.kernels.criteria import criteria
+from app.forecasting.kernels.decomposition import seasonal_indices
 from app.forecasting.kernels.differencing import bridge_gaps, difference, integration_weights
-from app.forecasting.kernels.jit import in_place, inner, kernel
+from app.forecasting.kernels.jit import brief, in_place, inner, kernel
+from app.forecasting.kernels.known import count_known, first_known, known_length
 from app.forecasting.kernels.lanes import LaneArray, Lanes, add_log, lane, splat
 from app.forecasting.kernels.linear import copy_into, dot, root_mean_square
-from app.forecasting.kernels.optimiser import concentrated_log_likelihood, errors_of, minimise
+from app.forecasting.kernels.optimiser import (
+    concentrated_log_likelihood,
+    errors_of,
+    minimise,
+    squares_at,
+)
 from app.forecasting.kernels.smoothing import deviation_after, error_factor, split_error
 
 NONE, ADDITIVE, MULTIPLICATIVE = 0, 1, 2
 # A model's numbers: the smoothing weights, the damping, then the states before the first point.
 ALPHA, BETA, GAMMA, PHI, LEVEL, SLOPE, SEASONS = 0, 1, 2, 3, 4, 5, 6
+LEEWAY = 2.0  # A form's climb is given up only if it falls short by more log-likelihood than this.
 LONGEST_COUNTED_GAP = 10_000  # Variances take time that is quadratic in the steps ahead.
 
 
@@ -34,6 +42,12 @@ class Smoothing(NamedTuple):
     free: Integers
     numbers: LaneArray
     paths: Floats
+
+
+@brief
+def count_parameters(form: tuple[int, int, int, int], season: int) -> int:
+    _, trend, damped, seasonal = form
+    return 3 + 2 * (trend > 0) + damped + season * (seasonal > 0)
 
 
 @in_place
@@ -104,13 +118,11 @@ def _errors(problem: Smoothing, point: LaneArray, out: LaneArray) -> Lanes:
 
 
 @inner
-def _first_guess(values: Floats, components: Components, season: int) -> Floats:
-    """Seasonal states by decomposition, then a line through the first adjusted points."""
-    is_ratio = components.seasonal == MULTIPLICATIVE
-    indices = seasonal_indices(values, season, is_ratio) if components.seasonal else np.zeros(1)
-    numbers, bridged = np.zeros(SEASONS + len(indices)), bridge_gaps(values)
+def _first_guess(bridged: Floats, indices: Floats, components: Components) -> Floats:
+    """The seasonal states, and a line through the first adjusted points."""
+    is_ratio, numbers = components.seasonal == MULTIPLICATIVE, np.zeros(SEASONS + len(indices))
     copy_into(numbers[SEASONS:], indices)
-    count = min(len(values), max(10, len(indices)))
+    count = min(len(bridged), max(10, len(indices)))
     mean = tilt = 0.0
     for t in range(count):
         index = indices[t % len(indices)]
@@ -120,7 +132,8 @@ def _first_guess(values: Floats, components: Components, season: int) -> Floats:
     if not components.trend or (_is_multiplicative(components) and abs(tilt) * (count + 1) > mean):
         tilt = 0.0
     numbers[ALPHA], numbers[PHI] = 0.3, 0.95 if components.damped else 1.0
-    numbers[BETA], numbers[GAMMA] = 0.05 * (components.trend > 0), 0.02 * (components.seasonal > 0)
+    numbers[BETA] = 0.05 * numbers[ALPHA] * (components.trend > 0)
+    numbers[GAMMA] = 0.02 * (1 - numbers[ALPHA]) * (components.seasonal > 0)
     numbers[LEVEL] = mean - tilt * (count + 1) / 2
     numbers[SLOPE] = 1 + tilt / mean if components.trend == MULTIPLICATIVE else tilt
     return numbers
@@ -157,36 +170,36 @@ def _rescale(numbers: Floats, components: Components, scale: float, offset: floa
 def _climb(
     values: Floats,
     components: Components,
-    season: int,
+    start: Floats,
     fits_seasons: bool,
-    warm_start: Floats,
+    scale: float,
     tolerance: float,
     deadline: Floats,
-) -> tuple[Floats, float]:
-    bridged = bridge_gaps(values)
-    offset = 0.0 if _is_multiplicative(components) else bridged[0]
-    scale = root_mean_square(difference(bridged, integration_weights(1, 0, 0))) or abs(bridged[0])
-    scale, scaled, observations = scale or 1.0, values.copy(), 0
+    rival: float,
+) -> float:
+    """Move the numbers `start` to a peak of the log-likelihood, and return its height.
+
+    A climb that will plainly stay below `rival` ends early.
+    """
+    offset = 0.0 if _is_multiplicative(components) else values[first_known(values)]
+    scaled, count = np.empty(len(values)), count_known(values)
     for t in range(len(values)):
         scaled[t] = (values[t] - offset) / scale
-        observations += not np.isnan(values[t])
-    start = warm_start.copy() if len(warm_start) else _first_guess(scaled, components, season)
-    if len(warm_start):
-        _rescale(start, components, 1 / scale, -offset / scale)
-        start[BETA], start[GAMMA] = start[BETA] / start[ALPHA], start[GAMMA] / (1 - start[ALPHA])
+    _rescale(start, components, 1 / scale, -offset / scale)
+    start[BETA], start[GAMMA] = start[BETA] / start[ALPHA], start[GAMMA] / (1 - start[ALPHA])
     free, bounds = _free_numbers(components, (len(start) - SEASONS - 1) * fits_seasons)
     numbers, paths = lanes.zeros(len(start)), np.empty((2, len(values)))
     problem = Smoothing(scaled, components, start, free, numbers, paths)
     point = np.empty(len(free))
     for i in range(len(free)):
         point[i] = min(max(start[free[i]], bounds[0, i]), bounds[1, i])
-    squares = minimise(problem, point, bounds, len(values), tolerance, deadline)
+    to_beat = squares_at(rival + count * np.log(scale), count)
+    squares = minimise(problem, point, bounds, len(values), tolerance, deadline, to_beat)
     _unfold(problem, lanes.from_floats(point))
-    result = lanes.to_floats(numbers)
-    _rescale(result, components, scale, offset)
+    copy_into(start, lanes.to_floats(numbers))
+    _rescale(start, components, scale, offset)
     # An exact fit has no maximum. The floor lets the criterion prefer the simplest exact form.
-    height = concentrated_log_likelihood(max(squares, 1e-18), observations)
-    return result, height - observations * np.log(scale)
+    return float(concentrated_log_likelihood(max(squares, 1e-18), count) - count * np.log(scale))
 
 
 @kernel
@@ -198,19 +211,33 @@ def estimate(
     warm_start: Floats,
     tolerance: float,
     deadline: Floats,
-) -> tuple[Floats, Floats]:
-    """For each row of `Components`, the numbers that maximise the likelihood, and that maximum.
+) -> tuple[Floats, Floats, int]:
+    """For each row of `Components`, its best numbers and their likelihood; and the best by AICc.
 
     Unless `fits_seasons`, the first seasonal states are those of a classical decomposition.
     """
     numbers, heights = np.zeros((len(forms), SEASONS + season)), np.empty(len(forms))
+    bridged, count, best, least = bridge_gaps(values), count_known(values), 0, np.inf
+    scale = root_mean_square(difference(bridged, integration_weights(1, 0, 0))) or abs(bridged[0])
+    indices, kind = np.zeros(1), NONE
     for i in range(len(forms)):
-        components = Components(forms[i, 0], forms[i, 1], forms[i, 2], forms[i, 3])
-        found, heights[i] = _climb(
-            values, components, season, fits_seasons, warm_start, tolerance, deadline
+        form = forms[i, 0], forms[i, 1], forms[i, 2], forms[i, 3]
+        if form[3] != kind and not len(warm_start):
+            kind = form[3]
+            indices = seasonal_indices(values, season if kind else 1, kind == MULTIPLICATIVE)
+        components, penalty = (
+            Components(*form),
+            criteria(0.0, count_parameters(form, season), count)[1],
         )
-        copy_into(numbers[i], found)
-    return numbers, heights
+        start = warm_start.copy() if len(warm_start) else _first_guess(bridged, indices, components)
+        rival = (penalty - least) / 2 - LEEWAY if least < np.inf else -np.inf
+        heights[i] = _climb(
+            values, components, start, fits_seasons, scale or 1.0, tolerance, deadline, rival
+        )
+        copy_into(numbers[i], start)
+        if penalty - 2 * heights[i] < least:
+            best, least = i, penalty - 2 * heights[i]
+    return numbers, heights, best
 
 
 @kernel

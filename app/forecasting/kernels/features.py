@@ -7,15 +7,19 @@ size and level can share one model. None looks at a value from the origin on.
 import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.kernels.baseline import median_of
-from app.forecasting.kernels.jit import in_place, inner, kernel
+from app.forecasting.kernels.jit import brief, in_place, inner, kernel
+from app.forecasting.kernels.known import known_mean
+from app.forecasting.kernels.linear import root_mean_square
+from app.forecasting.kernels.network import Singles
+from app.forecasting.kernels.robust import median_of
 
 Lags = tuple[int, int, int, int, float]
 """The points of a level, a short and a long period, and a year: in whole periods, and exactly."""
 
 CYCLES = 8  # The season at an origin comes from so many.
 SPANS = (0.5, 1.0, 2.0, 4.0, 13.0, 52.0)  # Of the means, in level windows.
-HISTORY_FEATURES, PER_REGRESSOR = 37, 6
+HISTORY_FEATURES, PER_REGRESSOR, COMMON_FEATURES = 37, 6, 2
+LARGEST = 30.0
 
 
 @inner
@@ -77,11 +81,27 @@ def _same_phase(values: Floats, latest: int, period: int, out: Floats, room: Flo
     out[3], out[4] = (total / count, highest - lowest) if count else (np.nan, np.nan)
 
 
+@in_place
+def _level(adjusted: Floats, sums: Floats, origin: int, window: int, room: Floats) -> float:
+    level = median_of(adjusted, max(origin - window, 0), origin, 1, room)
+    level = (level + _mean(sums, origin - 2 * window, origin)) / 2
+    level = _mean(sums, origin - 13 * window, origin) if np.isnan(level) else level
+    return _mean(sums, 0, origin) if np.isnan(level) else level
+
+
+@in_place
+def _put(numbers: Floats, row: Singles) -> None:
+    for k in range(len(numbers)):
+        row[k] = (
+            LARGEST if numbers[k] > LARGEST else -LARGEST if numbers[k] < -LARGEST else numbers[k]
+        )
+
+
 @kernel
 def history_features(
-    values: Floats, regressors: Floats, origins: Integers, targets: Integers, lags: Lags
-) -> tuple[Floats, Floats, Floats]:
-    """A row for each origin and target, with its base and its unit.
+    values: Floats, origins: Integers, targets: Integers, lags: Lags, rows: Singles
+) -> tuple[Floats, Floats]:
+    """Begin a row for each origin and target, and return its base and its unit.
 
     The base is the latest level plus the target's season, and the unit a typical change.
     """
@@ -93,15 +113,16 @@ def history_features(
         changes[t] = abs(values[t] - _at(values, t - (short if t >= short else 1)))
     change_sums, zero_sums = _running(changes), _running(zeros)
     sums = _running(adjusted)
-    rows = np.full((len(origins), HISTORY_FEATURES + PER_REGRESSOR * len(regressors)), np.nan)
+    row, levels = np.empty(HISTORY_FEATURES), np.full(n + 1, np.nan)
     bases, units = np.empty(len(origins)), np.empty(len(origins))
     room = np.empty(max(4 * window, CYCLES) + 1)
     for i in range(len(origins)):
-        origin, target, row = origins[i], targets[i], rows[i]
-        level = median_of(adjusted, max(origin - window, 0), origin, 1, room)
-        level = (level + _mean(sums, origin - 2 * window, origin)) / 2
-        level = _mean(sums, origin - 13 * window, origin) if np.isnan(level) else level
-        level = _mean(sums, 0, origin) if np.isnan(level) else level
+        origin, target = origins[i], targets[i]
+        for k in range(len(row)):
+            row[k] = np.nan
+        if np.isnan(levels[origin]):  # Many rows share their origin.
+            levels[origin] = _level(adjusted, sums, origin, window, room)
+        level = levels[origin]
         base = level + season[_before(origin, target, long) + long]
         seen, usual = change_sums[origin, 1], _mean(change_sums, 0, origin)
         recent = _mean(change_sums, origin - 8 * window, origin)
@@ -143,8 +164,9 @@ def history_features(
                     row[28] = then - level
             row[29] = total / count if count else np.nan
         row[30] = usual
+        per_unit = 1 / units[i]
         for k in range(31):
-            row[k] /= units[i]
+            row[k] *= per_unit
         row[31], row[32] = (
             np.log1p(abs(base) / units[i]),
             np.log(min(sums[origin, 1], 8 * window) + 1),
@@ -152,19 +174,32 @@ def history_features(
         row[33] = _mean(zero_sums, origin - 2 * window, origin)
         row[34] = _mean(zero_sums, origin - 13 * window, origin)
         row[35], row[36] = np.log(target - origin + 1), 1 / (target - origin + 1)
-    for j in range(len(regressors)):
-        _add_regressor(
-            regressors[j], origins, targets, lags, rows, HISTORY_FEATURES + PER_REGRESSOR * j
-        )
-    return rows, bases, units
+        _put(row, rows[i])
+    return bases, units
 
 
-@inner
-def _add_regressor(
-    column: Floats, origins: Integers, targets: Integers, lags: Lags, rows: Floats, first: int
+@brief
+def standard_regressor(row: Floats, known: int, length: int) -> Floats:
+    """Through `length` steps, in deviations from the mean of the first `known`. A flag stays."""
+    column, mean, is_flag = row[: max(known, length)].copy(), known_mean(row[:known]), True
+    for t in range(known):
+        is_flag &= (row[t] == 0) | (row[t] == 1)
+    if not is_flag:
+        for t in range(len(column)):
+            column[t] -= mean
+        spread = root_mean_square(column[:known]) or np.inf
+        for t in range(len(column)):
+            column[t] /= spread
+    return column
+
+
+@kernel
+def regressor_features(
+    column: Floats, origins: Integers, targets: Integers, lags: Lags, rows: Singles, first: int
 ) -> None:
     """Its value, and what it was in the base, a cycle back and just before."""
     window, short, long, sums = lags[0], lags[1], lags[2], _running(column)
+    row = np.empty(PER_REGRESSOR)
     for i in range(len(origins)):
         origin, target = origins[i], targets[i]
         value, latest = column[target], _before(origin, target, long)
@@ -173,8 +208,26 @@ def _add_regressor(
             total, count = total + column[at], count + 1
         in_level = _mean(sums, origin - 2 * window, origin)
         in_season = total / count - _mean(sums, origin - CYCLES * long, origin) if count else 0.0
-        rows[i, first], rows[i, first + 1] = value, value - in_level - in_season
-        rows[i, first + 2] = value - _at(column, _before(origin, target, short))
-        rows[i, first + 3] = _mean(sums, target - max(short // 8, 1), target) - in_level
-        rows[i, first + 4] = _mean(sums, target - max(short, 2), target)
-        rows[i, first + 5] = in_level
+        row[0], row[1] = value, value - in_level - in_season
+        row[2] = value - _at(column, _before(origin, target, short))
+        row[3] = _mean(sums, target - max(short // 8, 1), target) - in_level
+        row[4], row[5] = _mean(sums, target - max(short, 2), target), in_level
+        _put(row, rows[i, first:])
+
+
+@brief
+def common_features(
+    common: Floats, offset: int, origins: Integers, targets: Integers, lags: Lags, gains: Floats
+) -> Singles:
+    """How all series moved between the same two times a year earlier, as it is and times `gains`.
+
+    The rows of `common` are that movement and its level, from position `offset` on.
+    """
+    window, year = lags[0], lags[3]
+    rows, row = np.empty((len(origins), COMMON_FEATURES), np.float32), np.empty(COMMON_FEATURES)
+    for i in range(len(origins)):
+        back = targets[i] - _before(origins[i], targets[i], year) + offset
+        row[0] = _at(common[0], targets[i] - back) - _at(common[1], origins[i] - back - window - 1)
+        row[1] = row[0] * gains[i]
+        _put(row, rows[i])
+    return rows

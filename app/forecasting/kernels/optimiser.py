@@ -188,6 +188,12 @@ def concentrated_log_likelihood(squares: float, count: int) -> float:
     return float(-0.5 * count * (np.log(2 * np.pi * squares / count) + 1))
 
 
+@in_place
+def squares_at(log_likelihood: float, count: int) -> float:
+    """The inverse of `concentrated_log_likelihood`."""
+    return float(count / (2 * np.pi) * np.exp(-2 * log_likelihood / count - 1))
+
+
 @inner
 def standard_errors(problem: Any, x: Floats, length: int, count: int, deadline: Floats) -> Floats:
     """From the log-likelihood's Hessian, or from JᵀJ if that is dear or not positive definite."""

@@ -5,12 +5,29 @@ from numpy.typing import NDArray
 
 from app.forecasting.arrays import Floats
 from app.forecasting.kernels.differencing import bridge_gaps, centred_average
-from app.forecasting.kernels.jit import brief, in_place, inner
-from app.forecasting.kernels.linear import copy_into, root_mean_square
+from app.forecasting.kernels.jit import brief, in_place, inner, kernel
+from app.forecasting.kernels.linear import add_scaled, copy_into, dot, root_mean_square
+
+FORGOTTEN = 1e-30  # Cycles of less weight are left out.
 
 
 @brief
-def detrend(values: Floats, level: Floats, season: int) -> Floats:
+def add_profile(total: Floats, shape: Floats, period: float) -> None:
+    """Repeat the `shape`, which covers one `period` at even distances."""
+    size = len(shape)
+    if size == period:
+        for first in range(0, len(total), size):
+            add_scaled(total[first : first + size], 1.0, shape)
+        return
+    for t in range(len(total)):
+        place = max(t - period * np.floor(t / period), 0.0) * (size / period)
+        before = min(int(place), size - 1)
+        after = before + 1 if before + 1 < size else 0
+        total[t] += shape[before] + (place - before) * (shape[after] - shape[before])
+
+
+@inner
+def _detrend(values: Floats, level: Floats, season: int) -> Floats:
     """Less the moving average of `level` over a season, continued to the ends along its slope."""
     n, half, level = len(values), season // 2, bridge_gaps(level)
     start, mean = level[0], 0.0
@@ -40,13 +57,18 @@ def _at_moment(values: Floats, moment: float) -> float:
     return float(before + share * (after - before))
 
 
-@brief
-def fold(values: Floats, period: float, size: int, memory: float) -> tuple[Floats, float, int]:
-    """The mean cycle at `size` places, then a row for what each cycle adds to its uncertainty.
+@kernel
+def fold(
+    series: Floats, level: Floats, period: float, memory: float, grain: int
+) -> tuple[Floats, float]:
+    """The mean cycle about the trend of `level`, then what each cycle adds to its uncertainty.
 
-    Also returns the rows' unit, and the place of the first column. A cycle's weight falls by e for
-    every `memory` cycles of its age.
+    These rows have a column for each `grain` steps. Their unit is returned too. A cycle's weight
+    falls by e for every `memory` cycles of its age.
     """
+    size, values = round(period / grain), _detrend(series, level, round(period))
+    if grain > 1:
+        values = bridge_gaps(centred_average(bridge_gaps(values), grain))
     n = len(values)
     count, unit = int(np.ceil(n / period)), root_mean_square(values) or 1.0
     rows, weights = np.zeros((count + 1, size)), np.empty(count + 1)
@@ -55,12 +77,13 @@ def fold(values: Floats, period: float, size: int, memory: float) -> tuple[Float
     spacing, latest = period / size, round((n - period) / period * size)
     later = 0.0  # The cycles' worth of values seen so far. Over a gap, nothing is forgotten.
     for age in range(1, count + 1):
-        weights[age] = np.exp(-later / memory)
+        weights[age], first = np.exp(-later / memory), latest - (age - 1) * size
+        if weights[age] < FORGOTTEN:
+            count = age - 1
+            break
         for i in range(size):
-            rows[age, i] = value = (
-                _at_moment(values, (latest - (age - 1) * size + i) * spacing) / unit
-            )
-            if weights[age] and not np.isnan(value):
+            rows[age, i] = value = _at_moment(values, (first + i) * spacing) / unit
+            if not np.isnan(value):
                 sums[i] += weights[age] * value
                 totals[i] += weights[age]
                 seen[i] += 1
@@ -69,16 +92,17 @@ def fold(values: Floats, period: float, size: int, memory: float) -> tuple[Float
     for i in range(size):
         sums[i] /= totals[i]
         repeated += seen[i] > 1
-    if totals.any():
-        copy_into(rows[0], bridge_gaps(sums))
+    means, start = bridge_gaps(sums) if later else np.zeros(size), latest % size
     # Places seen once show no spread, though they are twice as uncertain as those seen twice.
-    doubt = 2 * size / max(repeated, 1) - 1
-    for age in range(1, count + 1):
-        for i in range(size):
+    doubt, parts = 2 * size / max(repeated, 1) - 1, means.copy()
+    for age in range(count + 1):
+        for i in range(size if age else 0):
             share = weights[age] / totals[i]
-            part = share * np.sqrt(doubt / max(1 - share, 0.05)) * (rows[age, i] - rows[0, i])
-            rows[age, i] = 0.0 if np.isnan(part) else part
-    return rows, unit, latest
+            part = share * np.sqrt(doubt / max(1 - share, 0.05)) * (rows[age, i] - means[i])
+            parts[i] = 0.0 if np.isnan(part) else part
+        copy_into(rows[age, start:], parts[: size - start])  # In the order of the series' start.
+        copy_into(rows[age], parts[size - start :])
+    return rows[: count + 1], unit
 
 
 @inner
@@ -116,3 +140,27 @@ def shrink(spectra: NDArray[np.complex128]) -> NDArray[np.complex128]:
         trust = max((together + alone) / 2 if together > 0 else 0.0, clear)
         shrunk[k + 1] = trust * spectra[0, k + 1]
     return shrunk
+
+
+@brief
+def shrunk_by_sums(rows: Floats) -> Floats:
+    """`irfft(shrink(rfft(rows)))` by the transform's definition, which is quicker for few rows."""
+    size = rows.shape[1]
+    circle, shape = np.empty(size, np.complex128), np.zeros(size)
+    spectra = np.zeros((len(rows), size // 2 + 1), np.complex128)
+    for i in range(size):
+        circle[i] = complex(np.cos(2 * np.pi * i / size), -np.sin(2 * np.pi * i / size))
+    cosines, sines = np.empty((size // 2 + 1, size)), np.empty((size // 2 + 1, size))
+    for k in range(1, size // 2 + 1):
+        turn = 0
+        for i in range(size):
+            cosines[k, i], sines[k, i] = circle[turn].real, circle[turn].imag
+            turn += k - size * (turn + k >= size)
+        for row in range(len(rows)):
+            spectra[row, k] = complex(dot(rows[row], cosines[k]), dot(rows[row], sines[k]))
+    shrunk = shrink(spectra)
+    for k in range(1, len(shrunk)):
+        share = (1 + (2 * k < size)) / size
+        add_scaled(shape, share * shrunk[k].real, cosines[k])
+        add_scaled(shape, share * shrunk[k].imag, sines[k])
+    return shape

@@ -14,8 +14,9 @@ from app.forecasting.kernels.autoregression import autoregress
 from app.forecasting.kernels.linear import regress, root_mean_square
 from app.forecasting.models.arima.sarimax import Trend
 from app.forecasting.models.history import History, dropped_warnings
-from app.forecasting.models.model import Fit, LagPolynomials, Model, coefficient_table, with_sigma
-from app.forecasting.models.prediction import Likelihood, Prediction, normal_prediction
+from app.forecasting.models.linear import Filtered, LinearModel, with_sigma
+from app.forecasting.models.model import Fit, LagPolynomials, coefficient_table
+from app.forecasting.models.prediction import Likelihood
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.results import Candidate, ModelSummary, Notice
 from app.forecasting.statistics.least_squares import CHUNK_NUMBERS, triangulate
@@ -54,7 +55,7 @@ class Terms(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Autoregression(Model):
+class Autoregression(LinearModel):
     kind: str = "autoreg"
     trend: Trend
     season: int
@@ -70,22 +71,30 @@ class Autoregression(Model):
     def terms(self) -> Terms:
         return Terms(self.trend, self.season, self.regressors)
 
-    def predict(self, history: History, horizon: int) -> Prediction:
+    @property
+    def parameters(self) -> int:
+        return len(self.coefficients) - len(self.dropped) + 1
+
+    @property
+    def title(self) -> tuple[str, str]:
+        return "autoreg", _name(self.lags)
+
+    def filter(self, history: History, horizon: int) -> Filtered:
         of_terms, of_lags = np.split(self.coefficients, [len(self.terms.names)])
         effect = self.terms.effect(history, of_terms, len(history.values) + horizon)
         paths = autoregress(history.values, np.array(self.lags, np.int64), of_lags, effect)
-        parameters = len(self.coefficients) - len(self.dropped) + 1
-        return normal_prediction(history.values, *paths, self.sigma, parameters)
+        return *paths, self.sigma
 
-    def refit(self, history: History) -> Model:
+    def refit(self, history: History) -> "Autoregression":
         return _fit_lags(history, self.terms, self.lags, is_selected=self.is_selected)
 
     def describe(self) -> ModelSummary:
         names = self.terms.names + [f"ar.L{lag}" for lag in self.lags]
         table = coefficient_table(names, self.coefficients.tolist(), self.std_errors.tolist())
+        kind, name = self.title
         return {
-            "type": "autoreg",
-            "name": _name(self.lags),
+            "type": kind,
+            "name": name,
             "lags": self.lags,
             "trend": self.trend,
             "coefficients": [row for i, row in enumerate(table) if i not in self.dropped],

@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats
 from app.forecasting.budget import Budget
-from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.known import count_known, extremes, first_known, start_of_latest
 from app.forecasting.preprocessing.holidays import Holidays
 from app.forecasting.results import Notice, notice
 from app.forecasting.series.attributes import Attributes
@@ -44,17 +44,19 @@ class History(NamedTuple):
 
     @property
     def observations(self) -> int:
-        return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
+        return count_known(self.values)
+
+    @property
+    def lowest(self) -> float:
+        return extremes(self.values)[0]
 
     @property
     def first_known(self) -> int:
-        return int(np.isnan(self.values).argmin())
+        return first_known(self.values)
 
     def start_of_latest(self, count: int) -> int:
         """Where the last `count` values begin. Gaps do not count, as far as time allows."""
-        end = known_length(self.values)
-        earliest = max(end - STEPS_FOR_A_VALUE * count, 0)
-        return earliest + int(np.flatnonzero(~np.isnan(self.values[earliest:end]))[-count:][0])
+        return start_of_latest(self.values, count, STEPS_FOR_A_VALUE * count)
 
     def after(self, skipped: int) -> "History":
         """Without the first `skipped` points."""
@@ -77,9 +79,12 @@ class History(NamedTuple):
         weights = np.array([per_unit.get(name, 0.0) for name in self.names])
         return np.asarray(weights @ self.regressors[:, :length])
 
-    def of(self, values: Floats) -> "History":
+    def of(self, values: Floats, *, has_zero: bool = True) -> "History":
         """Other values on the same timeline, without regressors."""
-        return History(values, self.budget, self.seasons, self.timeline, has_zero=self.has_zero)
+        has_zero = has_zero and self.has_zero
+        return History(
+            values, self.budget, self.seasons, self.timeline, (), NO_REGRESSORS, has_zero
+        )
 
 
 def require_values(history: History, needed: int, name: str) -> None:

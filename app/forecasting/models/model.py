@@ -10,20 +10,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, ClassVar, NamedTuple, TypeVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import (
-    GetPydanticSchema,
-    TypeAdapter,
-)
+from pydantic import GetPydanticSchema, TypeAdapter
 from pydantic_core import core_schema
 
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.distributions import AtSlots
-from app.forecasting.models.history import (
-    History,
-)
+from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.preprocessing.anomalies import Finding, find_repairs
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
@@ -91,29 +86,17 @@ class Model(ABC):
         return []
 
 
-Fitted = TypeVar("Fitted", bound=Model)
-
-
-def with_sigma(model: Fitted, history: History) -> Fitted:
-    """A model whose `sigma` is NaN, with the one that suits its errors on `history`."""
-    sigma = model.predict(history, 0).likelihood.sigma
-    history.budget.check()
-    return dataclasses.replace(model, sigma=sigma)  # type: ignore[call-arg]
-
-
 @cache
 def _reader(kind: str) -> TypeAdapter[Model]:
     return TypeAdapter(Model._classes[kind])
 
 
-AnyModel = Annotated[
-    Model,
-    GetPydanticSchema(
-        lambda *_: core_schema.no_info_plain_validator_function(
-            lambda record: _reader(record["kind"]).validate_python(record)
-        )
-    ),
-]
+BY_KIND = GetPydanticSchema(
+    lambda *_: core_schema.no_info_plain_validator_function(
+        lambda record: _reader(record["kind"]).validate_python(record)
+    )
+)
+AnyModel = Annotated[Model, BY_KIND]
 """A model of whichever kind its stored record names."""
 
 

@@ -8,31 +8,41 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers, Number
 from app.forecasting.kernels.criteria import gaussian_fit
-from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.known import known_length
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Fit, Model, coefficient_table
-from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.models.linear import Filtered, LinearModel
+from app.forecasting.models.model import Fit, coefficient_table
 from app.forecasting.models.spec import Spec
 from app.forecasting.results import ModelSummary
 
 
 @dataclass(frozen=True, kw_only=True)
-class RandomWalk(Model):
+class RandomWalk(LinearModel):
     kind: str = "random_walk"
     lag: int
     drift: float | None  # For `lag` steps.
     sigma: Number
 
-    def predict(self, history: History, horizon: int) -> Prediction:
+    def filter(self, history: History, horizon: int) -> Filtered:
         values, n = history.values, len(history.values)
         expected, cycles = _walk(values, self.lag, self.drift or 0.0, horizon)
         # A position in the season that was never seen takes the last value seen.
         expected[n:][np.isnan(expected[n:])] = values[known_length(values) - 1]
         impulse = (np.arange(horizon) % self.lag == 0).astype(float)
-        parameters = 1 + (self.drift is not None)
-        return normal_prediction(values, expected, cycles, impulse, self.sigma, parameters)
+        return expected, cycles, impulse, self.sigma
 
-    def refit(self, history: History) -> Model:
+    @property
+    def parameters(self) -> int:
+        return 1 + (self.drift is not None)
+
+    @property
+    def title(self) -> tuple[str, str]:
+        has_drift = self.drift is not None
+        if self.lag == 1:
+            return ("drift", "Drift") if has_drift else ("naive", "Naive")
+        return "seasonal_naive", f"Seasonal naive[{self.lag}]" + " with drift" * has_drift
+
+    def refit(self, history: History) -> "RandomWalk":
         return fit_random_walk(history.values, self.lag, with_drift=self.drift is not None)
 
     def seasons(self, history: History) -> tuple[float, ...]:
@@ -40,11 +50,7 @@ class RandomWalk(Model):
 
     def describe(self) -> ModelSummary:
         table = [] if self.drift is None else coefficient_table(["drift"], [self.drift / self.lag])
-        if self.lag == 1:
-            name = "Drift" if table else "Naive"
-            return {"type": name.lower(), "name": name, "coefficients": table}
-        name = f"Seasonal naive[{self.lag}]" + " with drift" * bool(table)
-        return {"type": "seasonal_naive", "name": name, "coefficients": table}
+        return self.summary(table)
 
 
 def _last_seen(values: Floats, lag: int, length: int) -> Integers:

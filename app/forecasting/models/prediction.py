@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.distributions import Distribution, Normal, Shifted
-from app.forecasting.kernels.criteria import criteria, gaussian_fit
+from app.forecasting.distributions import Distribution, Shifted
+from app.forecasting.kernels.criteria import criteria
 from app.forecasting.results import Candidate
 
 
@@ -67,23 +67,3 @@ class Prediction(NamedTuple):
         fitted, deviations = np.full((2, skipped + len(self.fitted)), np.nan)
         fitted[skipped:], deviations[skipped:] = self.fitted, self.deviations
         return self._replace(fitted=fitted, deviations=deviations)
-
-
-def normal_prediction(
-    values: Floats,
-    expected: Floats,
-    variances: Floats,
-    impulse: Floats,
-    sigma: float,
-    parameters: int,
-) -> Prediction:
-    """From one-step predictions followed by forecasts, whose variances are in units of sigma².
-
-    A `sigma` that is NaN is estimated, provided that the parameters leave an error to go by.
-    """
-    n = len(values)
-    height, sigma, count = gaussian_fit(values, expected, variances, sigma)
-    sigma = sigma if count >= parameters else math.nan
-    deviations = sigma * np.sqrt(variances)
-    future, likelihood = Normal(expected[n:], deviations[n:]), (height, sigma, count, parameters)
-    return Prediction(expected[:n], deviations[:n], future, impulse, Likelihood(*likelihood))

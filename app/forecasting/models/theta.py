@@ -8,9 +8,10 @@ import numpy as np
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.kernels import theta
 from app.forecasting.kernels.decomposition import seasonal_indices
+from app.forecasting.kernels.known import extremes
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Fit, Model, coefficient_table, with_sigma
-from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.models.linear import Filtered, LinearModel, with_sigma
+from app.forecasting.models.model import Fit, coefficient_table
 from app.forecasting.models.spec import Spec
 from app.forecasting.preprocessing.seasonal_profiles import estimate_profile
 from app.forecasting.results import ModelSummary
@@ -19,7 +20,7 @@ _COLD_START = np.array([0.0, 0.5, 0.5])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Theta(Model):
+class Theta(LinearModel):
     kind: str = "theta"
     indices: Floats  # One for each position in the season.
     multiplicative: bool
@@ -28,20 +29,27 @@ class Theta(Model):
     numbers: Floats
     sigma: Number
 
-    def predict(self, history: History, horizon: int) -> Prediction:
+    @property
+    def parameters(self) -> int:
+        return 3 + len(self.indices)
+
+    @property
+    def title(self) -> tuple[str, str]:
+        return "theta", f"Theta[{len(self.indices)}]" if len(self.indices) > 1 else "Theta"
+
+    def filter(self, history: History, horizon: int) -> Filtered:
         paths = theta.predict(
             history.values, self.indices, self.multiplicative, self.offset, self.numbers, horizon
         )
-        return normal_prediction(history.values, *paths, self.sigma, 3 + len(self.indices))
+        return *paths, self.sigma
 
-    def refit(self, history: History) -> Model:
+    def refit(self, history: History) -> "Theta":
         return fit_theta(history, len(self.indices), self.memory, self.numbers)
 
     def describe(self) -> ModelSummary:
         _, alpha, weight = self.numbers.tolist()
-        season = f"[{len(self.indices)}]" if len(self.indices) > 1 else ""
-        table = coefficient_table(("alpha", "theta"), (alpha, 1 / max(1 - weight, 1e-10)))
-        return {"type": "theta", "name": f"Theta{season}", "coefficients": table}
+        values = alpha, 1 / max(1 - weight, 1e-10)
+        return self.summary(coefficient_table(("alpha", "theta"), values))
 
 
 def _indices(values: Floats, season: int, multiplicative: bool, memory: float | None) -> Floats:
@@ -57,9 +65,9 @@ def fit_theta(
     """With a `memory` in cycles, the indices are a shrunken profile of the latest seasons."""
     values, indices, multiplicative = history.values, np.zeros(1), False
     if season > 1:
-        if history.has_zero and np.fmin.reduce(values) > 0:
+        if history.has_zero and history.lowest > 0:
             indices = _indices(values, season, True, memory)
-            multiplicative = bool(indices.min() > 0.01)
+            multiplicative = extremes(indices)[0] > 0.01
         if not multiplicative:
             indices = _indices(values, season, False, memory)
     deadline = history.budget.deadline

@@ -75,7 +75,7 @@ def forecast_batch(
 
     `keep_models=False` saves time and memory."""
     jobs = [_FirstFit(item, keep_models) for item in series]
-    learned = learn(spec, series, budget)
+    learned = learn(spec, series, budget, threads)
     outcomes = forecast_jobs(
         spec,
         jobs,

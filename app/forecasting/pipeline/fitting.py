@@ -11,6 +11,7 @@ from pydantic import SkipValidation, TypeAdapter
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
 from app.forecasting.distributions import Normal, Restored, Rounded
+from app.forecasting.kernels.known import extremes, known_mean, smallest_change
 from app.forecasting.models.auto.specs import LocalSpec
 from app.forecasting.models.history import History
 from app.forecasting.models.intermittent import common_unit
@@ -95,9 +96,7 @@ class FittedModel:
     def outcomes(self, series: Series, prediction: Prediction) -> Restored:
         """The prediction's future, in the series' own units and within its bounds."""
         is_non_negative = (
-            self.floor is None
-            and self.type in LOCAL_TYPES
-            and bool(np.fmin.reduce(series.values) >= 0)
+            self.floor is None and self.type in LOCAL_TYPES and extremes(series.values)[0] >= 0
         )
         transform = self.preparation.transform
         return Restored(prediction.future, transform, self.floor, self.ceiling, is_non_negative)
@@ -124,7 +123,7 @@ _RECORD = TypeAdapter(FittedModel)
 def _doubting_exact_fits(history: History, prediction: Prediction) -> Prediction:
     """A few points can fit exactly by chance, so the fewer they are, the wider the future."""
     values, sigma = history.values, prediction.likelihood.sigma
-    lowest, highest = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    lowest, highest = extremes(values)
     size = highest - lowest or (abs(highest) if history.has_zero else 1.0)
     if not sigma <= 1e-8 * size or not np.nanmax(prediction.deviations, initial=0) <= 1e-8 * size:
         return prediction
@@ -135,12 +134,16 @@ def _doubting_exact_fits(history: History, prediction: Prediction) -> Prediction
 
 def _count_unit(history: History) -> float:
     """What a long series of small counts is counted in, or else zero."""
-    values = history.values[~np.isnan(history.values)][-1_000:]
-    if len(values) < FEWEST_COUNTS or values.min() < 0:
+    values = history.values[history.start_of_latest(1_000) :]
+    lowest = extremes(values)[0]
+    # The unit is at most the smallest change, which rules most series out at once.
+    if lowest < 0 or SMALL_COUNT * smallest_change(values) <= known_mean(values):
+        return 0.0
+    if len(values := values[~np.isnan(values)]) < FEWEST_COUNTS:
         return 0.0
     # Counts are often zero or change at most steps, unlike a price that has few values.
     is_noisy = 2 * np.count_nonzero(np.diff(values)) > len(values)
-    unit = common_unit(values) if is_noisy or values.min() == 0 else 0.0
+    unit = common_unit(values) if is_noisy or lowest == 0 else 0.0
     return unit if values.mean() < SMALL_COUNT * unit else 0.0
 
 

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.forecasting.budget import Budget
+from app.forecasting.kernels.known import count_known, known_mean
 from app.forecasting.models.auto.closures import find_closures
 from app.forecasting.models.auto.specs import LocalSpec
 from app.forecasting.models.history import History
@@ -49,6 +50,8 @@ class Learned:
         self, spec: Spec, fitted: FittedModel, series: Series, budget: Budget
     ) -> FittedModel:
         """`joined`, and with the pretrained network's forecast if the spec has that member."""
+        if not needs_learning(spec):
+            return fitted.sharing(None)
         is_unknown = _frequency(series, fitted.preparation) not in self.by_frequency
         if is_unknown and isinstance(spec, LocalSpec) and spec.asked_members == {"global"}:
             raise InvalidInput(
@@ -83,7 +86,7 @@ NOTHING_LEARNED = Learned()
 
 def _level(series: Series) -> float:
     latest = np.abs(series.values[-max(len(series.values) // 10, 12) :])
-    return float(latest[~np.isnan(latest)].sum() / max(np.count_nonzero(~np.isnan(latest)), 1))
+    return known_mean(latest) if count_known(latest) else 0.0
 
 
 def _frequency(series: Series, preparation: Preparation) -> str:
@@ -110,7 +113,7 @@ def sample_of(ids: Sequence[str], lengths: Sequence[int]) -> list[int]:
     return order[: max(int(totals.searchsorted(MOST_POINTS, "right")), 1)]
 
 
-def learn(spec: Spec, series: Sequence[Series], budget: Budget) -> Learned:
+def learn(spec: Spec, series: Sequence[Series], budget: Budget, threads: int = 1) -> Learned:
     """From the `sample_of` the series. One that is faulty is left out, and fails on its own."""
     if not needs_learning(spec):
         return NOTHING_LEARNED
@@ -133,7 +136,7 @@ def learn(spec: Spec, series: Sequence[Series], budget: Budget) -> Learned:
         with suppress(InvalidInput):
             preparation = prepare(spec, item)
             groups[_frequency(item, preparation)].append((item, preparation.history(item, budget)))
-    shared = {key: _learn_frequency(spec, group, budget) for key, group in groups.items()}
+    shared = {key: _learn_frequency(spec, group, budget, threads) for key, group in groups.items()}
     return Learned(
         by_frequency={key: found for key, found in shared.items() if found},
         points=sum(len(item.values) for item in sample),
@@ -142,7 +145,7 @@ def learn(spec: Spec, series: Sequence[Series], budget: Budget) -> Learned:
 
 
 def _learn_frequency(
-    spec: LocalSpec, group: Sequence[tuple[Series, History]], budget: Budget
+    spec: LocalSpec, group: Sequence[tuple[Series, History]], budget: Budget, threads: int
 ) -> Shared | None:
     usable = [(item, _open_steps(history)) for item, history in group]
     usable = [pair for pair in usable if pair[1].observations >= FEWEST_SERIES_POINTS]
@@ -150,7 +153,7 @@ def _learn_frequency(
     pool = twin = None
     held_out = _steps_held_out(histories) if histories else 1
     if "global" in spec.asked_members and histories and _is_enough(histories, held_out, spec):
-        pool, twin = fit_pool(histories, held_out, budget)
+        pool, twin = fit_pool(histories, held_out, budget, threads)
     if pool is None and "pretrained" not in spec.asked_members:
         return None
     return Shared(pool=pool, weights=weigh_members(spec, series, twin, held_out, budget))

@@ -20,7 +20,7 @@ from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.series.series import Series
 
 # These were set on the 24 panels.
-FEWEST_SERIES, MOST_SERIES, POINTS = 12, 48, 4_000  # Short series are cheap to judge by.
+FEWEST_SERIES, MOST_SERIES, POINTS = 6, 32, 4_000  # Short series are cheap to judge by.
 FORECASTS, MOST_ORIGINS = 24, 5
 USUAL_WEIGHTS: dict[Part, float] = {
     "local": 0.38,

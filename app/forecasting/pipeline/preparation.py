@@ -7,7 +7,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget
-from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.known import known_length
 from app.forecasting.models.history import NO_REGRESSORS, History
 from app.forecasting.models.spec import Fill, RegressionSpec, Spec
 from app.forecasting.models.theta import ThetaSpec
@@ -49,7 +49,7 @@ class Preparation:
             rows = self._regressor_rows(series, horizon, budget)
             values = np.where(np.isnan(rows[:, :n]).any(axis=0), np.nan, values)
             blocks.append(np.nan_to_num(rows))
-        if not n or np.isnan(np.fmax.reduce(values)):
+        if not known_length(values):
             raise InvalidInput(
                 "Expected at least one number in the series"
                 f"{' outside the times excluded' if self.excluded else ''}"

@@ -11,6 +11,7 @@ import numpy as np
 
 from app.errors import ForecastdError, InvalidInput
 from app.forecasting.budget import Budget
+from app.forecasting.kernels.anomalies import SETTLING_POINTS
 from app.forecasting.models.auto.zeros import has_ended, is_sparse, launch
 from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
@@ -18,7 +19,6 @@ from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.fitting import LOCAL_TYPES, FittedModel, fit
 from app.forecasting.pipeline.learning import NOTHING_LEARNED, Learned
 from app.forecasting.pipeline.report import ForecastOptions, report
-from app.forecasting.preprocessing.anomalies import SETTLING_POINTS
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.results import Action, Interval, Result, Surprise, failed, notice
 from app.forecasting.series.series import Series

@@ -3,14 +3,18 @@
 import numpy as np
 
 from app.forecasting.budget import Budget
-from app.forecasting.kernels.baseline import moving_mean
+from app.forecasting.kernels.anomalies import level_steps
 from app.forecasting.kernels.criteria import error_sums, mean_errors
+from app.forecasting.kernels.robust import median
 from app.forecasting.models import FAMILIES
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.features import Features, Scaled
+from app.forecasting.models.pooled.network import Training
+from app.forecasting.models.pooled.quantiles import LEVELS
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.pipeline.fitting import fit
 from app.forecasting.pipeline.report import ForecastOptions, report
+from app.forecasting.preprocessing.anomalies import find_repairs
 from app.forecasting.series.series import Series
 from app.forecasting.series.timeline import Timeline
 from app.settings import Limits
@@ -34,10 +38,17 @@ def warm_up() -> None:
     # Dates bring the calendar, and a zero the search for outages.
     days = np.where(np.arange(4 * POINTS) == POINTS, 0, np.resize(values, 4 * POINTS))
     fit(FAMILIES["auto"](type="auto"), Series("warm-up", days, Timeline("day", 1, 0)), budget)
-    moving_mean(values, 1)
     # Learning across series loads LightGBM, which can wait until a caller needs it.
-    history, ahead = History(values, budget), np.full(1, POINTS)
-    Features.of([history]).rows(history, Scaled.of(history), ahead, ahead)
+    months = Timeline("month", 1, 0, 1)
+    history = History(values, budget, (12.0,), months, ("x",), steps[np.newaxis])
+    ahead = np.full(1, POINTS)
+    rows = Features.of([history] * 3).rows(history, Scaled.of(history), ahead, ahead)
+    training = Training(rows.features, rows.bases, LEVELS, 1, 0.0)
+    training.train(ahead * 0, 1, budget).quantiles(rows.features)
+    # These are needed only by some series.
+    level_steps(values)
+    median(values)
+    find_repairs(np.where(steps[:-1] == POINTS // 2, 100, values), (), None)
     # Backtests and accuracy call these two on their own.
     groups = np.zeros(POINTS, np.int64)
     mean_errors(error_sums(values, values[np.newaxis], values, np.empty(0), groups, 1)[0])

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.forecasting.arrays import Floats, Integers
+from app.forecasting.arrays import Floats
 from app.forecasting.kernels.decomposition import seasonal_indices
-from app.forecasting.kernels.differencing import bridge_gaps, centred_average
-from app.forecasting.kernels.profiles import detrend, fold, shrink
+from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.known import count_known, is_seen_twice
+from app.forecasting.kernels.profiles import add_profile, fold, shrink, shrunk_by_sums
 
 FEWEST_CYCLES = 1.9  # Two years of days or weeks are a little short of two times 365.25 or 52.18.
+FEW_PRODUCTS = 60_000  # Up to here, calling NumPy's transform takes longer than doing without.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,27 +21,12 @@ class Profile:
     shape: Floats  # Over one period from the series' first point, at even distances.
 
     def over(self, length: int) -> Floats:
-        size = len(self.shape)
-        if size == self.period:
-            return self.shape[np.newaxis].repeat(length // size + 1, axis=0).ravel()[:length]
-        phases = np.arange(length) % self.period * (size / self.period)
-        return np.interp(phases, np.arange(size + 1), np.append(self.shape, self.shape[0]))
+        return total_profile((self,), length)
 
 
 def usable_seasons(seasons: tuple[float, ...], values: Floats) -> tuple[float, ...]:
     """Those that were seen often enough to tell them from the trend and the noise."""
-    known = np.flatnonzero(~np.isnan(values))
-    span = known[-1] - known[0] + 1 if len(known) else 0
-    spanned = (season for season in seasons if span >= FEWEST_CYCLES * season)
-    return tuple(s for s in spanned if span == len(known) or _is_seen_twice(known, s))
-
-
-def _is_seen_twice(known: Integers, season: float) -> bool:
-    """Whether most of the parts of the season that were seen at all were seen again."""
-    parts = min(round(season), 12)
-    seen = np.flatnonzero(np.bincount(((known + 0.5) * (parts / season)).astype(np.int64)))
-    cycles = np.bincount(seen % parts)
-    return bool(2 * np.count_nonzero(cycles > 1) > np.count_nonzero(cycles))
+    return tuple([s for s in seasons if is_seen_twice(values, float(s), FEWEST_CYCLES)])
 
 
 def estimate_profile(values: Floats, period: float, memory: float, grain: int = 1) -> Profile:
@@ -49,36 +36,37 @@ def estimate_profile(values: Floats, period: float, memory: float, grain: int = 
     steps are averaged away.
     """
     level = values
-    if np.isnan(values).any():  # A straight line through a season would bend the trend.
+    if count_known(values) < len(values):  # A straight line through a season would bend the trend.
         level = values - _fitted(values, values, period, np.inf, grain).over(len(values))
     return _fitted(values, level, period, memory, grain)
 
 
 def _fitted(values: Floats, level: Floats, period: float, memory: float, grain: int) -> Profile:
     """The profile of `values` about the trend of `level`."""
-    size, detrended = round(period / grain), detrend(values, level, round(period))
-    if grain > 1:
-        detrended = bridge_gaps(centred_average(bridge_gaps(detrended), grain))
-    rows, unit, first = fold(detrended, float(period), size, memory)
-    shape = np.fft.irfft(shrink(np.fft.rfft(rows)), size) * unit
-    return Profile(period=period, shape=shape[(np.arange(size) - first) % size])
+    rows, unit = fold(values, level, float(period), memory, grain)
+    if rows.size * (size := rows.shape[1]) <= FEW_PRODUCTS:
+        return Profile(period=period, shape=shrunk_by_sums(rows) * unit)
+    return Profile(period=period, shape=np.fft.irfft(shrink(np.fft.rfft(rows)), size) * unit)
 
 
 def estimate_profiles(
     values: Floats, periods: tuple[float, ...], memory: float = np.inf
 ) -> tuple[Profile, ...]:
     """Shortest first, each from what the shorter ones leave."""
-    profiles = []
+    profiles: list[Profile] = []
     for rank, period in enumerate(periods):
+        values = values - profiles[-1].over(len(values)) if profiles else values
         # Beside a day and a week, a year needs a number for each day and not for each minute.
         grain = round(periods[rank - 2]) if rank >= 2 and period > 50 * periods[rank - 2] else 1
         profiles.append(estimate_profile(values, period, memory, grain))
-        values = values - profiles[-1].over(len(values))
     return tuple(profiles)
 
 
 def total_profile(profiles: tuple[Profile, ...], length: int) -> Floats:
-    return sum((profile.over(length) for profile in profiles), np.zeros(length))
+    total = np.zeros(length)
+    for profile in profiles:
+        add_profile(total, profile.shape, float(profile.period))
+    return total
 
 
 def bridge_along_seasons(values: Floats, periods: Sequence[int]) -> Floats:

@@ -15,7 +15,7 @@ from app.forecasting.kernels.criteria import gaussian_fit
 from app.forecasting.kernels.linear import root_mean_square
 from app.forecasting.models.arima.auto_arima import AutoArimaSpec
 from app.forecasting.models.history import History
-from app.forecasting.models.model import AnyModel, Fit, LagPolynomials, Model, with_sigma
+from app.forecasting.models.model import AnyModel, Fit, LagPolynomials, Model
 from app.forecasting.models.prediction import Likelihood, Prediction
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.results import ModelSummary, Notice, notice
@@ -183,7 +183,8 @@ def _combine(history: History, linear: Model, lags: int, size: int, seed: int) -
     if gains.mean() <= 1.645 * gains.std() / np.sqrt(len(gains)):  # Diebold and Mariano (1995).
         return None
     network = _train(blank, inputs, targets, seed)
-    return with_sigma(Hybrid(linear=linear, network=network, seed=seed, sigma=np.nan), history)
+    hybrid = Hybrid(linear=linear, network=network, seed=seed, sigma=np.nan)
+    return replace(hybrid, sigma=hybrid.predict(history, 0).likelihood.sigma)
 
 
 class ArimaAnnSpec(RegressionSpec):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -27,13 +27,14 @@ from app.forecasting.models.arima.sarimax import (
 )
 from app.forecasting.models.arima.search_sample import bridged, latest
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Fit, Model, with_sigma
+from app.forecasting.models.linear import LinearModel, with_sigma
+from app.forecasting.models.model import Fit
 from app.forecasting.models.naive import fit_random_walk
 from app.forecasting.models.prediction import Likelihood
 from app.forecasting.models.side_process import run_aside
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.models.wrappers.local_clock import fit_on_local_clock
-from app.forecasting.models.wrappers.seasonally_adjusted import fit_adjusted
+from app.forecasting.models.wrappers.seasonally_adjusted import deseason
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.results import Candidate, notice
 
@@ -90,12 +91,12 @@ class AutoArimaSpec(RegressionSpec):
             return self.search(history, season)
         fits: list[Fit] = []
 
-        def search_rest(rest: History) -> Model:
+        def search_rest(rest: History) -> LinearModel:
             fits.append(self.search(rest, season))
-            return fits[-1].model
+            return cast(LinearModel, fits[-1].model)
 
         effects = search_rest(history).regressor_effects() if history.names else {}
-        model = fit_adjusted(history, longer, search_rest, effects=effects)
+        model = deseason(history, longer, effects=effects).fit(search_rest)
         lengths = " and ".join(f"{length:g}" for length in longer)
         message = f"Fourier terms carry the seasons of {lengths} steps, which ARIMA alone cannot."
         warnings = [*fits[-1].warnings, notice("fourier_seasons", message)]

@@ -14,8 +14,8 @@ from app.forecasting.kernels.differencing import integration_weights
 from app.forecasting.models.arima.libraries import LibraryFit, fit_with_statsmodels
 from app.forecasting.models.arima.search_sample import MOST_BRIDGED, bridged, latest
 from app.forecasting.models.history import History, dropped_warnings, require_values
-from app.forecasting.models.model import Fit, LagPolynomials, Model, coefficient_table
-from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.models.linear import Filtered, LinearModel
+from app.forecasting.models.model import Fit, LagPolynomials, coefficient_table
 from app.forecasting.models.side_process import run_aside
 from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.results import ModelSummary, Notice
@@ -83,7 +83,7 @@ class Form(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Arima(Model):
+class Arima(LinearModel):
     kind: str = "arima"
     order: tuple[int, int, int, int, int, int, int]
     trend: Trend
@@ -106,9 +106,12 @@ class Arima(Model):
         """For a climb that goes on from these estimates."""
         return np.concatenate(self.partials())
 
-    def filter(self, history: History, horizon: int) -> tuple[Floats, Floats, Floats]:
-        """One-step predictions followed by forecasts, their relative variances, and ψ weights."""
-        return arima_forecast.predict(
+    @property
+    def title(self) -> tuple[str, str]:
+        return "sarimax", self.form.name
+
+    def filter(self, history: History, horizon: int) -> Filtered:
+        paths = arima_forecast.predict(
             history.values,
             history.regressors,
             self.order,
@@ -117,13 +120,7 @@ class Arima(Model):
             horizon,
             history.budget.deadline,
         )
-
-    def predict(self, history: History, horizon: int) -> Prediction:
-        expected, variances, impulse = self.filter(history, horizon)
-        # Near a unit root, rounding can take a variance below what the future errors alone give.
-        least = np.append(np.zeros(len(history.values)), np.cumsum(impulse * impulse))
-        paths = expected, np.maximum(variances, least), impulse
-        return normal_prediction(history.values, *paths, self.sigma, self.parameters)
+        return *paths, self.sigma
 
     def refit(self, history: History) -> "Arima":
         # The unit circle often holds a small peak, which new data would never move a climb from.
@@ -136,12 +133,12 @@ class Arima(Model):
         )
 
     def describe(self) -> ModelSummary:
-        form = self.form
+        form, (kind, name) = self.form, self.title
         names = form.coefficient_names + list(self.regressors)
         table = coefficient_table(names, self.coefficients.tolist(), self.std_errors.tolist())
         return {
-            "type": "sarimax",
-            "name": form.name,
+            "type": kind,
+            "name": name,
             "order": self.order[:3],
             "seasonal_order": form.seasonal_order,
             "trend": self.trend,

@@ -104,7 +104,7 @@ class SarimaxGridSpec(RegressionSpec):
         except InvalidInput as error:
             return _Trial(np.inf, form, rejected=error.message)
         model = estimate(history, form, starts=2)
-        expected, variances, _ = model.filter(history, 0)
+        expected, variances, *_ = model.filter(history, 0)
         shared = history.values[start:], expected[start:], variances[start:]
         height, sigma, count = gaussian_fit(*shared, np.nan)
         likelihood = Likelihood(height, sigma, count, model.parameters)
@@ -119,7 +119,7 @@ class SarimaxGridSpec(RegressionSpec):
 def _candidate(history: History, trial: _Trial) -> Candidate:
     candidate = candidate_of(trial.form, trial.likelihood, trial.rejected)
     if model := trial.model:
-        expected, variances, _ = model.filter(history, 0)
+        expected, variances, *_ = model.filter(history, 0)
         (
             candidate["ljung_box_p_value"],
             candidate["jarque_bera_p_value"],

@@ -7,7 +7,7 @@ times dearer. The final estimates never come from a stand-in.
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.decomposition import known_length
+from app.forecasting.kernels.known import known_length
 from app.forecasting.models.history import History
 from app.forecasting.preprocessing.seasonal_profiles import bridge_along_seasons
 

@@ -38,11 +38,8 @@ class Auto(Model):
     skipped: int  # The first points, which `inner` does not see.
     inner: AnyModel
 
-    def _plain(self, history: History, horizon: int) -> tuple[History, Floats]:
-        """The series without closures and effects; and the effects, through the horizon."""
-        effect = self.regression.effect(history, len(history.values) + horizon)
-        values = self.regression.taken_from(self.closures.blanked(history), effect)
-        return history.of(values), effect
+    def _plain(self, history: History, horizon: int) -> tuple[History, Floats | None]:
+        return self.regression.taken_from(history, self.closures.blanked(history), horizon)
 
     def predict(self, history: History, horizon: int) -> Prediction:
         n, repairs = len(history.values), self.repairs
@@ -54,7 +51,7 @@ class Auto(Model):
             upper = repairs.at_own_levels(prediction.fitted + prediction.deviations)
             prediction = prediction._replace(fitted=fitted, deviations=upper - fitted)
         prediction = with_surprises(prediction, repairs, plain)
-        if not self.regression.is_empty:
+        if effect is not None:
             prediction = self.regression.put_back(prediction, effect)
         if self.closures.names or self.closures.phases:
             is_open = ~self.closures.mask(history, n + horizon)
@@ -133,15 +130,15 @@ def fit_local(history: History, earlier: Model | None = None) -> Auto:
             regression=Regression(dropped=dropped), repairs=Repairs(), skipped=skipped, inner=inner
         )
     closures = find_closures(history, skipped)
-    history = history._replace(values=closures.blanked(history))
+    if closures.labels:
+        history = history._replace(values=closures.blanked(history))
     has_sparse_demand, start = is_sparse(history.after(skipped)), launch(history)
     regression = fit_effects(history, start, with_season=has_sparse_demand)
-    plain = history.of(
-        regression.taken_from(history.values, regression.effect(history, len(history.values)))
-    )
+    plain, _ = regression.taken_from(history, history.values, 0)
     repairs = Repairs()
     if not has_sparse_demand:
-        launched = np.where(np.arange(len(plain.values)) < start, np.nan, plain.values)
+        launched = plain.values.copy()
+        launched[:start] = np.nan
         repairs = find_repairs(launched, plain.seasons, plain.timeline)
     repaired = plain.of(repairs.apply(plain.values)).after(skipped)
     inner = exact_pattern(repaired) or second_cycle(repaired)

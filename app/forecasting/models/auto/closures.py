@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.forecasting.arrays import Flags, Floats
+from app.forecasting.kernels.known import extremes
 from app.forecasting.models.history import History
 from app.forecasting.series.timeline import Timeline, weekday
 from app.forecasting.series.times import DAY
@@ -48,10 +49,11 @@ class Closures:
 
 def find_closures(history: History, skipped: int) -> Closures:
     """The first `skipped` points do not count."""
+    lowest, highest = extremes(history.values[skipped:])
+    if not history.has_zero or lowest != 0 or not highest:
+        return Closures()
     values = history.values.copy()
     values[:skipped] = np.nan
-    if not history.has_zero or np.fmin.reduce(values) != 0 or not np.fmax.reduce(values):
-        return Closures()
     # Flags go first, so that a Sunday which a flag opens is forecast as open.
     flags, holidays = [], history.holiday_names
     rows = dict(zip(history.names, history.regressors[:, : len(values)], strict=False))

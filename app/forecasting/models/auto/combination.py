@@ -1,20 +1,21 @@
 """A weighted mean of models, with intervals that allow for being wrong about the model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.linear import root_mean_square, weighted_mean
-from app.forecasting.kernels.robust import MEAN_TO_DEVIATION
+from app.forecasting.kernels.combination import MemberForecasts, error_sizes, pool_members
+from app.forecasting.kernels.known import changes_over
+from app.forecasting.kernels.linear import weighted_mean
 from app.forecasting.models.auto import intervals
-from app.forecasting.models.auto.member import Member, MemberForecast, Scale
+from app.forecasting.models.auto.member import Member, Scale, Views, forecast_members
 from app.forecasting.models.history import History
 from app.forecasting.models.model import Model
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.results import ModelSummary
 
+_ONE_DEVIATION = np.array([[0.0], [-1.0], [1.0]])
 _SCALE_NAMES = {"none": "", "log": " on logs", "sqrt": " on square roots"}
 
 # A few errors are weak evidence, so each ratio counts only by this power. Set on M3 and M4.
@@ -38,87 +39,65 @@ class Combination(Model):
     slope: float = 0.0  # The mean change in a step, which may not go on.
 
     @property
-    def early_weights(self) -> Floats:
-        return np.array([[member.weight] for member in self.members])
+    def weights(self) -> Floats:
+        """A row for each member, with its early and its late weight."""
+        return np.array([(member.weight, member.late_weight) for member in self.members])
 
-    def weights(self, horizon: int) -> Floats:
-        """A row for each member, with its weight at each step."""
-        early = self.early_weights
-        late = np.array([[member.late_weight] for member in self.members])
-        beyond = np.arange(1, horizon + 1) - self.early_steps
-        lateness = (beyond / max(self.late_steps - self.early_steps, 1)).clip(0, 1)
-        return np.asarray(early + (late - early) * lateness)
-
-    def pool(self, forecasts: Sequence[MemberForecast]) -> tuple[Floats, Floats]:
+    def pool(self, forecasts: MemberForecasts, weights: Floats) -> tuple[Floats, Floats]:
         """The centre, and its deviation."""
-        centres = np.array([forecast.centre for forecast in forecasts])
-        weights = self.weights(centres.shape[1])
-        centre = weighted_mean(centres, weights)
-        noise = weighted_mean(intervals.checked_variances(forecasts, self.points), weights)
-        disagreement = weighted_mean((centres - centre) ** 2, weights)
-        variances = intervals.with_doubt(noise + disagreement, self.slope, self.points)
         spread = (
             self.backtest_ratio ** TRUST_IN_BACKTEST[self.backtest_ratio > 1]
             * self.recent_ratio**TRUST_IN_RECENT
         )
-        return centre + self.offset, spread * np.sqrt(variances)
+        stages = self.early_steps, self.late_steps
+        centre, deviation = pool_members(
+            forecasts, weights, stages, self.points, self.slope, spread
+        )
+        return centre + self.offset, deviation
 
     def predict(self, history: History, horizon: int) -> Prediction:
-        forecasts = [member.forecast(history, self.scale, horizon) for member in self.members]
-        (centre, deviation), weights = self.pool(forecasts), self.early_weights
-        transform, invert = self.scale.transform, self.scale.transform.invert
-        fitted = weighted_mean(np.array([one.fitted for one in forecasts]), weights) + self.offset
-        one_step = invert(fitted)
-        deviation = intervals.within_reason(
-            history.values, centre, deviation, self.points, transform
+        scale, weights, transform = self.scale, self.weights, self.scale.transform
+        forecasts = forecast_members(self.members, scale.views(history), scale, horizon)
+        (centre, deviation), early = self.pool(forecasts, weights), weights[:, :1].copy()
+        shifts = self.offset + self.sigma * _ONE_DEVIATION
+        band = transform.invert(weighted_mean(forecasts.fitted, early) + shifts)
+        future, deviation = intervals.distribution(
+            history.values, band[0], centre, deviation, self.shape, self.points, transform
         )
-        mean = intervals.mean_forecast(history.values, one_step, invert(centre), transform)
         return Prediction(
-            one_step,
-            (invert(fitted + self.sigma) - invert(fitted - self.sigma)) / 2,
-            intervals.distribution(centre, deviation, mean, self.shape, self.points, transform),
-            weighted_mean(np.array([one.impulse for one in forecasts]), weights),
-            sum_variances=lambda: intervals.sum_variances(
-                forecasts, weights, deviation, self.points
-            ),
+            band[0],
+            (band[2] - band[1]) / 2,
+            future,
+            weighted_mean(forecasts.impulses, early),
+            sum_variances=lambda: intervals.sum_variances(forecasts, early, deviation, self.points),
         )
 
-    def calibrated(
-        self, history: History, forecasts: Sequence[MemberForecast] = ()
-    ) -> "Combination":
-        """With the size and the shape of its one-step errors on `history`."""
-        forecasts = forecasts or [one.forecast(history, self.scale, 0) for one in self.members]
-        errors = weighted_mean(np.array([one.errors for one in forecasts]), self.early_weights)
-        errors = errors[~np.isnan(errors)]
-        recent = np.abs(errors[-max(RECENT_POINTS, 4 * self.late_steps) :])
-        sigma = root_mean_square(errors)
-        ratio = float(MEAN_TO_DEVIATION * recent.mean() / sigma) if recent.any() else 1.0
+    def calibrated(self, views: Views, forecasts: MemberForecasts | None = None) -> "Combination":
+        """With the size and the shape of its one-step errors on the history."""
+        forecasts = forecasts or forecast_members(self.members, views, self.scale, 0)
+        errors = weighted_mean(forecasts.errors, self.weights[:, :1].copy())
+        sigma, ratio = error_sizes(errors, max(RECENT_POINTS, 4 * self.late_steps))
         offset, shape = intervals.error_shape(errors, self.points, self.scale.transform)
-        past, lag = self.scale.apply(history.values), history.season
-        changes = past[lag:] - past[:-lag]
-        changes = changes[~np.isnan(changes)]
-        slope = float(changes.sum()) / max(len(changes) * lag, 1)
+        scaled = views[1]
+        slope = changes_over(scaled.values, scaled.season)[1] / scaled.season
         return replace(
             self, sigma=sigma, recent_ratio=ratio, shape=shape, offset=offset, slope=slope
         )
 
     def refit(self, history: History) -> Model:
-        members = tuple(member.refit(history, self.scale) for member in self.members)
-        return replace(self, members=members, points=history.observations).calibrated(history)
+        views = self.scale.views(history)
+        members = tuple(member.refit(views) for member in self.members)
+        return replace(self, members=members, points=history.observations).calibrated(views)
 
     def describe(self) -> ModelSummary:
-        summaries = [member.model.describe() for member in self.members]
         suffix = _SCALE_NAMES[self.scale.transform.name]
         return {
             "type": "auto",
-            "name": f"Combination of {len(summaries)} models",
+            "name": f"Combination of {len(self.members)} models",
             "coefficients": [],
             "members": [
-                {
-                    "type": summary["type"],
-                    "name": summary["name"] + suffix * member.is_scaled,
-                    "weight": member.weight,
-                }
-                for member, summary in zip(self.members, summaries, strict=True)
+                {"type": kind, "name": name + suffix * member.is_scaled, "weight": member.weight}
+                for member in self.members
+                for kind, name in [member.model.title]
             ],
         }

@@ -12,6 +12,7 @@ import numpy as np
 
 from app.forecasting.arrays import Floats, zero_gaps
 from app.forecasting.kernels.baseline import moving_mean, robust_baseline
+from app.forecasting.kernels.known import extremes, known_mean
 from app.forecasting.models.auto.calendar_effects import find_calendar_effects, tail_deviation
 from app.forecasting.models.auto.columns import Columns, EffectScale, given_names
 from app.forecasting.models.auto.regression import (
@@ -47,21 +48,21 @@ class _Found(NamedTuple):
 
 def fit_effects(history: History, launch: int, *, with_season: bool) -> Regression:
     """`with_season` is for sparse demand, whose model has no season of its own."""
+    if not (history.names or with_season or has_calendar(history.timeline)):
+        return Regression()
     period = baseline_window(history.seasons, history.values, history.timeline)[1]
     steps_a_day = 1 / history.timeline.step_days if history.timeline else 1
     count = min(max(round(LATEST_DAYS * steps_a_day), LATEST_STEPS), MOST_STEPS)
     # Whole periods are left out, so that the phases stay as they are.
     history = history.after(max(history.start_of_latest(count), launch) // period * period)
-    if np.fmin.reduce(history.values) == 0 and not with_season:  # A stock-out would hide effects.
+    if history.lowest == 0 and not with_season:  # A stock-out would hide effects.
         found = find_outages(history.values, history.seasons, history.timeline)
         stops = tuple(one for one in found if one.share < STOPPED and one.end - one.first > 3)
         history = history._replace(values=Repairs(outages=stops).apply(history.values))
     values, given = history.values, given_names(history)
     if history.observations < FEWEST_POINTS:
         return Regression(dropped=dict.fromkeys(given, _TOO_SHORT))
-    if not (given or with_season or has_calendar(history.timeline)):
-        return Regression()
-    if not history.has_zero or np.fmin.reduce(values) < 0 or not np.fmax.reduce(values):
+    if not history.has_zero or history.lowest < 0 or not extremes(values)[1]:
         return _fit(history, "add").regression
     if with_season or has_scattered_zeros(values):
         return _fit(history, "relative", with_season).regression
@@ -77,7 +78,7 @@ def _fit(history: History, link: EffectScale, with_season: bool = False) -> _Fou
     """Columns, baseline and calendar are estimated in turn, each on what the others leave."""
     values, n, is_known = history.values, len(history.values), ~np.isnan(history.values)
     half, period = baseline_window(history.seasons, values, history.timeline)
-    mean, to_units = float(np.nanmean(values)), np.ones(n)
+    mean, to_units = known_mean(values), np.ones(n)
     target = values
     if link == "log":
         # Among small counts a zero is half a unit, and no plunge.
@@ -148,9 +149,9 @@ def _fit(history: History, link: EffectScale, with_season: bool = False) -> _Fou
     if link != "add" and not regression.is_empty:
         highest = np.log(regression.effect(history, n)[is_known].max())
         regression = replace(regression, largest=float(highest) + 0.5)
-    error = float(np.nanmean(np.abs(residuals)))
+    error = known_mean(np.abs(residuals))
     return _Found(
-        regression, error * (float(np.exp(np.nanmean(target))) * mean if link == "log" else 1)
+        regression, error * (float(np.exp(known_mean(target))) * mean if link == "log" else 1)
     )
 
 

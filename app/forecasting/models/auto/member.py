@@ -1,18 +1,16 @@
-"""One model in a combination, and its forecast on the combination's scale."""
+"""The models in a combination, and their forecasts on the combination's scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from app.forecasting.arrays import Floats
-from app.forecasting.kernels.autoregression import autocorrelations, one_step_errors
+from app.forecasting.kernels.combination import MemberForecasts, enter, with_bounds
+from app.forecasting.kernels.known import extremes
 from app.forecasting.models.history import History
-from app.forecasting.models.model import AnyModel
+from app.forecasting.models.linear import AnyLinearModel
 from app.forecasting.preprocessing.transforms import Transform
-
-LATEST_ERRORS = 4_000
-_ONE_DEVIATION = np.array([[-1.0], [1.0]])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,48 +25,47 @@ class Scale:
         return self.transform.apply_unchecked(bounded)
 
     def takes(self, values: Floats) -> bool:
-        return self.lowest is None or bool(np.fmin.reduce(values) >= self.lowest)
+        return self.lowest is None or extremes(values)[0] >= self.lowest
 
-    def history(self, history: History) -> History:
-        has_zero = history.has_zero and self.transform.keeps_zero
-        return history._replace(values=self.apply(history.values), has_zero=has_zero)
+    def views(self, history: History) -> "Views":
+        return history, history.of(self.apply(history.values), has_zero=self.transform.keeps_zero)
 
 
-class MemberForecast(NamedTuple):
-    """One member's prediction, on the combination's scale."""
-
-    fitted: Floats
-    errors: Floats
-    centre: Floats
-    variance: Floats
-    impulse: Floats
-    correlations: Floats  # Of its past one-step errors, from lag 0 through the horizon.
+Views = tuple[History, History]
+"""A history on its own scale and on the combination's, so that `is_scaled` picks one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Member:
-    model: AnyModel
+    model: AnyLinearModel
     is_scaled: bool = True  # Whether it models the combination's scale or the series' own.
     weight: float = 1.0
     late_weight: float = 1.0
 
-    def _view(self, history: History, scale: Scale) -> History:
-        return scale.history(history) if self.is_scaled else history
+    def refit(self, views: Views) -> "Member":
+        return replace(self, model=self.model.refit(views[self.is_scaled]))
 
-    def refit(self, history: History, scale: Scale) -> "Member":
-        return replace(self, model=self.model.refit(self._view(history, scale)))
 
-    def forecast(
-        self, history: History, scale: Scale, horizon: int, correlations: Floats | None = None
-    ) -> MemberForecast:
-        """`correlations` spares working out those of its errors again."""
-        prediction = self.model.predict(self._view(history, scale), horizon)
-        fitted, centre = prediction.fitted, prediction.future.median()
-        low, high = prediction.future.at(_ONE_DEVIATION)
-        if not self.is_scaled:
-            fitted, low, centre, high = map(scale.apply, (fitted, low, centre, high))
-        errors = one_step_errors(scale.apply(history.values), fitted)
-        variance = ((high - low) / 2) ** 2
-        if correlations is None:
-            correlations = autocorrelations(errors[-max(LATEST_ERRORS, 4 * horizon) :], horizon)
-        return MemberForecast(fitted, errors, centre, variance, prediction.impulse, correlations)
+def forecast_members(
+    members: Sequence[Member],
+    views: Views,
+    scale: Scale,
+    horizon: int,
+    correlations: Floats | None = None,
+) -> MemberForecasts:
+    """Given the `correlations` of their errors, the members' past is left out, which saves time."""
+    count, actual = len(members), views[1].values
+    skipped = 0 if correlations is None else len(actual)
+    past, ahead = np.empty((2, count, len(actual) - skipped)), np.zeros((4, count, horizon))
+    forecasts = MemberForecasts(past[0], past[1], ahead[0], ahead[1], ahead[2], ahead[3])
+    for row, member in enumerate(members):
+        expected, variances, impulse, sigma = member.model.filter(views[member.is_scaled], horizon)
+        band = with_bounds(expected[skipped:], variances, sigma, horizon)
+        enter(
+            forecasts,
+            row,
+            actual[skipped:],
+            band if member.is_scaled else scale.apply(band),
+            impulse,
+        )
+    return forecasts if correlations is None else forecasts._replace(correlations=correlations)

@@ -3,21 +3,27 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from app.forecasting.arrays import Floats
+from app.forecasting.kernels.combination import weights_without_holdout
+from app.forecasting.kernels.known import extremes
 from app.forecasting.models.arima.auto_arima import AutoArimaSpec
 from app.forecasting.models.auto.combination import Combination
-from app.forecasting.models.auto.holdout import hold_out, holdout_origins, weights_without_holdout
-from app.forecasting.models.auto.member import Member, Scale
+from app.forecasting.models.auto.holdout import heads, hold_out, holdout_origins
+from app.forecasting.models.auto.member import Member, Scale, Views, forecast_members
 from app.forecasting.models.auto.ridge import fit_ridge
 from app.forecasting.models.ets import EtsSpec
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Model
+from app.forecasting.models.linear import LinearModel
 from app.forecasting.models.theta import fit_theta
-from app.forecasting.models.wrappers.seasonally_adjusted import SeasonallyAdjusted, fit_adjusted
+from app.forecasting.models.wrappers.seasonally_adjusted import (
+    Deseasoned,
+    SeasonallyAdjusted,
+    deseason,
+)
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.preprocessing.transforms import LOG, NONE, SQRT
 
@@ -26,8 +32,8 @@ PROFILE_MEMORY = 3.0  # Cycles, for the members that follow a changing season.
 STRAIGHT = 0.8  # The share of the variance that a line must explain.
 LONGEST_HOLDOUT = 3_000  # Steps. Its variances take time that is quadratic in them.
 
-_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1)
-_SMALL_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=3, max_q=3, max_P=1, max_Q=1)
+# Higher orders take three times as long, and add nothing to a combination on M3 and M1.
+_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=2, max_q=2, max_P=1, max_Q=1)
 _ETS = EtsSpec(type="ets")
 _HOLT = EtsSpec(type="ets", error="add", trend="add", seasonal="none", damped=False)
 
@@ -35,23 +41,34 @@ _HOLT = EtsSpec(type="ets", error="add", trend="add", seasonal="none", damped=Fa
 class Recipe(NamedTuple):
     """How to fit one member."""
 
-    fit: Callable[[History], Model]
+    fit: Callable[[History], LinearModel]
     is_scaled: bool = True
     profiles: tuple[float, ...] = ()  # The seasons that are taken out first,
     memory: float | None = None  # and over how many of their cycles.
     is_flexible: bool = False  # With so many coefficients that it fits its own points too well.
 
-    def member(
-        self, history: History, scale: Scale, fit: Callable[[History], Model] | None = None
-    ) -> Member:
-        view = scale.history(history) if self.is_scaled else history
-        model = fit_adjusted(view, self.profiles, fit or self.fit, self.memory)
-        return Member(model=model, is_scaled=self.is_scaled)
-
-    def from_past(self, member: Member, past: History, scale: Scale) -> Member:
-        """`member` with its profiles from the `past` alone, and its coefficients too if many."""
+    def from_past(self, member: Member) -> "Recipe":
+        """For `member` with its profiles from an earlier history, and its coefficients if many."""
         inner = member.model.inner if isinstance(member.model, SeasonallyAdjusted) else member.model
-        return self.member(past, scale, None if self.is_flexible else lambda _: inner)
+        return self if self.is_flexible else self._replace(fit=lambda _: inner)
+
+
+def _members(recipes: Sequence[Recipe], views: Views) -> list[Member]:
+    """Those that take out the same profiles share the work."""
+    members, deseasoned = [], dict[object, Deseasoned]()
+    for fit, is_scaled, profiles, memory, _ in recipes:
+        if (key := (is_scaled, profiles, memory)) not in deseasoned:
+            deseasoned[key] = deseason(views[is_scaled], profiles, memory)
+        members.append(Member(model=deseasoned[key].fit(fit), is_scaled=is_scaled))
+    return members
+
+
+def _arima(season: int, history: History) -> LinearModel:
+    return cast(LinearModel, _ARIMA.search(history, season, is_exact=False).model)
+
+
+def _ets(spec: EtsSpec, history: History) -> LinearModel:
+    return cast(LinearModel, spec.fit(history).model)
 
 
 def short_season(history: History) -> int:
@@ -62,8 +79,8 @@ def short_season(history: History) -> int:
 
 def _for_a_short_season(history: History, seasons: tuple[float, ...]) -> list[Recipe]:
     return [
-        Recipe(lambda view: _ARIMA.search(view, history.season, is_exact=False).model),
-        Recipe(lambda view: _ETS.fit(view).model, is_scaled=False),
+        Recipe(partial(_arima, history.season)),
+        Recipe(partial(_ets, _ETS), is_scaled=False),
         Recipe(
             lambda view: fit_theta(view, history.season if seasons else 1, PROFILE_MEMORY), False
         ),
@@ -74,12 +91,10 @@ def _for_a_short_season(history: History, seasons: tuple[float, ...]) -> list[Re
 def _for_long_seasons(history: History) -> list[Recipe]:
     seasons, short = history.seasons, short_season(history)
     recipes = [
-        Recipe(
-            lambda view: _SMALL_ARIMA.search(view, short, is_exact=False).model, profiles=seasons
-        ),
+        Recipe(partial(_arima, short), profiles=seasons),
         Recipe(partial(fit_ridge, difference=0), profiles=seasons, is_flexible=True),
         Recipe(partial(fit_theta, season=1), profiles=seasons, memory=PROFILE_MEMORY),
-        Recipe(lambda view: _HOLT.fit(view._replace(seasons=())).model, False, seasons[:1]),
+        Recipe(lambda view: _ets(_HOLT, view._replace(seasons=())), False, seasons[:1]),
     ]
     if np.isnan(history.values[-round(seasons[-1]) :]).mean() >= 0.5:
         return recipes  # The others copy the last season.
@@ -100,7 +115,7 @@ def _straightness(values: Floats) -> float:
 
 def _scale(history: History, *, prefers_logs: bool) -> Scale:
     values = history.values
-    lowest, highest = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    lowest, highest = extremes(values)
     if not history.has_zero or lowest < 0 or lowest > (1 - 1e-4) * highest:
         return Scale(transform=NONE)
     if prefers_logs and STRAIGHT < _straightness(values) > _straightness(np.sqrt(values)):
@@ -112,7 +127,10 @@ def _scale(history: History, *, prefers_logs: bool) -> Scale:
 
 def _weighted(members: Sequence[Member], early: Floats, late: Floats) -> tuple[Member, ...]:
     rows = zip(members, early.tolist(), late.tolist(), strict=True)
-    return tuple(replace(member, weight=near, late_weight=far) for member, near, far in rows)
+    return tuple(
+        Member(model=one.model, is_scaled=one.is_scaled, weight=near, late_weight=far)
+        for one, near, far in rows
+    )
 
 
 def combine(history: History) -> Combination:
@@ -121,11 +139,12 @@ def combine(history: History) -> Combination:
         return _combine_by_holdout(history._replace(seasons=seasons))
     history = history._replace(seasons=history.seasons[: short_season(history) > 1])
     scale = _scale(history, prefers_logs=False)
-    members = [recipe.member(history, scale) for recipe in _for_a_short_season(history, seasons)]
-    forecasts = [member.forecast(history, scale, max(history.season, 4)) for member in members]
-    weights = weights_without_holdout(forecasts)
+    views = scale.views(history)
+    members = _members(_for_a_short_season(history, seasons), views)
+    forecasts = forecast_members(members, views, scale, max(history.season, 4))
+    weights = weights_without_holdout(forecasts.errors, forecasts.impulses)
     combination = Combination(scale=scale, members=_weighted(members, weights, weights), points=n)
-    return combination.calibrated(history, forecasts)
+    return combination.calibrated(views, forecasts)
 
 
 def _combine_by_holdout(history: History) -> Combination:
@@ -134,12 +153,10 @@ def _combine_by_holdout(history: History) -> Combination:
     early = 2 * history.season if len(seasons) > 1 else history.season // 4
     steps = max(min(max(early, round(seasons[-1] / 4)), n // 8, LONGEST_HOLDOUT), 1)
     early, origins = max(min(early, steps), 1), holdout_origins(history, steps)
-    recipes, past = _for_long_seasons(history), history.head(origins[-1])
-    members = [recipe.member(history, scale) for recipe in recipes]
-    judged = [
-        recipe.from_past(one, past, scale) for recipe, one in zip(recipes, members, strict=True)
-    ]
-    holdout = hold_out(judged, history, scale, origins, steps)
+    recipes, views = _for_long_seasons(history), scale.views(history)
+    members = _members(recipes, views)
+    judged = _members(list(map(Recipe.from_past, recipes, members)), heads(views, origins[-1]))
+    holdout = hold_out(judged, views, scale, origins, steps)
     combination = Combination(
         scale=scale,
         members=_weighted(members, holdout.weights(early), holdout.weights(steps)),
@@ -147,4 +164,4 @@ def _combine_by_holdout(history: History) -> Combination:
         late_steps=steps,
         points=n,
     )
-    return replace(combination, backtest_ratio=holdout.error_ratio(combination)).calibrated(history)
+    return replace(combination, backtest_ratio=holdout.error_ratio(combination)).calibrated(views)

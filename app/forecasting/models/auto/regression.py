@@ -75,20 +75,25 @@ class Regression:
         total = np.full(length, self.intercept)
         for term in self.terms:
             total += term.coefficient * term.column(history, length)
-        total += calendar_sum(self.calendar, history, length)
+        if self.calendar:
+            total += calendar_sum(self.calendar, history, length)
         if self.link == "add":
             return total
         total = np.minimum(total, np.inf if self.largest is None else self.largest)
         factors = np.exp(total)
         return np.asarray(factors * np.resize(self.season, length) if self.season else factors)
 
-    def taken_from(self, values: Floats, effect: Floats) -> Floats:
-        effect = effect[: len(values)]
+    def taken_from(
+        self, history: History, values: Floats, horizon: int
+    ) -> tuple[History, Floats | None]:
+        """A history of the `values` without the effects; and any effects, through the horizon."""
+        if self.is_empty:
+            return history.of(values), None
+        effect = self.effect(history, len(values) + horizon)
+        past = effect[: len(values)]
         if self.link == "add":
-            return values - effect
-        return np.where(
-            effect < TELLING_FACTOR, np.nan, values / np.maximum(effect, TELLING_FACTOR)
-        )
+            return history.of(values - past), effect
+        return history.of(values / np.where(past < TELLING_FACTOR, np.nan, past)), effect
 
     def put_back(self, prediction: Prediction, effect: Floats) -> Prediction:
         return prediction.plus(effect) if self.link == "add" else prediction.times(effect)

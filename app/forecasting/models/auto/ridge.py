@@ -7,10 +7,10 @@ import numpy as np
 from app.forecasting.arrays import Floats, Number
 from app.forecasting.kernels.autoregression import autoregress, impulse_response
 from app.forecasting.kernels.differencing import bridge_gaps
+from app.forecasting.kernels.known import known_mean
 from app.forecasting.kernels.linear import root_mean_square
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Model, with_sigma
-from app.forecasting.models.prediction import Prediction, normal_prediction
+from app.forecasting.models.linear import Filtered, LinearModel, with_sigma
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.results import ModelSummary
 
@@ -21,7 +21,7 @@ DENSE_LAGS, LONGEST_LAG = 54, 25_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class RidgeAutoregression(Model):
+class RidgeAutoregression(LinearModel):
     kind: str = "ridge"
     difference: int  # The lag at which the series was differenced for the fit, or 0.
     lags: tuple[int, ...]  # With that difference multiplied in.
@@ -30,18 +30,25 @@ class RidgeAutoregression(Model):
     intercept: float  # For the series less its `level`.
     sigma: Number
 
-    def predict(self, history: History, horizon: int) -> Prediction:
+    @property
+    def parameters(self) -> int:
+        return 1
+
+    @property
+    def title(self) -> tuple[str, str]:
+        return "autoreg", "Ridge AR" + f" of lag-{self.difference} changes" * bool(self.difference)
+
+    def filter(self, history: History, horizon: int) -> Filtered:
         values, effect = history.values, np.full(len(history.values) + horizon, self.intercept)
         lags = np.array(self.lags, np.int64)
         expected, variances, impulse = autoregress(values - self.level, lags, self.weights, effect)
-        return normal_prediction(values, expected + self.level, variances, impulse, self.sigma, 1)
+        return expected + self.level, variances, impulse, self.sigma
 
-    def refit(self, history: History) -> Model:
+    def refit(self, history: History) -> "RidgeAutoregression":
         return fit_ridge(history, self.difference)
 
     def describe(self) -> ModelSummary:
-        name = f"Ridge AR of lag-{self.difference} changes" if self.difference else "Ridge AR"
-        return {"type": "autoreg", "name": name, "coefficients": []}
+        return self.summary([])
 
 
 def _lags(seasons: tuple[float, ...], longest: int) -> list[int]:
@@ -82,7 +89,7 @@ def _stabilised(lags: np.ndarray, weights: Floats) -> Floats:
 
 def fit_ridge(history: History, difference: int) -> RidgeAutoregression:
     seasons = usable_seasons(history.seasons, history.values) or history.seasons[:1]
-    level, cycle = float(np.nanmean(history.values)), round(seasons[-1])
+    level, cycle = known_mean(history.values), round(seasons[-1])
     values, bridged, mean = history.values - level, bridge_gaps(history.values) - level, 0.0
     if difference == 1:  # The drift, between whole seasons so that no season counts as trend.
         mean = (bridged[-cycle:].mean() - bridged[:cycle].mean()) / max(len(values) - cycle, 1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.distributions import Hedged
+from app.forecasting.kernels.robust import median
 from app.forecasting.models.history import History
 from app.forecasting.models.prediction import Prediction
 from app.forecasting.preprocessing.anomalies import Repairs
@@ -19,7 +20,7 @@ def with_surprises(prediction: Prediction, repairs: Repairs, history: History) -
         return prediction
     n, future = len(history.values), prediction.future
     positions, usual = np.array(repairs.spikes, np.int64), np.array(repairs.replacements)
-    excess, level = history.values[positions] - usual, float(np.nanmedian(np.abs(history.values)))
+    excess, level = history.values[positions] - usual, median(np.abs(history.values))
     lasting = None
     for sizes, at in ((excess[side], positions[side]) for side in (excess > 0, excess < 0)):
         if at.tolist() == [n - 1]:

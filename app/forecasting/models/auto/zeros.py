@@ -3,8 +3,8 @@
 import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.kernels.decomposition import known_length
 from app.forecasting.kernels.differencing import seasonal_strength
+from app.forecasting.kernels.known import extremes, known_length
 from app.forecasting.models.history import History
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 
@@ -31,7 +31,7 @@ def launch(history: History) -> int:
 
 def has_scattered_zeros(values: Floats) -> bool:
     """As small counts have, and unlike a series that was out of stock once."""
-    if np.fmin.reduce(values) != 0:
+    if extremes(values)[0] != 0:
         return False
     runs = _zero_runs(values)
     return bool(np.count_nonzero(runs) >= max(SCATTERED * len(runs), 3))
@@ -39,7 +39,7 @@ def has_scattered_zeros(values: Floats) -> bool:
 
 def has_ended(history: History) -> bool:
     """In a run of zeros that is far longer than any before."""
-    if not history.has_zero or np.fmin.reduce(history.values) != 0:
+    if not history.has_zero or history.lowest != 0:
         return False
     runs = _zero_runs(history.values)
     return bool(runs[-1] >= max(SETTLED_POINTS, 2 * runs[:-1].max(initial=0)))
@@ -48,7 +48,7 @@ def has_ended(history: History) -> bool:
 def is_sparse(history: History) -> bool:
     """Often zero between its sales, and not because of a season, as sunshine is."""
     values = history.values
-    if not history.has_zero or np.fmin.reduce(values) != 0:
+    if not history.has_zero or history.lowest != 0:
         return False
     runs = _zero_runs(values)
     zeros = int(runs[:-1].sum() if has_ended(history) else runs.sum())

@@ -69,11 +69,7 @@ def member_forecasts(
         )
     if pretrained and pretrained.length == len(history.values):
         table = pretrained.table(local.future.median())
-        table = (
-            np.maximum(table, 0)
-            if history.has_zero and np.fmin.reduce(history.values) >= 0
-            else table
-        )
+        table = np.maximum(table, 0) if history.has_zero and history.lowest >= 0 else table
         forecasts["pretrained"] = TableForecast(table, table_mean(table))
     highest = local.future.at(_SCORES[-1:])[0]
     if history.has_zero and not highest.all():  # It is closed at some steps, or has ended.

@@ -3,20 +3,31 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from app.forecasting.arrays import Floats, Integers
+from app.forecasting.arrays import Floats, Integers, zero_gaps
 from app.forecasting.kernels.baseline import moving_mean
-from app.forecasting.kernels.features import Lags, history_features
+from app.forecasting.kernels.features import (
+    COMMON_FEATURES,
+    HISTORY_FEATURES,
+    PER_REGRESSOR,
+    Lags,
+    common_features,
+    history_features,
+    regressor_features,
+    standard_regressor,
+)
+from app.forecasting.kernels.known import known_mean
+from app.forecasting.kernels.network import Singles
 from app.forecasting.models.history import History
+from app.forecasting.models.pooled.calendar_features import calendar_features
 from app.forecasting.series.series import padded
-from app.forecasting.series.timeline import MONTH_END, Timeline, day_in_month, months_of, weekday
-from app.forecasting.series.times import DAY
+from app.forecasting.series.timeline import Timeline
 
 MOST_REGRESSORS, MOST_ATTRIBUTES, MOST_NAMED_SERIES = 12, 6, 32
-NEAR_A_HOLIDAY = 10  # Days.
 LONGEST_REACH = 336
 
 
@@ -56,8 +67,8 @@ class Scaled(NamedTuple):
     @staticmethod
     def of(history: History) -> "Scaled":
         values = history.values
-        size = float(np.nanmean(np.abs(values))) or 1.0
-        is_signed = not history.has_zero or bool(np.fmin.reduce(values) < 0)
+        size = known_mean(np.abs(values)) or 1.0
+        is_signed = not history.has_zero or history.lowest < 0
         return Scaled(
             np.arcsinh(values / size) if is_signed else np.sqrt(values / size), size, is_signed
         )
@@ -68,7 +79,7 @@ class Scaled(NamedTuple):
 
 
 class Rows(NamedTuple):
-    features: Floats
+    features: Singles
     bases: Floats
     units: Floats
 
@@ -132,95 +143,43 @@ class Features:
 
     def rows(self, history: History, scaled: Scaled, origins: Integers, targets: Integers) -> Rows:
         """For forecasts of the positions `targets` from the values before `origins`."""
-        columns = self._standard_regressors(history, int(targets.max()) + 1)
-        past, bases, units = history_features(scaled.values, columns, origins, targets, self.lags)
+        calendar = calendar_features(history, targets, self.holidays, has_years=self.has_years)
         codes = [
             known.get(history.attributes.get(name, ""), np.nan)
             for name, known in self.codes.items()
         ]
         codes += [self.ids.get(history.id, np.nan)] * bool(self.ids)
-        others = [
-            *self._calendar(history, targets),
-            *self._year_ago(history, origins, targets, bases / units),
-        ]
-        rows = np.empty((len(targets), past.shape[1] + len(others) + len(codes)), np.float32)
-        rows[:, : past.shape[1]] = past.clip(-30, 30)
-        rows[:, past.shape[1] :][:, : len(others)] = np.reshape(others, (-1, len(targets))).T
-        rows[:, past.shape[1] + len(others) :] = codes
+        columns = self._regressors(history, int(targets.max()) + 1)
+        first = HISTORY_FEATURES + PER_REGRESSOR * len(columns)
+        end = first + calendar.shape[1] + COMMON_FEATURES * bool(len(self.common))
+        rows = np.empty((len(targets), end + len(codes)), np.float32)
+        times = origins, targets, self.lags
+        bases, units = history_features(scaled.values, *times, rows)
+        for j, column in enumerate(columns):
+            regressor_features(column, *times, rows, HISTORY_FEATURES + PER_REGRESSOR * j)
+        rows[:, first : first + calendar.shape[1]], rows[:, end:] = calendar, codes
+        if len(self.common):
+            offset = self.common_start - _step_number(history.timeline)
+            moves = common_features(self._common_with_levels, offset, *times, bases / units)
+            rows[:, end - COMMON_FEATURES : end] = moves
         return Rows(rows, bases, units)
 
-    def _standard_regressors(self, history: History, length: int) -> Floats:
-        columns = np.full((len(self.regressors), length), np.nan)
-        for column, name in zip(columns, self.regressors, strict=True):
-            if name in history.names:
-                row = history.regressors[history.names.index(name)]
-                past = row[: len(history.values)]
-                mean, spread = past.mean(), past.std()
-                is_flag = ((past == 0) | (past == 1)).all()
-                column[:] = row[:length] if is_flag else (row[:length] - mean) / (spread or np.inf)
-        if not self.holidays:
-            return columns
-        holidays = history.regressors[len(history.names) - len(history.holiday_names) :, :length]
-        return np.vstack([columns, holidays.max(axis=0) if len(holidays) else np.zeros(length)])
+    @cached_property
+    def _common_with_levels(self) -> Floats:
+        return np.array([self.common, moving_mean(self.common, self.lags[0])])
 
-    def _calendar(self, history: History, targets: Integers) -> list[np.ndarray]:
-        if (timeline := history.timeline) is None:
-            return []
-        clock = timeline.clock_at(timeline.origin + targets * timeline.step)
-        days, turns, columns = clock // DAY, [], []
-        if timeline.step_days < 1:
-            turns.append(clock % DAY / DAY)
-        if timeline.step_days < 2:
-            turns.append(weekday(days) / 7)
-            columns.append(1.0 * (weekday(days) > 4))
-        if self.has_years and timeline.step_days < 100:
-            turns.append(days % 365.2425 / 365.2425)
-        if timeline.step_days < 8:
-            months = months_of(days)
-            turns.append((days - day_in_month(months, 1)) / 31)
-            columns.append(np.minimum(day_in_month(months, MONTH_END) - days, 5.0))
-        for turn in turns:
-            columns += [turn, np.sin(2 * np.pi * turn), np.cos(2 * np.pi * turn)]
-        if self.holidays and timeline.step_days < 8:
-            columns += self._holidays(history, days)
+    def _regressors(self, history: History, length: int) -> list[Floats]:
+        """The pool's regressors, and then whether a step has any holiday."""
+        rows, n = dict(zip(history.names, history.regressors, strict=True)), len(history.values)
+        columns = [
+            standard_regressor(rows[name], n, length) if name in rows else np.full(length, np.nan)
+            for name in self.regressors
+        ]
+        if self.holidays:
+            first = len(history.names) - len(history.holiday_names)
+            flags = history.regressors[first:, :length]
+            columns.append(flags.max(axis=0) if len(flags) else np.zeros(length))
         return columns
-
-    def _holidays(self, history: History, days: Integers) -> list[np.ndarray]:
-        """The distance to the nearest, which one it is, and whether it is this day."""
-        by_name = (
-            history.holidays.days(days.min() - 20, days.max() + 20) if history.holidays else {}
-        )
-        known = [by_name.get(name, days[:0]) for name in self.holidays]
-        dates = np.concatenate([*known, [-(10**9), 10**9]])
-        order = dates.argsort(kind="stable")
-        dates, codes = (
-            dates[order],
-            np.repeat(np.arange(len(known) + 1), [*map(len, known), 2])[order],
-        )
-        after = dates.searchsorted(days)
-        nearest = after - (days - dates[after - 1] < dates[after] - days)
-        distance = (days - dates[nearest]).clip(-NEAR_A_HOLIDAY, NEAR_A_HOLIDAY)
-        which = np.where(np.abs(distance) < NEAR_A_HOLIDAY, codes[nearest], -1.0)
-        return [distance, which, distance == 0, np.abs(distance) == 1]
-
-    def _year_ago(
-        self, history: History, origins: Integers, targets: Integers, gains: Floats
-    ) -> list[Floats]:
-        """How all series moved between the same two times a year earlier."""
-        if not len(self.common):
-            return []
-        window, year = self.lags[0], self.lags[3]
-        back = (
-            ((targets - origins) // year + 1) * year
-            + self.common_start
-            - _step_number(history.timeline)
-        )
-        levels = moving_mean(self.common, window)
-        then, at = (
-            np.where((i >= 0) & (i < len(source)), source[i % len(source)], np.nan)
-            for i, source in ((origins - back - window - 1, levels), (targets - back, self.common))
-        )
-        return [at - then, ((at - then) * gains).clip(-30, 30)]
 
 
 def _common_movement(histories: Sequence[History], lags: Lags) -> tuple[Floats, int]:
@@ -236,5 +195,5 @@ def _common_movement(histories: Sequence[History], lags: Lags) -> tuple[Floats, 
         distances = padded(
             np.concatenate([np.full(max(first, 0), np.nan), distances[max(-first, 0) :]]), len(sums)
         )
-        sums, counts = sums + np.nan_to_num(distances), counts + ~np.isnan(distances)
+        sums, counts = sums + zero_gaps(distances), counts + ~np.isnan(distances)
     return sums / np.where(counts > 0, counts, np.nan), start

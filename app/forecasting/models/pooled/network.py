@@ -1,32 +1,16 @@
-"""A small neural network that predicts quantiles: two layers and a linear skip, trained by Adam."""
+"""A small neural network that predicts quantiles, and its training."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from app.forecasting.arrays import Floats
+from app.forecasting.arrays import Floats, Integers
 from app.forecasting.budget import Budget
+from app.forecasting.kernels import network
+from app.forecasting.kernels.network import FIRST_UNITS, SECOND_UNITS, Singles
 
-# These were set on the 24 panels.
-UNITS, BATCH, RATE = 64, 256, 0.008
-DROPOUT, DECAY = 0.15, 0.4  # The share of inputs left out of each row; and of weight decay.
-
-
-def _shapes(inputs: int, outputs: int) -> list[tuple[int, int]]:
-    """Each layer's weights, with its biases as the first row; then those of the skip."""
-    return [(inputs + 1, UNITS), (UNITS + 1, UNITS), (UNITS + 1, outputs), (inputs, outputs)]
-
-
-def _layers(weights: Floats, inputs: int, outputs: int) -> list[Floats]:
-    shapes = _shapes(inputs, outputs)
-    parts = np.split(weights, np.cumsum([a * b for a, b in shapes])[:-1])
-    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-
-
-def _forward(layers: list[Floats], x: Floats) -> tuple[Floats, Floats, Floats]:
-    first = np.maximum(x @ layers[0][1:] + layers[0][0], 0)
-    second = np.maximum(first @ layers[1][1:] + layers[1][0], 0)
-    return first, second, second @ layers[2][1:] + layers[2][0] + x @ layers[3]
+BATCH = 192
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,72 +20,57 @@ class Network:
     outputs: int
     weights: Floats
 
-    def inputs(self, features: Floats) -> Floats:
-        standard = ((features - self.centres) / self.scales).clip(-6, 6)
-        return np.where(np.isnan(standard), 0, standard)
+    @cached_property
+    def _singles(self) -> Singles:
+        return self.weights.astype(np.float32)
 
-    def quantiles(self, features: Floats) -> Floats:
+    def quantiles(self, features: Singles) -> Floats:
         """A row for each row of `features`."""
-        layers = _layers(self.weights, len(self.centres), self.outputs)
-        return np.sort(_forward(layers, self.inputs(features))[2], axis=1)
+        inputs = network.standardised(features, self.centres, self.scales)
+        return network.predict(self._singles, inputs, self.outputs)
 
 
 class Training:
-    """It can be stopped for a look at the network, and then go on with more rows."""
+    """It can be stopped for a look at the network, and then go on with more rows.
+
+    `dropout` is the share of the features that are left out of each row.
+    """
 
     def __init__(
-        self, features: Floats, targets: Floats, levels: Floats, steps: int, seed: int
+        self, features: Singles, targets: Floats, levels: Floats, steps: int, dropout: float
     ) -> None:
-        sample = features[:: len(features) // 2_000 + 1].astype(np.float64)
+        every = len(features) // 2_000 + 1
+        sample = features[::every].astype(np.float64)
         counts = np.maximum(np.isfinite(sample).sum(axis=0), 1)
         centres = np.nansum(sample, axis=0) / counts
         scales = np.sqrt(np.nansum((sample - centres) ** 2, axis=0) / counts)
         self._standard = centres, np.where(scales > 1e-6, scales, 1e9)
-        self._rng, self._steps, self._done = np.random.default_rng(seed), steps, 0
-        shapes = _shapes(features.shape[1], len(levels))
-        sizes = np.repeat([1.0, 1.4, 0.1, 0.0], [a * b for a, b in shapes])
-        fan_ins = np.repeat([a for a, _ in shapes], [a * b for a, b in shapes])
-        self._weights = (self._rng.normal(size=len(sizes)) * sizes / np.sqrt(fan_ins)).astype(
-            np.float32
-        )
-        self._levels, self._targets = (
-            levels.astype(np.float32),
-            targets.astype(np.float32)[:, np.newaxis],
-        )
-        _layers(self._weights, features.shape[1], len(levels))[2][0] = np.quantile(targets, levels)
-        kept = 1 - DROPOUT
-        self._masks = ((self._rng.random((13, BATCH, features.shape[1])) < kept) / kept).astype(
-            np.float32
-        )
-        self._moments = np.zeros((2, len(sizes)), np.float32)
-        self._inputs = self.network().inputs(features).astype(np.float32)
+        inputs = network.standardised(features, *self._standard)
+        self._examples = inputs, targets.astype(np.float32), levels.astype(np.float32)
+        self._rng, self._steps, self._done = np.random.default_rng(0), steps, 0
+        self._weights = self._first_weights(inputs.shape[1], np.quantile(targets[::every], levels))
+        self._moments = np.zeros((2, len(self._weights)), np.float32)
+        self._dropout = ((self._rng.random(8_000) > dropout) / (1 - dropout)).astype(np.float32)
 
-    def network(self) -> Network:
-        centres, scales = self._standard
-        weights = self._weights.astype(np.float64)
-        return Network(centres=centres, scales=scales, outputs=len(self._levels), weights=weights)
+    def _first_weights(self, inputs: int, quantiles: Floats) -> Singles:
+        """With these, it predicts about the same `quantiles` for every row."""
+        outputs = len(quantiles)
+        count = inputs * (FIRST_UNITS + outputs) + SECOND_UNITS * (FIRST_UNITS + outputs)
+        weights = self._rng.standard_normal(count, np.float32)
+        layers = network.layers_of(weights, inputs, outputs)
+        for layer, size in zip(layers, (1.0, 1.4, 0.1), strict=True):
+            layer *= size / np.sqrt(len(layer))
+        layers[0][:, FIRST_UNITS:], layers[2][-1] = 0, quantiles
+        return weights
 
-    def train(self, rows: np.ndarray, share: float, budget: Budget) -> Network:
-        """By the pinball loss on these `rows`, until this `share` of all steps is done."""
-        size = self._inputs.shape[1], len(self._levels)
-        gradient, (mean, square) = np.empty_like(self._weights), self._moments
-        layers, slopes = _layers(self._weights, *size), _layers(gradient, *size)
+    def train(self, rows: Integers, share: float, budget: Budget) -> Network:
+        """On these `rows`, until this `share` of all steps is done."""
         count = round(share * self._steps) - self._done
-        for batch in rows[self._rng.integers(len(rows), size=(count, BATCH))]:
-            budget.check()
-            self._done += 1
-            x = self._inputs[batch] * self._masks[self._done % len(self._masks)]
-            first, second, output = _forward(layers, x)
-            error = (output > self._targets[batch]) - self._levels
-            np.matmul(x.T, error, out=slopes[3])
-            for k, before in ((2, second), (1, first), (0, x)):
-                np.matmul(before.T, error, out=slopes[k][1:])
-                slopes[k][0] = error.sum(axis=0)
-                if k:
-                    error = (error @ layers[k][1:].T) * (before > 0)
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            rate = RATE * min(self._done / 20, 1.02 - self._done / self._steps)
-            self._weights *= 1 - rate * DECAY
-            self._weights -= rate * mean / (np.sqrt(square) + 1e-6)
-        return self.network()
+        batches = rows[self._rng.integers(len(rows), size=(count, BATCH))]
+        state, progress = (self._weights, self._moments), (self._done, self._steps)
+        network.train(*state, self._examples, batches, self._dropout, progress, budget.deadline)
+        budget.check()
+        self._done += count
+        (centres, scales), weights = self._standard, self._weights.astype(np.float64)
+        outputs = len(self._examples[2])
+        return Network(centres=centres, scales=scales, outputs=outputs, weights=weights)

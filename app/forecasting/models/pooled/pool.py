@@ -1,26 +1,30 @@
 """One direct model for all steps of all series of a frequency (Montero-Manso and Hyndman 2021)."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.forecasting.arrays import Floats, Integers
-from app.forecasting.budget import Budget
+from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.features import Features, Rows, Scaled, reach_of
 from app.forecasting.models.pooled.network import BATCH, Network, Training
-from app.forecasting.models.pooled.quantiles import LEVELS, TableForecast, table_mean
+from app.forecasting.models.pooled.quantiles import LEVELS, MEDIAN, TableForecast, table_mean
 from app.forecasting.models.pooled.trees import Trees, fit_trees
 
 # These were set on the 24 panels. The cost of learning follows the rows, and not the dataset.
-MOST_ROWS, ROWS_PER_POINT = 16_000, 5
-MOST_STEPS, FEWEST_STEPS, EPOCHS = 550, 60, 12
+MOST_ROWS, ROWS_PER_POINT = 48_000, 15
+MOST_STEPS, FEWEST_STEPS, VISITS = 800, 100, 24  # The network sees each point so many times.
+TREES_SHARE = 3  # The trees learn from one row in so many.
+# With few points, more of the features are left out and fewer trees are grown.
+FEW_AND_MANY_POINTS, DROPOUTS, TREES = (2_000, 30_000), (0.3, 0.1), (25, 50)
 YEARS = 3  # How far back examples are drawn from.
 RECENCY, NEARNESS = 1.5, 1.7  # Powers that favour recent times and near steps.
 LARGEST_TARGET = 15  # In units.
-NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 8, 8
+NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 16, 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +32,7 @@ class Pool:
     features: Features
     reach: int
     trees: Trees
-    networks: tuple[Network, ...]  # From different random starts.
+    network: Network
     mean_ratio: float = 1.0  # The values that it learned from, over its means for them.
 
     def forecasts(self, history: History, horizon: int) -> list[TableForecast]:
@@ -40,15 +44,16 @@ class Pool:
         return [TableForecast(table, ratio * table_mean(table)) for table in tables]
 
     def scaled_quantiles(self, rows: Rows) -> list[Floats]:
-        networks = np.mean([one.quantiles(rows.features) for one in self.networks], axis=0)
-        tables = self.trees.quantiles(rows.features), networks
-        return [rows.bases + rows.units * table.T for table in tables]
+        """The trees give a centre, and take their spread from the network."""
+        table = self.network.quantiles(rows.features).T
+        tables = table + (self.trees.centres(rows.features) - table[MEDIAN]), table
+        return [rows.bases + rows.units * table for table in tables]
 
 
 class _Examples(NamedTuple):
     rows: Rows
     values: Floats
-    blocks: Integers  # Of time, counted back from the series' end.
+    ages: Integers  # The steps from each target to the end of its series.
     is_signed: np.ndarray
 
 
@@ -56,7 +61,6 @@ def _draw(
     features: Features,
     history: History,
     count: int,
-    block: int,
     rng: np.random.Generator,
     latest_origin: int | None = None,
 ) -> tuple[np.ndarray, ...]:
@@ -69,50 +73,62 @@ def _draw(
         targets - (reach * rng.random(count) ** NEARNESS).astype(np.int64), known[0] + 1
     )
     origins = origins.clip(max=latest_origin and max(latest_origin, known[0] + 1))
-    blocks = (len(scaled.values) - 1 - targets) // block
+    ages = len(scaled.values) - 1 - targets
     rows = features.rows(history, scaled, origins, targets)
-    return *rows, scaled.values[targets], blocks, np.full(count, scaled.is_signed)
+    return *rows, scaled.values[targets], ages, np.full(count, scaled.is_signed)
 
 
-def _examples(
-    features: Features, histories: Sequence[History], block: int, budget: Budget
-) -> _Examples:
+def _examples(features: Features, histories: Sequence[History], budget: Budget) -> _Examples:
     rng, sizes = np.random.default_rng(0), np.array([history.observations for history in histories])
     total, parts = min(MOST_ROWS, ROWS_PER_POINT * sizes.sum()), []
     for history, share in zip(histories, np.sqrt(sizes) / np.sqrt(sizes).sum(), strict=True):
         budget.check()
-        parts.append(_draw(features, history, int(total * share) + 1, block, rng))
+        parts.append(_draw(features, history, int(total * share) + 1, rng))
     # Short pieces of the series stand for new items, and teach what to expect of those.
     pieces = int(NEW_ITEM_SHARE * total / NEW_ITEM_ROWS) * (len(histories) >= FEWEST_FOR_NEW_ITEMS)
     for history in (histories[i] for i in rng.integers(len(histories), size=pieces)):
         reach, n = reach_of(history), len(history.values)
         first = int(rng.integers(max(n - 20 * reach, 0), max(n - reach, 1)))
         if (piece := history.after(first).head(reach + 3)).observations > 2:
-            *columns, blocks, is_signed = _draw(
-                features, piece, NEW_ITEM_ROWS, block, rng, int(rng.integers(2, 9))
+            *columns, ages, is_signed = _draw(
+                features, piece, NEW_ITEM_ROWS, rng, int(rng.integers(2, 9))
             )
-            parts.append(
-                (*columns, 0 * blocks + (n - first - len(piece.values)) // block, is_signed)
-            )
-    rows, bases, units, values, blocks, is_signed = map(np.concatenate, zip(*parts, strict=True))
-    return _Examples(Rows(rows, bases, units), values, blocks, is_signed)
+            parts.append((*columns, ages + (n - first - len(piece.values)), is_signed))
+    rows, bases, units, values, ages, is_signed = map(np.concatenate, zip(*parts, strict=True))
+    return _Examples(Rows(rows, bases, units), values, ages, is_signed)
 
 
-def fit_pool(histories: Sequence[History], held_out: int, budget: Budget) -> tuple[Pool, Pool]:
-    """The pool, and a weaker twin that has not seen the last `held_out` steps of any series."""
-    features = Features.of(histories)
-    examples = _examples(features, histories, held_out, budget)
-    rows, blocks = examples.rows, examples.blocks
+def fit_pool(
+    histories: Sequence[History], held_out: int, budget: Budget, threads: int
+) -> tuple[Pool, Pool]:
+    """The pool, and its earlier self that has not seen the last `held_out` steps of any series."""
+    features, reach = Features.of(histories), reach_of(histories[0])
+    examples = _examples(features, histories, budget)
+    rows, is_early = examples.rows, examples.ages >= held_out
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
-    trees = fit_trees(rows.features, targets, blocks % 2 == 0, LEVELS, budget)
-    cases = min(len(targets), 2 * sum(history.observations for history in histories))
-    steps = min(max(EPOCHS * cases // BATCH, FEWEST_STEPS), MOST_STEPS)
-    first, second = (Training(rows.features, targets, LEVELS, steps, seed) for seed in (0, 1))
-    early = first.train(np.flatnonzero(blocks > 0), 0.7, budget)
-    networks = tuple(one.train(np.arange(len(targets)), 1, budget) for one in (first, second))
-    pool = Pool(features=features, reach=reach_of(histories[0]), trees=trees, networks=networks)
-    pool = replace(pool, mean_ratio=_mean_ratio(pool, examples))
-    return pool, replace(pool, trees=replace(trees, centres=trees.centres[:1]), networks=(early,))
+    points = sum(history.observations for history in histories)
+    dropout, count = (
+        float(np.interp(np.log(points), np.log(FEW_AND_MANY_POINTS), ends))
+        for ends in (DROPOUTS, TREES)
+    )
+
+    def grow() -> tuple[Trees, Trees]:
+        some = slice(None, None, TREES_SHARE)
+        chosen = rows.features[some].copy(), targets[some].copy(), is_early[some]
+        return fit_trees(*chosen, round(count), budget)
+
+    def train() -> tuple[Network, Network]:
+        steps = min(max(VISITS * points // BATCH, FEWEST_STEPS), MOST_STEPS)
+        training = Training(rows.features, targets, LEVELS, steps, dropout)
+        early = training.train(np.flatnonzero(is_early), 0.7, budget)
+        return early, training.train(np.arange(len(targets)), 1, budget)
+
+    learners: list[Callable[[], Any]] = [grow, train]  # Neither holds the GIL for long.
+    twin, pool = (
+        Pool(features=features, reach=reach, trees=trees, network=network)
+        for trees, network in zip(*map_on_threads(operator.call, learners, threads), strict=True)
+    )
+    return replace(pool, mean_ratio=_mean_ratio(pool, examples)), twin
 
 
 def _mean_ratio(pool: Pool, examples: _Examples) -> float:

@@ -58,8 +58,14 @@ class Blended(Distribution):
 
     def at(self, scores: Floats) -> Floats:
         table, steps = self.others.table, np.arange(len(self.local_weights))
-        # Beyond the table, its outermost slope goes on.
-        below = (SCORES.searchsorted(scores) - 1).clip(0, len(SCORES) - 2)
-        share = (scores - SCORES[below]) / (SCORES[below + 1] - SCORES[below])
+        # Few examples lie far out, so beyond the 95% bounds the local member's tails go on.
+        inner = scores.clip(SCORES[1], SCORES[-2])
+        below = (SCORES.searchsorted(inner) - 1).clip(1, len(SCORES) - 3)
+        share = (inner - SCORES[below]) / (SCORES[below + 1] - SCORES[below])
         others = table[below, steps] + share * (table[below + 1, steps] - table[below, steps])
-        return self._with_local(self.local.at(scores), others)
+        local = self.local.at(inner)
+        if not (beyond := scores - inner).any():
+            return self._with_local(local, others)
+        # A series of one point has no tails of its own.
+        tails, slope = self.local.at(scores) - local, (table[-2] - table[1]) / (2 * SCORES[-2])
+        return self._with_local(local, others) + np.where(np.isnan(tails), beyond * slope, tails)

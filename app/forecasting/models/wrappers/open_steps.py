@@ -58,10 +58,10 @@ class OpenSteps(Wrapper):
 
 def blank_phases(history: History) -> tuple[int, tuple[int, ...]]:
     """The season with the largest share of phases that never have a value, and those phases."""
-    known, best = np.flatnonzero(~np.isnan(history.values)), (1, ())
-    if len(known) == len(history.values):
-        return best
-    found: list[tuple[int, tuple[int, ...]]] = [best]
+    if history.observations == len(history.values):
+        return 1, ()
+    known = np.flatnonzero(~np.isnan(history.values))
+    found: list[tuple[int, tuple[int, ...]]] = [(1, ())]
     for period in (int(s) for s in history.seasons if s.is_integer()):
         if known[-1] - known[0] >= (FEWEST_CYCLES - 1) * period:
             counts = np.bincount(known % period, minlength=period)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from app.forecasting.arrays import Floats
 from app.forecasting.models.history import History
-from app.forecasting.models.model import Model, Wrapper
-from app.forecasting.models.prediction import Prediction
+from app.forecasting.models.linear import AnyLinearModel, Filtered, LinearModel
+from app.forecasting.models.model import Wrapper
 from app.forecasting.preprocessing.seasonal_profiles import (
     Profile,
     estimate_profiles,
@@ -17,44 +17,67 @@ from app.forecasting.preprocessing.seasonal_profiles import (
 from app.forecasting.results import ModelSummary
 
 
-def without(history: History, effect: Floats) -> History:
-    return history._replace(values=history.values - effect[: len(history.values)])
-
-
 @dataclass(frozen=True, kw_only=True)
-class SeasonallyAdjusted(Wrapper):
+class SeasonallyAdjusted(Wrapper, LinearModel):
     kind: str = "seasonally_adjusted"
+    inner: AnyLinearModel
     profiles: tuple[Profile, ...]
     memory: float | None  # In cycles.
 
-    def predict(self, history: History, horizon: int) -> Prediction:
-        effect = total_profile(self.profiles, len(history.values) + horizon)
-        return self.inner.predict(without(history, effect), horizon).plus(effect)
+    @property
+    def parameters(self) -> int:
+        return self.inner.parameters
 
-    def refit(self, history: History) -> Model:
+    @property
+    def title(self) -> tuple[str, str]:
+        kind, name = self.inner.title
+        periods = ", ".join([f"{profile.period:g}" for profile in self.profiles])
+        return kind, f"{name} + Fourier[{periods}]"
+
+    def filter(self, history: History, horizon: int) -> Filtered:
+        n = len(history.values)
+        effect = total_profile(self.profiles, n + horizon)
+        adjusted = history._replace(values=history.values - effect[:n])
+        expected, variances, impulse, sigma = self.inner.filter(adjusted, horizon)
+        return expected + effect, variances, impulse, sigma
+
+    def refit(self, history: History) -> LinearModel:
         periods = tuple(profile.period for profile in self.profiles)
         effects = self.inner.regressor_effects()
-        return fit_adjusted(history, periods, self.inner.refit, self.memory, effects)
+        return deseason(history, periods, self.memory, effects).fit(self.inner.refit)
 
     def describe(self) -> ModelSummary:
         summary = self.inner.describe()
-        periods = ", ".join(f"{profile.period:g}" for profile in self.profiles)
-        summary["name"] += f" + Fourier[{periods}]"
+        summary["name"] = self.title[1]
         return summary
 
 
-def fit_adjusted(
+class Deseasoned(NamedTuple):
+    """A history without its seasonal profiles, to which several models can be fitted."""
+
+    history: History
+    profiles: tuple[Profile, ...] = ()
+    memory: float | None = None
+
+    def fit(self, fit_inner: Callable[[History], LinearModel]) -> LinearModel:
+        inner = fit_inner(self.history)
+        if not self.profiles:
+            return inner
+        return SeasonallyAdjusted(profiles=self.profiles, memory=self.memory, inner=inner)
+
+
+def deseason(
     history: History,
     periods: tuple[float, ...],
-    fit_inner: Callable[[History], Model],
     memory: float | None = None,
     effects: dict[str, float] | None = None,
-) -> Model:
+) -> Deseasoned:
     """The profiles are of what the regressors' `effects` leave, so that nothing counts twice."""
     if not periods:
-        return fit_inner(history)
-    n = len(history.values)
-    rest = history.values - history.effect(effects or {}, n)
+        return Deseasoned(history)
+    values, n = history.values, len(history.values)
+    rest = values - history.effect(effects, n) if effects else values
     profiles = estimate_profiles(rest, periods, memory or np.inf)
-    inner = fit_inner(without(history, total_profile(profiles, n)))
-    return SeasonallyAdjusted(profiles=profiles, memory=memory, inner=inner)
+    return Deseasoned(
+        history._replace(values=values - total_profile(profiles, n)), profiles, memory
+    )
