@@ -98,5 +98,5 @@ def is_seen_twice(values: Floats, season: float, fewest_cycles: float) -> bool:
             latest = part
     once = again = 0
     for count in cycles:
-        once, again = once + (count == 1), again + (count > 1)
+        once, again = once + int(count == 1), again + int(count > 1)
     return again > once

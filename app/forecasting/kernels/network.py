@@ -4,6 +4,8 @@ The first layer's matrix also holds the skip, as its last columns. The last inpu
 unit of each layer are always one, and so carry the biases.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +14,8 @@ from app.forecasting.kernels.jit import brief, in_place, inner, is_past, kernel
 from app.forecasting.kernels.robust import sort_few
 
 Singles = NDArray[np.float32]
-Layers = tuple[Singles, Singles, Singles]
+Reals = NDArray[Any]  # Single precision in training, where it is quicker, and otherwise double.
+Layers = tuple[Reals, Reals, Reals]
 
 # These were set on the 24 panels.
 FIRST_UNITS, SECOND_UNITS = 48, 32
@@ -22,7 +25,7 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @brief
-def layers_of(weights: Singles, inputs: int, outputs: int) -> Layers:
+def layers_of(weights: Reals, inputs: int, outputs: int) -> Layers:
     """Views of the `weights`, as the three matrices."""
     second = inputs * (FIRST_UNITS + outputs)
     last = second + FIRST_UNITS * SECOND_UNITS
@@ -51,7 +54,7 @@ def standardised(features: Singles, centres: Floats, scales: Floats) -> Singles:
 
 
 @in_place
-def _rectify(sums: Singles, units: Singles) -> None:
+def _rectify(sums: Reals, units: Reals) -> None:
     for i in range(len(units)):
         source, target = sums[i], units[i]
         for j in range(len(target)):
@@ -70,11 +73,11 @@ def _through_units(errors: Singles, units: Singles, out: Singles) -> None:
 
 
 @inner
-def _forward(layers: Layers, inputs: Singles) -> tuple[Singles, Singles, Singles]:
+def _forward(layers: Layers, inputs: Reals) -> Layers:
     """The units of both layers, and the outputs."""
     count, sums = len(inputs), np.dot(inputs, layers[0])
-    first = np.empty((count, FIRST_UNITS), np.float32)
-    second = np.empty((count, SECOND_UNITS), np.float32)
+    first = np.empty((count, FIRST_UNITS), inputs.dtype)
+    second = np.empty((count, SECOND_UNITS), inputs.dtype)
     _rectify(sums, first)
     _rectify(np.dot(first, layers[1]), second)
     outputs = np.dot(second, layers[2])
@@ -85,13 +88,10 @@ def _forward(layers: Layers, inputs: Singles) -> tuple[Singles, Singles, Singles
 
 
 @kernel
-def predict(weights: Singles, inputs: Singles, count: int) -> Floats:
+def predict(weights: Floats, inputs: Floats, count: int) -> Floats:
     """`count` quantiles for each row of the `inputs`, in order."""
-    outputs = _forward(layers_of(weights, inputs.shape[1], count), inputs)[2]
-    quantiles = np.empty((len(inputs), count))
+    quantiles = _forward(layers_of(weights, inputs.shape[1], count), inputs)[2]
     for i in range(len(inputs)):
-        for k in range(count):
-            quantiles[i, k] = outputs[i, k]
         sort_few(quantiles[i], count)
     return quantiles
 

@@ -15,6 +15,7 @@ from app.forecasting.models.spec import RegressionSpec
 from app.forecasting.pipeline.fitting import fit
 from app.forecasting.pipeline.report import ForecastOptions, report
 from app.forecasting.preprocessing.anomalies import find_repairs
+from app.forecasting.preprocessing.seasonal_profiles import estimate_profile
 from app.forecasting.series.series import Series
 from app.forecasting.series.timeline import Timeline
 from app.settings import Limits
@@ -33,7 +34,10 @@ def warm_up() -> None:
         series = Series("warm-up", values, None, regressors)
         fitted, _ = fit(spec, series, budget)
         report(
-            fitted.refit(series, budget), series, ForecastOptions(1, include=["components"]), budget
+            fitted.refit(series, budget),
+            series,
+            ForecastOptions(1, include=["components", "total"]),
+            budget,
         )
     # Dates bring the calendar, and a zero the search for outages.
     days = np.where(np.arange(4 * POINTS) == POINTS, 0, np.resize(values, 4 * POINTS))
@@ -48,6 +52,7 @@ def warm_up() -> None:
     # These are needed only by some series.
     level_steps(values)
     median(values)
+    estimate_profile(np.resize(values, 800), 365.25, np.inf)
     find_repairs(np.where(steps[:-1] == POINTS // 2, 100, values), (), None)
     # Backtests and accuracy call these two on their own.
     groups = np.zeros(POINTS, np.int64)

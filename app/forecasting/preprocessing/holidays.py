@@ -13,7 +13,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.arrays import Floats, Integers
 from app.forecasting.preprocessing.steps import days_in_steps, step_spans
-from app.forecasting.series.timeline import Timeline
+from app.forecasting.series.timeline import Timeline, months_of
 
 FIRST_YEAR, LAST_YEAR = 1900, 2100
 DAY_OFF = "Day off for a holiday"  # In place of one on a weekend, or as a bridge.
@@ -68,6 +68,7 @@ def check_place(place: str) -> None:
     _holidays_in(place, 2024)
 
 
+@lru_cache(maxsize=1024)
 def _year_of(day: int) -> int:
     return int(np.datetime64(int(day), "D").astype("M8[Y]").astype(int)) + 1970
 
@@ -140,19 +141,24 @@ def holidays_seen(
             f"{'the frequency ' + timeline.frequency if timeline else 'none'}. Leave holidays out.",
             code="holidays_need_dates",
         )
-    starts, ends = (part[~np.isnan(values)] for part in step_spans(timeline, len(values)))
+    return _seen(place, timeline, np.isfinite(values).tobytes(), taken)
+
+
+@lru_cache(maxsize=8)  # The series of a batch mostly share their timeline, and have no gaps.
+def _seen(place: str, timeline: Timeline, known: bytes, taken: tuple[str, ...]) -> Holidays:
+    is_known = np.frombuffer(known, np.bool_)
+    starts, ends = (part[is_known] for part in step_spans(timeline, len(known)))
     seen: dict[str, int] = {}
     for name, days in (
         Holidays(place=place).days(starts[0], ends[-1]) if len(starts) else {}
     ).items():
         steps = np.minimum(ends.searchsorted(days, "right"), len(ends) - 1)
         is_seen = (starts[steps] <= days) & (days < ends[steps])
+        if name in taken or not is_seen.any():
+            continue
         # In slower data, a holiday that always falls in the same period is part of the season.
-        periods = np.unique(starts[steps[is_seen]].view("M8[D]").astype("M8[M]").astype(int) % 12)
-        if (
-            name not in taken
-            and is_seen.any()
-            and (timeline.step_days < 28 or (len(periods) > 1 and name != DAY_OFF))
+        if timeline.step_days < 28 or (
+            name != DAY_OFF and np.ptp(months_of(starts[steps[is_seen]]) % 12)
         ):
             seen[name] = int(days[is_seen][-1])
     return Holidays(place=place, names=tuple(seen), seen_on=tuple(seen.values()))

@@ -9,14 +9,14 @@ from app.forecasting.kernels.autoregression import autoregress, impulse_response
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.kernels.known import known_mean
 from app.forecasting.kernels.linear import root_mean_square
+from app.forecasting.kernels.ridge import ridge_on_lags
 from app.forecasting.models.history import History
 from app.forecasting.models.linear import Filtered, LinearModel, with_sigma
 from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.results import ModelSummary
 
-PRIOR_DEVIATION = 0.1  # Of each coefficient.
 MEMORY_CYCLES = 6  # A point's weight falls by e over this many of the longest seasons.
-MOST_ROWS = 10_000
+MOST_ROWS = 8_000
 DENSE_LAGS, LONGEST_LAG = 54, 25_000
 
 
@@ -63,27 +63,15 @@ def _lags(seasons: tuple[float, ...], longest: int) -> list[int]:
     return sorted(lag for lag in lags if lag <= longest)
 
 
-def _solve(rows: Floats, targets: Floats, weights: Floats) -> Floats:
-    """The posterior mean, with the noise variance found by iteration."""
-    rows, targets = rows * weights[:, np.newaxis], targets * weights
-    gram, moments, count = rows.T @ rows, rows.T @ targets, max(float(weights @ weights), 1e-9)
-    noise = 0.3 * float(targets @ targets) / count
-    for _ in range(3):
-        penalty = noise / PRIOR_DEVIATION**2 + 1e-9 * count
-        solution = np.linalg.solve(gram + penalty * np.eye(len(gram)), moments)
-        noise = np.sum((targets - rows @ solution) ** 2) / count
-    return np.asarray(solution)
-
-
 def _stabilised(lags: np.ndarray, weights: Floats) -> Floats:
     """Damped until a shock no longer grows, so that no horizon makes the forecast explode."""
-    reach = int(lags.max())
-    span, damping = max(4 * reach, 1_000), 1e-4 / reach
+    reach = int(lags[-1])
+    span, damping = max(4 * reach, 1_000), 1e-3 / reach
     while damping < 10:
         response = np.abs(impulse_response(lags, weights, span))
         if response[span // 2 :].max() <= response[: span // 2].max() < np.inf:
             break
-        weights, damping = weights * np.exp(-damping * lags), 3 * damping
+        weights, damping = weights * np.exp(-damping * lags), 4 * damping
     return weights
 
 
@@ -96,13 +84,12 @@ def fit_ridge(history: History, difference: int) -> RidgeAutoregression:
     if difference:
         values, bridged = (part[difference:] - part[:-difference] for part in (values, bridged))
     lags = np.array(_lags(seasons, min(max(len(values) // 2, 1), LONGEST_LAG)))
-    times = np.arange(max(lags.max(), len(values) - MOST_ROWS), len(values))
+    ages = np.arange(min(len(values) - lags[-1], MOST_ROWS))[::-1]
+    recency, scale = np.exp(ages / (-2 * MEMORY_CYCLES * cycle)), root_mean_square(bridged - mean)
     # A bridged gap may stand among the lags, but never as a value to be explained.
-    times, scale = times[~np.isnan(values[times])], root_mean_square(bridged - mean) or 1.0
-    scaled, ages = (bridged - mean) / scale, len(values) - 1 - times
-    recency = np.exp(-ages / (2 * MEMORY_CYCLES * cycle))
-    weights = _stabilised(lags, _solve(scaled[times[:, np.newaxis] - lags], scaled[times], recency))
-    polynomial = np.zeros(lags.max() + difference + 1)
+    recency[np.isnan(values[len(values) - len(ages) :])] = 0
+    weights = _stabilised(lags, ridge_on_lags((bridged - mean) / (scale or 1.0), lags, recency))
+    polynomial = np.zeros(lags[-1] + difference + 1)
     polynomial[0], polynomial[lags] = -1, weights
     if difference:
         polynomial[difference:] -= polynomial[:-difference].copy()

@@ -1,7 +1,6 @@
 """A small neural network that predicts quantiles, and its training."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -20,14 +19,10 @@ class Network:
     outputs: int
     weights: Floats
 
-    @cached_property
-    def _singles(self) -> Singles:
-        return self.weights.astype(np.float32)
-
     def quantiles(self, features: Singles) -> Floats:
         """A row for each row of `features`."""
         inputs = network.standardised(features, self.centres, self.scales)
-        return network.predict(self._singles, inputs, self.outputs)
+        return network.predict(self.weights, inputs.astype(np.float64), self.outputs)
 
 
 class Training:

@@ -133,9 +133,10 @@ def fit_pool(
 
 def _mean_ratio(pool: Pool, examples: _Examples) -> float:
     """Quantiles say little of rare, large values, which belong in the mean all the same."""
-    chosen = np.flatnonzero(~examples.is_signed)[:: len(examples.values) // 2_000 + 1]
+    chosen = np.flatnonzero(~examples.is_signed)[:: len(examples.values) // 1_500 + 1]
     if not len(chosen):
         return 1.0
-    tables = pool.scaled_quantiles(Rows(*(column[chosen] for column in examples.rows)))
+    features, bases, units = examples.rows
+    tables = pool.scaled_quantiles(Rows(features[chosen], bases[chosen], units[chosen]))
     expected = np.mean([table_mean(np.maximum(table, 0) ** 2).sum() for table in tables])
     return float(np.clip(np.sum(examples.values[chosen] ** 2) / max(expected, 1e-9), 0.5, 2))
