@@ -1,11 +1,11 @@
 """Range queries, as prometheus.io/docs/prometheus/latest/querying/api describes them."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import urlencode
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from app.connectors.http_source import fetch, unexpected_status
 from app.errors import ConnectionFailed
@@ -34,11 +34,23 @@ class _Data(BaseModel):
     result: list[_Series]
 
 
-class _Reply(BaseModel):
-    status: Literal["success", "error"]
-    data: _Data | None = None
-    error: str = ""
+class _Success(BaseModel):
+    status: Literal["success"]
+    data: _Data
     warnings: list[str] = []
+    infos: list[str] = []  # Milder, but some say that samples were left out.
+
+
+class _Failure(BaseModel):
+    """It may have `data` too, of any shape."""
+
+    status: Literal["error"]
+    error: str = ""
+
+
+_REPLY: TypeAdapter[_Success | _Failure] = TypeAdapter(
+    Annotated[_Success | _Failure, Field(discriminator="status")]
+)
 
 
 def query_range(base: str, query: str, times: range, limits: Limits, deadline: Deadline) -> Matrix:
@@ -78,14 +90,14 @@ def _query(
     form = urlencode({"query": query, "start": times[0], "end": times[-1], "step": times.step})
     status, body = fetch(base, "api/v1/query_range", limits, deadline, form)
     try:
-        reply = _Reply.model_validate_json(body)
+        reply = _REPLY.validate_json(body)
     except ValidationError:
         reply = None
-    if reply and reply.status == "error":
+    if isinstance(reply, _Failure):
         raise ConnectionFailed(f"Prometheus answered: {reply.error[:_MAX_MESSAGE_LENGTH]}")
     if status != 200:
         raise unexpected_status(status)
-    if reply is None or reply.data is None:
+    if reply is None:
         raise ConnectionFailed(
             "The source's reply is not that of a Prometheus range query. Check that its address "
             "ends before /api/v1."
@@ -95,4 +107,4 @@ def _query(
             "The query gives native histograms. Make numbers of them, such as with "
             "histogram_count or histogram_quantile."
         )
-    return reply.data.result, reply.warnings
+    return reply.data.result, reply.warnings + reply.infos

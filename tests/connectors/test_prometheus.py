@@ -63,3 +63,20 @@ def test_warnings_are_passed_on_and_malformed_replies_refused():
                 answer(result)
         with pytest.raises(ConnectionFailed, match="native histograms"):
             answer([{"metric": {}, "histograms": [[1, {}]]}])
+
+
+def ask_with_reply(**reply):
+    with FileServer() as server:
+        server.files["/api/v1/query_range"] = json.dumps(reply).encode()
+        return ask(server, "load")
+
+
+def test_infos_follow_the_warnings():
+    data = {"resultType": "matrix", "result": []}
+    matrix = ask_with_reply(status="success", data=data, infos=["ignored"], warnings=["down"])
+    assert matrix.warnings == ["down", "ignored"]
+
+
+def test_an_error_is_passed_on_whatever_data_comes_with_it():
+    with pytest.raises(ConnectionFailed, match="too many samples"):
+        ask_with_reply(status="error", error="too many samples", data={"resultType": ""})
