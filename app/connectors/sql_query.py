@@ -11,10 +11,9 @@ from app.errors import InvalidInput
 BEFORE_ANY_DATA = datetime.min
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
-_QUOTED = (
-    r"""\b[eE]'(?:[^'\\]|\\.|'')*+'?|'[^']*'?|"[^"]*"?|\$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z)"""
-)
-_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_QUOTED}|::|:?\w+|\S", re.DOTALL)
+_STRING = r"\b[eE]'(?:[^'\\]|\\.|'')*+'?|'[^']*'?|\$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z)"
+_NAME = r'"[^"]*"?|`[^`]*`?|:?\w[\w$]*'
+_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_STRING}|::|{_NAME}|\S", re.DOTALL)
 
 
 def check_query(query: str) -> None:

@@ -54,6 +54,18 @@ def test_colons_and_percent_signs_in_quotes_and_comments_stay_text(sales):
     assert rows_of(sales, query) == {":a": [" :since; 100% :x \\:y"]}
 
 
+def test_dollars_in_a_name_do_not_begin_a_string(sales):
+    query = "SELECT units AS net$us$ FROM sales WHERE day >= :since ORDER BY 1"
+    assert rows_of(sales, query, datetime(2024, 1, 2)) == {"net$us$": [1, 2]}
+
+
+def test_a_name_in_backticks_may_hold_quotes_and_semicolons(tmp_path):
+    run_sql(url := f"sqlite:///{tmp_path}/a.db", "CREATE TABLE unused (a)")
+    query = "SELECT 1 AS `a; Joe's` WHERE '2024' >= :since"
+    check_query(query)
+    assert rows_of(url, query) == {"a; Joe's": [1]}
+
+
 def test_postgres_types_become_numbers_times_or_text(postgres):
     query = """SELECT :since::date AS day, :since::timestamptz AS moment, 1.234 AS price,
         9007199254740993::numeric AS code, ARRAY[1] AS other, NULL::int AS nothing, $$:a;$$ AS t"""
