@@ -2,7 +2,9 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -24,6 +26,7 @@ UNAVAILABLE = "pretrained_unavailable"
 
 # The network takes a gigabyte, so there is one process, and its callers take turns.
 _idle, _turn = IdleProcesses(), threading.Lock()
+_is_loading = threading.Event()
 
 
 def require_installed() -> None:
@@ -100,12 +103,49 @@ def _quantiles(name: str, threads: int, series: dict[str, Any], steps: int) -> F
     return np.sort(tables[0][0].double().numpy().T, axis=0)
 
 
+def _preload(name: str, threads: int) -> None:
+    """This runs in the network's process. After a failure, `_quantiles` tries again and tells."""
+    with suppress(Exception):
+        load_network(name, threads)
+
+
+def _load_unless_running(threads: int, budget: Budget) -> None:
+    """Loading may take as long as a call, and the series gets that time back.
+
+    Otherwise, where loading takes longer than a series may, each series would end the process and
+    the next would begin again. The deadline is moved, not replaced, so that a cancel still holds.
+    """
+    if process := _idle.take():
+        _idle.give_back(process)
+        return
+    budget.check()
+    allowed, started = budget.limits.max_call_seconds, time.monotonic()
+    budget.deadline += allowed
+    _is_loading.set()
+    try:
+        _idle.call(budget, _preload, budget.limits.pretrained_model, threads)
+    finally:
+        _is_loading.clear()
+        budget.deadline -= max(allowed - (time.monotonic() - started), 0)
+
+
+def _wait_for_turn(budget: Budget) -> None:
+    """Time spent behind the loading of the network is given back too."""
+    last_look = time.monotonic()
+    while not _turn.acquire(timeout=0.05):
+        now = time.monotonic()
+        if _is_loading.is_set():
+            budget.deadline += now - last_look
+        last_look = now
+        budget.check()
+
+
 def _ask(series: dict[str, Any], steps: int, budget: Budget) -> Floats:
     limits = budget.limits
     threads = limits.call_threads if isinstance(limits, Settings) else 1
-    while not _turn.acquire(timeout=0.05):
-        budget.check()
+    _wait_for_turn(budget)
     try:
+        _load_unless_running(threads, budget)
         table = _idle.call(budget, _quantiles, limits.pretrained_model, threads, series, steps)
     except ProcessDied as error:
         message = "The pretrained network's process died. It needs about a gigabyte of memory."
