@@ -21,6 +21,7 @@ from app.forecasting.models.pooled.features import reach_of
 from app.forecasting.models.pooled.pool import fit_pool
 from app.forecasting.models.pooled.pretrained import require_installed
 from app.forecasting.models.spec import Spec
+from app.forecasting.models.wrappers.local_clock import by_clock
 from app.forecasting.pipeline.fitting import FittedModel
 from app.forecasting.pipeline.member_weights import weigh_members
 from app.forecasting.pipeline.preparation import Preparation, prepare
@@ -160,8 +161,8 @@ def _learn_frequency(
 
 
 def _open_steps(history: History) -> History:
-    """From its launch on, with gaps where it is closed."""
-    history = from_launch(history)
+    """From its launch on, by the local clock, and with gaps where it is closed."""
+    history, _ = by_clock(from_launch(history), 0)
     return history._replace(values=find_closures(history, 0).blanked(history))
 
 

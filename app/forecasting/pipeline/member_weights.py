@@ -20,7 +20,7 @@ from app.forecasting.preprocessing.seasonal_profiles import usable_seasons
 from app.forecasting.series.series import Series
 
 # These were set on the 24 panels.
-FEWEST_SERIES, MOST_SERIES, POINTS = 6, 32, 4_000  # Short series are cheap to judge by.
+FEWEST_SERIES, MOST_SERIES, POINTS = 8, 48, 6_000  # Short series are cheap to judge by.
 FORECASTS, MOST_ORIGINS = 24, 5
 USUAL_WEIGHTS: dict[Part, float] = {
     "local": 0.38,
@@ -28,8 +28,7 @@ USUAL_WEIGHTS: dict[Part, float] = {
     "network": 0.4,
     "pretrained": 0.7,
 }
-TRUST = 0.95  # A hold-out is one stretch of time, so the usual weights keep the rest.
-SHARPNESS = 5  # A weight is the usual one times the member's loss to the power of minus this.
+SHARPNESS = 4  # A weight is the usual one times the member's loss to the power of minus this.
 
 
 class _Case(NamedTuple):
@@ -55,11 +54,9 @@ def weigh_members(
     for item in judged if len(parts) > 1 else []:
         with suppress(InvalidInput):
             cases += list(_cases(spec, item, pool, held_out, origins, budget))
-    weights /= weights.sum()
     if cases:
-        earned = weights * _merits(cases, parts)
-        weights += TRUST * (earned / earned.sum() - weights)
-    return dict(zip(parts, weights.tolist(), strict=True))
+        weights *= _merits(cases, parts)
+    return dict(zip(parts, (weights / weights.sum()).tolist(), strict=True))
 
 
 def _cases(

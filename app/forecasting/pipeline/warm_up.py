@@ -47,8 +47,8 @@ def warm_up() -> None:
     history = History(values, budget, (12.0,), months, ("x",), steps[np.newaxis])
     ahead = np.full(1, POINTS)
     rows = Features.of([history] * 3).rows(history, Scaled.of(history), ahead, ahead)
-    training = Training(rows.features, rows.bases, LEVELS, 1, 0.0)
-    training.train(ahead * 0, 1, budget).quantiles(rows.features)
+    training = Training(rows.features, rows.bases, LEVELS, 0.0)
+    training.run(ahead > 0, 1, 0, budget)[1].quantiles(rows.features)
     # These are needed only by some series.
     level_steps(values)
     median(values)

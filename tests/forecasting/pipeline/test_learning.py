@@ -1,11 +1,13 @@
 """What learning across series may change in a forecast, and what it may not."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from app.errors import InvalidInput
 from app.forecasting.pipeline.fitting import FittedModel, fit
 from app.forecasting.pipeline.learning import MOST_POINTS, MOST_SERIES, Learned, learn, sample_of
 from app.forecasting.pipeline.report import ForecastOptions, report
@@ -112,3 +114,15 @@ def test_the_sample_is_bounded_and_the_same_in_any_order():
     assert forwards == backwards
     assert len(forwards) == MOST_SERIES
     assert len(sample_of(ids, [MOST_POINTS // 10] * len(ids))) == 10
+
+
+def test_without_openmp_the_error_says_what_to_install(monkeypatch):
+    class NoOpenMP:
+        def find_spec(self, name, *_):
+            if name == "lightgbm":
+                raise OSError("libgomp.so.1: cannot open shared object file")
+
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [NoOpenMP(), *sys.meta_path])
+    with pytest.raises(InvalidInput, match="libgomp1"):
+        learn(spec_of(AUTO), SHOPS, budget())

@@ -20,6 +20,7 @@ from app.forecasting.models.pooled.quantiles import (
     table_mean,
 )
 from app.forecasting.models.prediction import Prediction
+from app.forecasting.models.wrappers.local_clock import by_clock
 
 Part = Literal["local", "trees", "network", "pretrained"]
 
@@ -63,9 +64,12 @@ def member_forecasts(
     """Each as far as it reaches within the horizon of `local`."""
     forecasts: dict[Part, TableForecast] = {}
     if pool:
-        steps = min(len(local.impulse), pool.reach)
-        forecasts["trees"], forecasts["network"] = pool.forecasts(
-            cleaned(history, model, local), steps
+        past, steps = cleaned(history, model, local), min(len(local.impulse), pool.reach)
+        view, slots = by_clock(past, steps)
+        ahead = slots[len(past.values) :] - len(view.values)
+        forecasts["trees"], forecasts["network"] = (
+            TableForecast(table[:, ahead], mean[ahead])
+            for table, mean in pool.forecasts(view, int(ahead.max()) + 1)
         )
     if pretrained and pretrained.length == len(history.values):
         table = pretrained.table(local.future.median())
@@ -137,18 +141,7 @@ def _need_of_others(history: History, model: Model, local: Prediction) -> Floats
         smaller = np.minimum(np.abs(centre), np.abs(centre - effect))
         sizes = np.abs(effect) / np.maximum(LARGE_EFFECT * smaller, np.abs(effect) / 30 + 1e-300)
         need /= 1 + np.maximum(sizes**2, sizes**4)
-    return np.asarray(need * _keeps_its_clock(history, len(centre)))
-
-
-def _keeps_its_clock(history: History, horizon: int) -> Floats | float:
-    """Zero at the steps after a recent clock change, where the others' lags are an hour off."""
-    timeline, n = history.timeline, len(history.values)
-    if timeline is None or timeline.unit != "elapsed":
-        return 1.0
-    steps = np.append(max(n - round(7 / timeline.step_days), 0), n + np.arange(horizon))
-    units = timeline.origin + steps * timeline.step
-    offsets = timeline.clock_at(units) - units
-    return np.asarray(offsets[1:] == offsets[0], np.float64)
+    return need
 
 
 def _trust_in_pool(

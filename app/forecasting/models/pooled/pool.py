@@ -18,9 +18,10 @@ from app.forecasting.models.pooled.trees import Trees, fit_trees
 # These were set on the 24 panels. The cost of learning follows the rows, and not the dataset.
 MOST_ROWS, ROWS_PER_POINT = 48_000, 15
 MOST_STEPS, FEWEST_STEPS, VISITS = 800, 100, 24  # The network sees each point so many times.
-TREES_SHARE = 3  # The trees learn from one row in so many.
-# With few points, more of the features are left out and fewer trees are grown.
-FEW_AND_MANY_POINTS, DROPOUTS, TREES = (2_000, 30_000), (0.3, 0.1), (25, 50)
+TREES_SHARE = 4  # The trees learn from one row in so many.
+# With few points, more features are left out, the trees are smaller, and intervals are widened.
+FEW_AND_MANY_POINTS = 2_000, 30_000
+DROPOUTS, LEAVES, WIDENINGS = (0.22, 0.06), (12, 26), (1.14, 1.02)
 YEARS = 3  # How far back examples are drawn from.
 RECENCY, NEARNESS = 1.5, 1.7  # Powers that favour recent times and near steps.
 LARGEST_TARGET = 15  # In units.
@@ -32,7 +33,8 @@ class Pool:
     features: Features
     reach: int
     trees: Trees
-    network: Network
+    networks: tuple[Network, ...]  # From different random starts.
+    widening: float  # New values lie so much further out than those that it learned from.
     mean_ratio: float = 1.0  # The values that it learned from, over its means for them.
 
     def forecasts(self, history: History, horizon: int) -> list[TableForecast]:
@@ -44,10 +46,11 @@ class Pool:
         return [TableForecast(table, ratio * table_mean(table)) for table in tables]
 
     def scaled_quantiles(self, rows: Rows) -> list[Floats]:
-        """The trees give a centre, and take their spread from the network."""
-        table = self.network.quantiles(rows.features).T
-        tables = table + (self.trees.centres(rows.features) - table[MEDIAN]), table
-        return [rows.bases + rows.units * table for table in tables]
+        """The trees give a centre, and take their spread from the networks."""
+        table = np.mean([one.quantiles(rows.features) for one in self.networks], axis=0).T
+        centres = self.trees.centres(rows.features), table[MEDIAN]
+        spread = self.widening * (table - table[MEDIAN])
+        return [rows.bases + rows.units * (centre + spread) for centre in centres]
 
 
 class _Examples(NamedTuple):
@@ -107,26 +110,26 @@ def fit_pool(
     rows, is_early = examples.rows, examples.ages >= held_out
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
     points = sum(history.observations for history in histories)
-    dropout, count = (
+    dropout, leaves, widening = (
         float(np.interp(np.log(points), np.log(FEW_AND_MANY_POINTS), ends))
-        for ends in (DROPOUTS, TREES)
+        for ends in (DROPOUTS, LEAVES, WIDENINGS)
     )
 
     def grow() -> tuple[Trees, Trees]:
         some = slice(None, None, TREES_SHARE)
         chosen = rows.features[some].copy(), targets[some].copy(), is_early[some]
-        return fit_trees(*chosen, round(count), budget)
+        return fit_trees(*chosen, round(leaves), budget)
 
-    def train() -> tuple[Network, Network]:
+    def train() -> list[tuple[Network, ...]]:
         steps = min(max(VISITS * points // BATCH, FEWEST_STEPS), MOST_STEPS)
-        training = Training(rows.features, targets, LEVELS, steps, dropout)
-        early = training.train(np.flatnonzero(is_early), 0.7, budget)
-        return early, training.train(np.arange(len(targets)), 1, budget)
+        training = Training(rows.features, targets, LEVELS, dropout)
+        runs = [training.run(is_early, steps, seed, budget) for seed in (0, 1)]
+        return list(zip(*runs, strict=True))
 
     learners: list[Callable[[], Any]] = [grow, train]  # Neither holds the GIL for long.
     twin, pool = (
-        Pool(features=features, reach=reach, trees=trees, network=network)
-        for trees, network in zip(*map_on_threads(operator.call, learners, threads), strict=True)
+        Pool(features=features, reach=reach, trees=trees, networks=networks, widening=widening)
+        for trees, networks in zip(*map_on_threads(operator.call, learners, threads), strict=True)
     )
     return replace(pool, mean_ratio=_mean_ratio(pool, examples)), twin
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from app.errors import InvalidInput
 from app.forecasting.arrays import Flags, Floats
 from app.forecasting.budget import Budget
 from app.forecasting.kernels.network import Singles
@@ -19,19 +20,29 @@ _OPTIONS = {
     "bin_construct_sample_cnt": 1_000,
     "feature_pre_filter": False,
     "enable_bundle": False,
-    "num_leaves": 24,
-    "feature_fraction": 0.25,
+    "learning_rate": 0.21,
+    "feature_fraction": 0.28,
     "min_data_in_leaf": 60,
 }
-TOTAL_RATE = 10.0  # The learning rate times the number of trees.
-EARLY_SHARE = 0.6
+TREES, EARLY_TREES = 45, 27
+
+
+def _lightgbm() -> Any:
+    """It is slow to import, so that waits until a caller needs it."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InvalidInput(
+            "Learning across series needs LightGBM, which cannot be loaded. The server's operator "
+            'must install OpenMP (libgomp1 on Debian). Until then, give "members": ["local"].',
+            code="global_unavailable",
+        ) from error
+    return lightgbm
 
 
 @lru_cache(maxsize=32)
 def _booster(text: str) -> Any:
-    import lightgbm
-
-    return lightgbm.Booster(model_str=text)
+    return _lightgbm().Booster(model_str=text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,18 +61,18 @@ def _huber(targets: Floats, weights: Singles, scores: Floats, _: object) -> tupl
 
 
 def fit_trees(
-    features: Singles, targets: Floats, is_early: Flags, count: int, budget: Budget
+    features: Singles, targets: Floats, is_early: Flags, leaves: int, budget: Budget
 ) -> tuple[Trees, Trees]:
     """The first trees, which have seen only the early rows; and all of them."""
-    import lightgbm
-
-    options = _FIXED | _OPTIONS | {"learning_rate": TOTAL_RATE / count}
+    lightgbm = _lightgbm()
+    options = _FIXED | _OPTIONS | {"num_leaves": leaves}
     booster = lightgbm.Booster(options, lightgbm.Dataset(features, targets, params=options))
-    early, weights = round(EARLY_SHARE * count), is_early.astype(np.float32)
-    for tree in range(count):
-        if tree == early:
-            grown, weights = booster.current_iteration(), np.ones_like(weights)
-        budget.check()
-        booster.update(fobj=partial(_huber, targets, weights))
+    counts = []  # A tree that finds no split is not kept.
+    for more, weights in (EARLY_TREES, is_early), (TREES - EARLY_TREES, np.ones(len(targets))):
+        loss = partial(_huber, targets, weights.astype(np.float32))
+        for _ in range(more):
+            budget.check()
+            booster.update(fobj=loss)
+        counts.append(booster.current_iteration())
     text = booster.model_to_string()
-    return Trees(text=text, count=grown), Trees(text=text, count=count)
+    return Trees(text=text, count=counts[0]), Trees(text=text, count=counts[1])

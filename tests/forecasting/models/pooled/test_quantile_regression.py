@@ -22,8 +22,8 @@ def draw(count, rng):
 def test_the_network_finds_the_true_quantiles():
     rng = np.random.default_rng(0)
     features, centres, spreads = draw(ROWS, rng)
-    training = Training(features, rng.normal(centres, spreads), LEVELS, 600, dropout=0.1)
-    network = training.train(np.arange(ROWS), 1, budget())
+    training = Training(features, rng.normal(centres, spreads), LEVELS, dropout=0.1)
+    _, network = training.run(np.arange(ROWS) < ROWS // 2, 600, 0, budget())
     features, centres, spreads = draw(500, rng)
     truth = norm.ppf(LEVELS, centres[:, np.newaxis], spreads[:, np.newaxis])
     errors = np.abs(network.quantiles(features) - truth).mean(axis=0)
@@ -35,8 +35,8 @@ def test_the_trees_find_the_true_centre_and_the_first_of_them_see_only_the_early
     rng = np.random.default_rng(0)
     features, centres, spreads = draw(ROWS, rng)
     targets, is_early = rng.normal(centres, spreads), np.arange(ROWS) < ROWS // 2
-    early, trees = fit_trees(features, targets, is_early, 50, budget())
-    misled = fit_trees(features, np.where(is_early, targets, 9), is_early, 50, budget())
+    early, trees = fit_trees(features, targets, is_early, 16, budget())
+    misled = fit_trees(features, np.where(is_early, targets, 9), is_early, 16, budget())
     features, centres, _ = draw(500, rng)
     assert np.abs(trees.centres(features) - centres).mean() < 0.2
     assert_array_equal(misled[0].centres(features), early.centres(features))
