@@ -188,11 +188,18 @@ def arma_size(orders: Orders) -> int:
 
 @inner
 def maximise(
-    sample: Sample, orders: Orders, point: Floats, tolerance: float, deadline: Floats, rival: float
+    sample: Sample,
+    orders: Orders,
+    point: Floats,
+    tolerance: float,
+    deadline: Floats,
+    rival: float,
+    is_rough: bool,
 ) -> float:
     """Climb from `point` (partial autocorrelations, regression) and return the peak's height.
 
-    A climb that will plainly stay below the log-likelihood `rival` ends early.
+    A climb that will plainly stay below the log-likelihood `rival` ends early. If `is_rough`,
+    the filter is exact only for the first lags, which takes a third of the time.
     """
     if sample.scale == 0:
         return np.inf
@@ -202,7 +209,8 @@ def maximise(
         bounds[0, i] = -bounds[1, i]
     count = sample.observations
     # A filter that settles early misjudges each later point by at most its leeway, and seldom many.
-    problem = new_likelihood(sample, new_arma(orders, 10 * tolerance / count), True, deadline)
+    leeway = np.inf if is_rough else 10 * tolerance / count
+    problem = new_likelihood(sample, new_arma(orders, leeway), True, deadline)
     to_beat = squares_at(rival + count * np.log(sample.scale), count)
     squares = minimise(problem, point, bounds, len(sample.values), tolerance, deadline, to_beat)
     height = concentrated_log_likelihood(squares, count) - count * np.log(sample.scale)
@@ -226,14 +234,17 @@ def _error_deviation(problem: Likelihood, coefficients: Floats) -> float:
 
 
 @inner
-def conclude(sample: Sample, orders: Orders, point: Floats, deadline: Floats) -> Estimate:
+def conclude(
+    sample: Sample, orders: Orders, point: Floats, deadline: Floats, with_errors: bool
+) -> Estimate:
     """The coefficients at a peak and their standard errors, in the series' own units."""
     coefficients = coefficients_at(orders, point)
     problem = new_likelihood(sample, new_arma(orders, EXACT), False, deadline)
     sigma = sample.scale * _error_deviation(problem, coefficients) if sample.scale else 0.0
-    std_errors = standard_errors(
-        problem, coefficients, len(sample.values), sample.observations, deadline
-    )
+    std_errors = np.full(len(point), np.nan)
+    if with_errors:
+        length, count = len(sample.values), sample.observations
+        std_errors = standard_errors(problem, coefficients, length, count, deadline)
     for i in range(len(sample.columns)):
         j, per_unit = arma_size(orders) + i, 1 / sample.column_scales[i] if sample.kept[i] else 0.0
         coefficients[j] = (sample.least_squares[i] + coefficients[j] * sample.scale) * per_unit
@@ -293,13 +304,13 @@ def estimate(
         point = _starting_point(orders, size, attempt)
         for i in range(len(warm_start)):
             point[i] = min(max(warm_start[i], -INSIDE), INSIDE) if attempt else warm_start[i]
-        reached = maximise(sample, orders, point, tolerance, deadline, -np.inf)
+        reached = maximise(sample, orders, point, tolerance, deadline, -np.inf, False)
         is_admissible = attempt == 0 or not _is_on_edge(orders, point) or _is_on_edge(orders, best)
         if reached > height + 1e-3 and is_admissible:
             best, height = point, reached
     if starts > 1:
-        maximise(sample, orders, best, POLISH_TOLERANCE, deadline, -np.inf)
-    return conclude(sample, orders, best, deadline)
+        maximise(sample, orders, best, POLISH_TOLERANCE, deadline, -np.inf, False)
+    return conclude(sample, orders, best, deadline, True)
 
 
 @kernel

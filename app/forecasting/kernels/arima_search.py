@@ -44,6 +44,7 @@ class _Search(NamedTuple):
     points: Floats  # Each candidate's peak, for its neighbours to start from.
     progress: np.ndarray  # The number of candidates so far, and the row of the best.
     deadline: Floats
+    is_rough: bool
 
 
 @in_place
@@ -97,7 +98,9 @@ def _try(search: _Search, orders: Orders, constant: int) -> bool:
     penalty = criteria(0.0, parameters, sample.observations)[search.criterion]
     to_beat = table[best, SCORE] if best >= 0 else np.inf
     rival = (penalty - to_beat) / 2
-    row[LOG_LIKELIHOOD] = maximise(sample, orders, point, SEARCH_TOLERANCE, search.deadline, rival)
+    row[LOG_LIKELIHOOD] = maximise(
+        sample, orders, point, SEARCH_TOLERANCE, search.deadline, rival, search.is_rough
+    )
     if row[LOG_LIKELIHOOD] == -np.inf:
         row[VERDICT] = NO_LIKELIHOOD
     elif _is_near_unit_root(orders, point):
@@ -132,12 +135,14 @@ def search_orders(
     constants: tuple[int, int],
     criterion: int,
     stepwise: bool,
+    is_rough: bool,
     deadline: Floats,
 ) -> tuple[Floats, int, Estimate]:
     """The table of candidates, the row of the best (-1 if none is sound), and its estimate.
 
     `limits` is (max p, d, max q, max P, D, max Q, season). `constants` is the least and the most
-    of {0: without, 1: with} that a candidate may be.
+    of {0: without, 1: with} that a candidate may be. If `is_rough`, the candidates'
+    likelihoods are approximate, and the estimate has no standard errors.
     """
     max_p, d, max_q, max_P, D, max_Q, season = limits
     integration, n = integration_weights(d, D, season), len(values)
@@ -149,7 +154,7 @@ def search_orders(
     rows = MAX_STEPWISE_MODELS if stepwise else 2 * (MAX_EXHAUSTIVE_ORDER + 1) ** 3
     table = np.zeros((rows, VERDICT + 1))
     points = np.zeros((rows, arma_size(most) + 1 + len(regressors)))
-    search = _Search(samples, most, criterion, table, points, np.array([0, -1]), deadline)
+    search = _Search(samples, most, criterion, table, points, np.array([0, -1]), deadline, is_rough)
     white_noise = Orders(0, 0, 0, 0, season)
     _try(search, white_noise, constants[0])
     _try(search, white_noise, constants[1])
@@ -172,7 +177,8 @@ def search_orders(
     orders, sample = _orders_in(row, season), samples[int(row[CONSTANT])]
     point = points[max(best, 0), : arma_size(orders) + len(sample.columns)]
     polished = point.copy()
-    height = maximise(sample, orders, polished, WINNER_TOLERANCE, deadline, -np.inf)
+    tolerance = SEARCH_TOLERANCE if is_rough else WINNER_TOLERANCE
+    height = maximise(sample, orders, polished, tolerance, deadline, -np.inf, False)
     if not _is_near_unit_root(orders, polished):
         point, row[LOG_LIKELIHOOD] = polished, height
-    return table[:count], best, conclude(sample, orders, point, deadline)
+    return table[:count], best, conclude(sample, orders, point, deadline, not is_rough)

@@ -54,9 +54,18 @@ def with_bounds(expected: Floats, variances: Floats, sigma: float, horizon: int)
 
 @brief
 def enter(
-    forecasts: MemberForecasts, row: int, actual: Floats, band: Floats, impulse: Floats
+    forecasts: MemberForecasts,
+    row: int,
+    actual: Floats,
+    band: Floats,
+    impulse: Floats,
+    own: tuple[Floats, Floats],
 ) -> None:
-    """Fill a member's `row` from its forecast `with_bounds`."""
+    """Fill a member's `row` from its forecast `with_bounds`.
+
+    `own` is the values and their predictions on the member's own scale. On another, its errors
+    would lean to one side, and so seem to be correlated.
+    """
     n, horizon = len(actual), len(impulse)
     copy_into(forecasts.fitted[row], band[:n])
     copy_into(forecasts.centres[row], band[n : n + horizon])
@@ -64,9 +73,8 @@ def enter(
     for step in range(horizon):
         low, high = band[n + horizon + step], band[n + 2 * horizon + step]
         forecasts.variances[row, step] = ((high - low) / 2) ** 2
-    errors = one_step_errors(actual, band)
-    copy_into(forecasts.errors[row], errors)
-    latest = errors[-max(LATEST_ERRORS, 4 * horizon) :]
+    copy_into(forecasts.errors[row], one_step_errors(actual, band))
+    latest = one_step_errors(*own)[-max(LATEST_ERRORS, 4 * horizon) :]
     copy_into(forecasts.correlations[row], autocorrelations(latest, horizon))
 
 

@@ -9,7 +9,7 @@ from app.forecasting.kernels.linear import root_mean_square
 from app.forecasting.kernels.robust import MEAN_TO_DEVIATION, known_sizes
 
 HIGHEST_BOUND = 3
-FAR_TAIL = 2.5  # A normal score. No sample shows its furthest tails.
+FAR_TAIL = 2.5  # A normal score. No sample shows what lies beyond, so a normal tail goes on there.
 
 
 @brief
@@ -31,9 +31,12 @@ def own_shape(
     for k in range(len(scores)):
         rank = min(max(levels[k] * count - 0.5, 0.0), count - 1.0)
         below = min(int(rank), count - 2)
-        own = (errors[below] + (rank - below) * (errors[below + 1] - errors[below])) / size
-        own = scores[k] if abs(own) < abs(scores[k]) > FAR_TAIL else own
-        shape[k] = max(own, shape[k - 1]) if k else own
+        shape[k] = (errors[below] + (rank - below) * (errors[below + 1] - errors[below])) / size
+    for high in range(len(scores) // 2 + 1, len(scores)):
+        if scores[high] > FAR_TAIL:
+            low, rise = len(scores) - 1 - high, scores[high] - scores[high - 1]
+            shape[high] = max(shape[high], shape[high - 1] + rise)
+            shape[low] = min(shape[low], shape[low + 1] - rise)
     return skew, shape
 
 

@@ -179,6 +179,10 @@ class EtsSpec(Spec):
         return self
 
     def fit(self, history: History) -> Fit:
+        return self.search(history)
+
+    def search(self, history: History, *, is_exact: bool = True) -> Fit:
+        """Unless `is_exact`, the best form keeps the rough numbers by which it was chosen."""
         season, forms = history.season, self._forms(history)
         best = _best(history, forms, season, SEARCH_TOLERANCE)
         if not self.error and self.seasonal != "mul" and _is_too_noisy_for_ratios(best, history):
@@ -207,6 +211,8 @@ class EtsSpec(Spec):
             ]
             return sorted(rows, key=lambda row: np.fmin(row["aicc"], np.inf))
 
+        if not is_exact:
+            return Fit(_model(history, best.form, best.numbers, False))
         # Fitting every seasonal state overfits a little, so it is done only for a named season.
         fits_seasons = self.seasonal is not None and season <= LONGEST_FITTED_SEASON
         return Fit(_polished(history, best, fits_seasons), candidates=candidates)

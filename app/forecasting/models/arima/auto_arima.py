@@ -105,7 +105,8 @@ class AutoArimaSpec(RegressionSpec):
     def search(self, history: History, season: int, *, is_exact: bool = True) -> Fit:
         """The best ARIMA with this one season, which is 1 for none.
 
-        Unless `is_exact`, a long series keeps the coefficients found on its search sample.
+        Unless `is_exact`, the orders are chosen by approximate likelihoods, and a long series keeps
+        the coefficients found on its search sample.
         """
         recent = latest(history, season)
         n, (d, D) = recent.observations, self.differencing(recent, season)
@@ -131,6 +132,7 @@ class AutoArimaSpec(RegressionSpec):
             constants,
             CRITERIA.index(self.information_criterion),
             self.stepwise,
+            not is_exact,
             history.budget.deadline,
         )
         history.budget.check()

@@ -54,18 +54,14 @@ def forecast_members(
     correlations: Floats | None = None,
 ) -> MemberForecasts:
     """Given the `correlations` of their errors, the members' past is left out, which saves time."""
-    count, actual = len(members), views[1].values
-    skipped = 0 if correlations is None else len(actual)
-    past, ahead = np.empty((2, count, len(actual) - skipped)), np.zeros((4, count, horizon))
+    skipped = 0 if correlations is None else len(views[1].values)
+    count, actual = len(members), views[1].values[skipped:]
+    past, ahead = np.empty((2, count, len(actual))), np.zeros((4, count, horizon))
     forecasts = MemberForecasts(past[0], past[1], ahead[0], ahead[1], ahead[2], ahead[3])
     for row, member in enumerate(members):
-        expected, variances, impulse, sigma = member.model.filter(views[member.is_scaled], horizon)
-        band = with_bounds(expected[skipped:], variances, sigma, horizon)
-        enter(
-            forecasts,
-            row,
-            actual[skipped:],
-            band if member.is_scaled else scale.apply(band),
-            impulse,
-        )
+        view = views[member.is_scaled]
+        expected, variances, impulse, sigma = member.model.filter(view, horizon)
+        own = with_bounds(expected[skipped:], variances, sigma, horizon)
+        band = own if member.is_scaled else scale.apply(own)
+        enter(forecasts, row, actual, band, impulse, (view.values[skipped:], own))
     return forecasts if correlations is None else forecasts._replace(correlations=correlations)

@@ -33,7 +33,7 @@ STRAIGHT = 0.8  # The share of the variance that a line must explain.
 LONGEST_HOLDOUT = 3_000  # Steps. Its variances take time that is quadratic in them.
 
 # Higher orders take three times as long, and add nothing to a combination on M3 and M1.
-_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=2, max_q=2, max_P=1, max_Q=1)
+_ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=2, max_q=1, max_P=1, max_Q=1)
 _ETS = EtsSpec(type="ets")
 _HOLT = EtsSpec(type="ets", error="add", trend="add", seasonal="none", damped=False)
 
@@ -68,7 +68,7 @@ def _arima(season: int, history: History) -> LinearModel:
 
 
 def _ets(spec: EtsSpec, history: History) -> LinearModel:
-    return cast(LinearModel, spec.fit(history).model)
+    return cast(LinearModel, spec.search(history, is_exact=False).model)
 
 
 def short_season(history: History) -> int:
