@@ -3,29 +3,26 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from app.forecasting.arrays import Floats, Integers
+from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget, map_on_threads
 from app.forecasting.models.history import History
+from app.forecasting.models.pooled.examples import Examples, draw_examples
 from app.forecasting.models.pooled.features import Features, Rows, Scaled, reach_of
 from app.forecasting.models.pooled.network import BATCH, Network, Training
 from app.forecasting.models.pooled.quantiles import LEVELS, MEDIAN, TableForecast, table_mean
 from app.forecasting.models.pooled.trees import Trees, fit_trees
 
-# These were set on the 24 panels. The cost of learning follows the rows, and not the dataset.
-MOST_ROWS, ROWS_PER_POINT = 48_000, 15
-MOST_STEPS, FEWEST_STEPS, VISITS = 800, 100, 24  # The network sees each point so many times.
+# These were set on the 24 panels.
+MOST_STEPS, FEWEST_STEPS, VISITS = 800, 100, 24  # A network sees each point so many times.
 TREES_SHARE = 4  # The trees learn from one row in so many.
 # With few points, more features are left out, the trees are smaller, and intervals are widened.
 FEW_AND_MANY_POINTS = 2_000, 30_000
 DROPOUTS, LEAVES, WIDENINGS = (0.22, 0.06), (12, 26), (1.14, 1.02)
-YEARS = 3  # How far back examples are drawn from.
-RECENCY, NEARNESS = 1.5, 1.7  # Powers that favour recent times and near steps.
 LARGEST_TARGET = 15  # In units.
-NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 16, 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,60 +50,12 @@ class Pool:
         return [rows.bases + rows.units * (centre + spread) for centre in centres]
 
 
-class _Examples(NamedTuple):
-    rows: Rows
-    values: Floats
-    ages: Integers  # The steps from each target to the end of its series.
-    is_signed: np.ndarray
-
-
-def _draw(
-    features: Features,
-    history: History,
-    count: int,
-    rng: np.random.Generator,
-    latest_origin: int | None = None,
-) -> tuple[np.ndarray, ...]:
-    """The columns of `count` examples. Recent times and near steps are drawn more often."""
-    scaled, reach = Scaled.of(history), reach_of(history)
-    known = np.flatnonzero(~np.isnan(scaled.values))
-    span = min(len(known) - 1, int(YEARS * max(features.lags[3], 10 * reach)))
-    targets = known[-1 - (span * rng.random(count) ** RECENCY).astype(np.int64)]
-    origins = np.maximum(
-        targets - (reach * rng.random(count) ** NEARNESS).astype(np.int64), known[0] + 1
-    )
-    origins = origins.clip(max=latest_origin and max(latest_origin, known[0] + 1))
-    ages = len(scaled.values) - 1 - targets
-    rows = features.rows(history, scaled, origins, targets)
-    return *rows, scaled.values[targets], ages, np.full(count, scaled.is_signed)
-
-
-def _examples(features: Features, histories: Sequence[History], budget: Budget) -> _Examples:
-    rng, sizes = np.random.default_rng(0), np.array([history.observations for history in histories])
-    total, parts = min(MOST_ROWS, ROWS_PER_POINT * sizes.sum()), []
-    for history, share in zip(histories, np.sqrt(sizes) / np.sqrt(sizes).sum(), strict=True):
-        budget.check()
-        parts.append(_draw(features, history, int(total * share) + 1, rng))
-    # Short pieces of the series stand for new items, and teach what to expect of those.
-    pieces = int(NEW_ITEM_SHARE * total / NEW_ITEM_ROWS) * (len(histories) >= FEWEST_FOR_NEW_ITEMS)
-    for history in (histories[i] for i in rng.integers(len(histories), size=pieces)):
-        reach, n = reach_of(history), len(history.values)
-        first = int(rng.integers(max(n - 20 * reach, 0), max(n - reach, 1)))
-        if (piece := history.after(first).head(reach + 3)).observations > 2:
-            *columns, ages, is_signed = _draw(
-                features, piece, NEW_ITEM_ROWS, rng, int(rng.integers(2, 9))
-            )
-            parts.append((*columns, ages + (n - first - len(piece.values)), is_signed))
-    rows, bases, units, values, ages, is_signed = map(np.concatenate, zip(*parts, strict=True))
-    return _Examples(Rows(rows, bases, units), values, ages, is_signed)
-
-
 def fit_pool(
     histories: Sequence[History], held_out: int, budget: Budget, threads: int
 ) -> tuple[Pool, Pool]:
     """The pool, and its earlier self that has not seen the last `held_out` steps of any series."""
     features, reach = Features.of(histories), reach_of(histories[0])
-    examples = _examples(features, histories, budget)
+    examples = draw_examples(features, histories, budget)
     rows, is_early = examples.rows, examples.ages >= held_out
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
     points = sum(history.observations for history in histories)
@@ -134,7 +83,7 @@ def fit_pool(
     return replace(pool, mean_ratio=_mean_ratio(pool, examples)), twin
 
 
-def _mean_ratio(pool: Pool, examples: _Examples) -> float:
+def _mean_ratio(pool: Pool, examples: Examples) -> float:
     """Quantiles say little of rare, large values, which belong in the mean all the same."""
     chosen = np.flatnonzero(~examples.is_signed)[:: len(examples.values) // 1_500 + 1]
     if not len(chosen):
