@@ -63,6 +63,21 @@ def median(values: Floats) -> float:
     return median_of(values, 0, len(values), 1, np.empty(len(values)))
 
 
+@brief
+def huber_centres(table: Floats, shares: Floats) -> Floats:
+    """For each row of ordered outcomes, the point at which their distances, capped at 1, cancel."""
+    centres = np.empty(len(table))
+    for i in range(len(table)):
+        centre = table[i, len(shares) // 2]
+        for _ in range(12):
+            pull = 0.0
+            for k in range(len(shares)):
+                pull += shares[k] * min(max(table[i, k] - centre, -1.0), 1.0)
+            centre += pull
+        centres[i] = centre
+    return centres
+
+
 @inner
 def neighbour_medians(values: Floats, width: int) -> tuple[Floats, Floats]:
     """The median of the `width` points before each point, and of those after it."""

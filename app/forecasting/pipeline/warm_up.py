@@ -5,7 +5,7 @@ import numpy as np
 from app.forecasting.budget import Budget
 from app.forecasting.kernels.anomalies import level_steps
 from app.forecasting.kernels.criteria import error_sums, mean_errors
-from app.forecasting.kernels.robust import median
+from app.forecasting.kernels.robust import huber_centres, median
 from app.forecasting.models import FAMILIES
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.features import Features, Scaled
@@ -52,6 +52,7 @@ def warm_up() -> None:
     # These are needed only by some series.
     level_steps(values)
     median(values)
+    huber_centres(values[np.newaxis], values)
     estimate_profile(np.resize(values, 800), 365.25, np.inf)
     find_repairs(np.where(steps[:-1] == POINTS // 2, 100, values), (), None)
     # Backtests and accuracy call these two on their own.

@@ -14,7 +14,7 @@ from app.forecasting.models.pooled.features import Features, Rows, Scaled, reach
 MOST_ROWS, ROWS_PER_POINT = 48_000, 15
 YEARS = 3  # How far back examples are drawn from.
 RECENCY, NEARNESS = 1.5, 1.7  # Powers that favour recent times and near steps.
-NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 16, 8
+NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 10, 8
 
 
 class Examples(NamedTuple):
@@ -22,6 +22,7 @@ class Examples(NamedTuple):
     values: Floats
     ages: Integers  # The steps from each target to the end of its series.
     is_signed: Flags
+    whole: int  # So many come from whole series, and the rest from pieces.
 
 
 def _draw(
@@ -51,6 +52,7 @@ def draw_examples(features: Features, histories: Sequence[History], budget: Budg
     for history, share in zip(histories, np.sqrt(sizes) / np.sqrt(sizes).sum(), strict=True):
         budget.check()
         parts.append(_draw(features, history, int(total * share) + 1, rng))
+    whole = sum(len(part[0]) for part in parts)
     # Short pieces of the series stand for new items, and teach what to expect of those.
     pieces = int(NEW_ITEM_SHARE * total / NEW_ITEM_ROWS) * (len(histories) >= FEWEST_FOR_NEW_ITEMS)
     for history in (histories[i] for i in rng.integers(len(histories), size=pieces)):
@@ -62,4 +64,4 @@ def draw_examples(features: Features, histories: Sequence[History], budget: Budg
             )
             parts.append((*columns, ages + (n - first - len(piece.values)), is_signed))
     rows, bases, units, values, ages, is_signed = map(np.concatenate, zip(*parts, strict=True))
-    return Examples(Rows(rows, bases, units), values, ages, is_signed)
+    return Examples(Rows(rows, bases, units), values, ages, is_signed, whole)

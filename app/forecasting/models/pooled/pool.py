@@ -9,11 +9,19 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget, map_on_threads
+from app.forecasting.kernels.features import LEAST_UNIT
+from app.forecasting.kernels.robust import huber_centres
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.examples import Examples, draw_examples
 from app.forecasting.models.pooled.features import Features, Rows, Scaled, reach_of
 from app.forecasting.models.pooled.network import BATCH, Network, Training
-from app.forecasting.models.pooled.quantiles import LEVELS, MEDIAN, TableForecast, table_mean
+from app.forecasting.models.pooled.quantiles import (
+    LEVELS,
+    MEDIAN,
+    SHARES,
+    TableForecast,
+    table_mean,
+)
 from app.forecasting.models.pooled.trees import Trees, fit_trees
 
 # These were set on the 24 panels.
@@ -32,22 +40,25 @@ class Pool:
     trees: Trees
     networks: tuple[Network, ...]  # From different random starts.
     widening: float  # New values lie so much further out than those that it learned from.
-    mean_ratio: float = 1.0  # The values that it learned from, over its means for them.
+    # The values that it learned from, over the trees' and the networks' means for them.
+    mean_ratios: tuple[float, ...] = (1.0, 1.0)
 
     def forecasts(self, history: History, horizon: int) -> list[TableForecast]:
         """Those of the trees and of the network, for a `horizon` within its reach."""
         n, scaled = len(history.values), Scaled.of(history)
         rows = self.features.rows(history, scaled, np.full(horizon, n), n + np.arange(horizon))
         tables = (scaled.restore(table) for table in self.scaled_quantiles(rows))
-        ratio = 1.0 if scaled.is_signed else self.mean_ratio
-        return [TableForecast(table, ratio * table_mean(table)) for table in tables]
+        ratios = (1.0, 1.0) if scaled.is_signed else self.mean_ratios
+        return [
+            TableForecast(t, ratio * table_mean(t)) for t, ratio in zip(tables, ratios, strict=True)
+        ]
 
     def scaled_quantiles(self, rows: Rows) -> list[Floats]:
-        """The trees give a centre, and take their spread from the networks."""
-        table = np.mean([one.quantiles(rows.features) for one in self.networks], axis=0).T
-        centres = self.trees.centres(rows.features), table[MEDIAN]
-        spread = self.widening * (table - table[MEDIAN])
-        return [rows.bases + rows.units * (centre + spread) for centre in centres]
+        """The trees give only a centre, so they take the networks' table and move it there."""
+        table = np.mean([one.quantiles(rows.features) for one in self.networks], axis=0)
+        moves = self.trees.centres(rows.features) - huber_centres(table, SHARES)
+        table = table.T + (self.widening - 1) * (table.T - table[:, MEDIAN])
+        return [rows.bases + rows.units * one for one in (table + moves, table)]
 
 
 def fit_pool(
@@ -58,6 +69,7 @@ def fit_pool(
     examples = draw_examples(features, histories, budget)
     rows, is_early = examples.rows, examples.ages >= held_out
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
+    targets[rows.units == LEAST_UNIT] = 0  # After nothing but zeros, any sale would seem huge.
     points = sum(history.observations for history in histories)
     dropout, leaves, widening = (
         float(np.interp(np.log(points), np.log(FEW_AND_MANY_POINTS), ends))
@@ -80,15 +92,18 @@ def fit_pool(
         Pool(features=features, reach=reach, trees=trees, networks=networks, widening=widening)
         for trees, networks in zip(*map_on_threads(operator.call, learners, threads), strict=True)
     )
-    return replace(pool, mean_ratio=_mean_ratio(pool, examples)), twin
+    return replace(pool, mean_ratios=_mean_ratios(pool, examples)), twin
 
 
-def _mean_ratio(pool: Pool, examples: Examples) -> float:
+def _mean_ratios(pool: Pool, examples: Examples) -> tuple[float, ...]:
     """Quantiles say little of rare, large values, which belong in the mean all the same."""
-    chosen = np.flatnonzero(~examples.is_signed)[:: len(examples.values) // 1_500 + 1]
+    # Forecasts from a short history can be wild, and would swamp the sums.
+    ages = examples.ages[: examples.whole]
+    chosen = np.flatnonzero((ages <= np.median(ages)) & ~examples.is_signed[: examples.whole])[::6]
     if not len(chosen):
-        return 1.0
+        return pool.mean_ratios
     features, bases, units = examples.rows
     tables = pool.scaled_quantiles(Rows(features[chosen], bases[chosen], units[chosen]))
-    expected = np.mean([table_mean(np.maximum(table, 0) ** 2).sum() for table in tables])
-    return float(np.clip(np.sum(examples.values[chosen] ** 2) / max(expected, 1e-9), 0.5, 2))
+    expected = np.array([table_mean(np.maximum(table, 0) ** 2).sum() for table in tables])
+    ratios = np.sum(examples.values[chosen] ** 2) / np.maximum(expected, 1e-9)
+    return tuple(ratios.clip(0.5, 2).tolist())

@@ -13,12 +13,12 @@ from app.forecasting.distributions import Distribution
 LEVELS = np.array([0.01, 0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975, 0.99])
 SCORES, MEDIAN = ndtri(LEVELS), len(LEVELS) // 2
 # The chance that lies nearest to each level, for a mean by the trapezoid rule.
-_SHARES = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+SHARES = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 
 
 def table_mean(table: Floats) -> Floats:
     """Of a table with a row for each of `LEVELS`."""
-    return np.asarray(_SHARES @ table)
+    return np.asarray(SHARES @ table)
 
 
 def pinball_losses(table: Floats, actual: Floats) -> Floats:
