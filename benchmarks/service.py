@@ -11,8 +11,9 @@ from itertools import product
 
 import psutil
 
+from benchmarks._caller import Caller
+from benchmarks._roles import forecast_body, monthly
 from benchmarks.harness import print_table, serving, stopwatch
-from benchmarks.load import Caller, forecast_body, monthly
 from tests.api.oversized import MEMORY_CAP, OVERSIZED, send
 from tests.servers import ROOT
 
