@@ -11,6 +11,8 @@ def similar_ids(new_ids: Sequence[str], stored_ids: Iterable[str] = ()) -> list[
     new, keys = set(new_ids), list(map(_plain, new_ids))
     wanted = set(keys)
     earlier = {key: old for old in stored_ids if (key := _plain(old)) in wanted and old not in new}
+    if not earlier and len(wanted) == len(keys):
+        return []
     pairs = ((id_, earlier.setdefault(key, id_)) for id_, key in zip(new_ids, keys, strict=True))
     return [(id_, old) for id_, old in pairs if id_ != old][:MAX_SIMILAR_IDS]
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from app.ingest.cells.numbers import looks_like_number
-from app.ingest.cells.table import Column, Table, shown, unreadable
+from app.ingest.cells.table import shown, unreadable
 from app.ingest.formats.sizes import check_shape
 from app.schemas.reading import Decimal, ReadingOptions
 from app.settings import Limits
@@ -20,8 +20,13 @@ _SPACES = r"(?:(?<=[^\s#])|(?<=\d#))[ \t]++(?!\d\d?:\d\d|\s|$)"  # Not that befo
 _SAMPLE_LINES = 200
 
 
-def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limits) -> Table:
-    """`data` is UTF-8, and `head` its beginning. Every line becomes a row, as in a spreadsheet."""
+def split_delimited(
+    data: bytes, head: str, options: ReadingOptions, limits: Limits
+) -> tuple[list[Any], str | None]:
+    """Each column's texts, and the separator. Every line becomes a row, as in a spreadsheet.
+
+    `data` is UTF-8, and `head` its beginning.
+    """
     lines = [line.strip(" \ufeff") for line in re.split(r"[\r\n]+", head, maxsplit=1_000)[:1_000]]
     lines = [line for line in lines if line.strip()[:1] not in ("", "#")][:_SAMPLE_LINES]
     declared = re.match(r'"?sep=([\t!#-~])"?[,;]*[\r\n]', head)
@@ -30,17 +35,21 @@ def read_delimited(data: bytes, head: str, options: ReadingOptions, limits: Limi
     if comments and comments[0].count(b'"') % 2:  # A lone quote in a comment opens nothing.
         data = comments[0].replace(b'"', b"'") + data[comments.end() :]
     width = max(_widths(lines, separator), default=1) if separator else 1
-    check_shape(max(map(data.count, b"\r\n")), width, limits)
+    line_count = _line_count(data)
+    check_shape(line_count, width, limits)
     if separator == " ":
         data = re.sub(_SPACES.encode(), b"\x1f", data)
     elif separator and any(re.search(f'{re.escape(separator)} +"', line) for line in lines):
         data = re.sub(f'(?<={re.escape(separator)}) +"'.encode(), b'"', data)
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"  # So that a quote that is never closed shows itself, even in the last line.
-    pieces = _parse(data, separator if separator and separator != " " else "\x1f", width, limits)
-    # Joining a column's pieces copies them, so each column makes room for the next.
-    columns = [Column.of_texts("", pieces.pop(0)) for _ in range(len(pieces))]
-    return Table.of(columns, separator=separator)
+        line_count = _line_count(data)
+    delimiter = separator if separator and separator != " " else "\x1f"
+    return _parse(data, delimiter, line_count, width, limits), separator
+
+
+def _line_count(data: bytes) -> int:
+    return max((data.count(end) for end in b"\r\n" if end in data), default=0)
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:
@@ -85,8 +94,7 @@ def _is_one_column(lines: list[str], decimal: Decimal | None) -> bool:
     )
 
 
-def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> list[Any]:
-    line_count = max(data.count(end) for end in b"\r\n" if end in data)
+def _parse(data: bytes, delimiter: str, line_count: int, width: int, limits: Limits) -> list[Any]:
     check_shape(line_count, width, limits)
     names = [str(number) for number in range(width)]
     block_size = max(1 << 21, 2_000 * width)
@@ -105,11 +113,11 @@ def _parse(data: bytes, delimiter: str, width: int, limits: Limits) -> list[Any]
         if len(table) != line_count or data.rfind(b'"') > data.rfind(b"\n", 0, -1):
             _check_quotes(table, delimiter, is_unbalanced=data.count(b'"') % 2 == 1)
         return list(table.columns)
-    except pa.ArrowException as error:
+    except pa.ArrowInvalid as error:
         if not (wider := re.search(r"Expected \d+ columns, got (\d+)", str(error))):
             message = "The file cannot be cut into rows. Look for a quote that is never closed."
             raise unreadable(message) from error
-    return _parse(data, delimiter, max(int(wider[1]), width + width // 2 + 1), limits)
+    return _parse(data, delimiter, line_count, max(int(wider[1]), width + width // 2 + 1), limits)
 
 
 def _check_quotes(table: Any, delimiter: str, *, is_unbalanced: bool) -> None:

@@ -11,9 +11,9 @@ from typing import IO, TypeAlias
 import chardet
 import pyarrow as pa
 
-from app.ingest.cells.table import Table, shown, unreadable
+from app.ingest.cells.table import Column, Table, shown, unreadable
 from app.ingest.formats.arrow import read_arrow, read_parquet
-from app.ingest.formats.delimited import read_delimited
+from app.ingest.formats.delimited import split_delimited
 from app.ingest.formats.header import with_header
 from app.ingest.formats.json_documents import JSON_START, read_json
 from app.ingest.formats.sizes import MARK_BYTES, check_bytes
@@ -41,6 +41,8 @@ def read_table(
             table = read_arrow(source, "table", limits)
         else:
             table = _read_file(source.read(), options, previous, limits, notes)
+    except MemoryError:  # Arrow's is also an `ArrowException`, but no fault of the file.
+        raise
     except (*_DAMAGED, TypeError, AttributeError, pa.ArrowException) as error:
         message = f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
         raise unreadable(message) from error
@@ -71,7 +73,7 @@ def _read_file(
     usual = previous.encoding if previous and previous.encoding not in _UNICODE else None
     encoding = options.encoding or chardet.detect(
         data,
-        max_bytes=len(data) + 1,
+        max_bytes=_HEAD if data.isascii() else len(data) + 1,
         compat_names=False,
         include_encodings=_UNICODE + ([usual] if usual else _LEGACY),
         no_match_encoding=usual or "cp1252",
@@ -80,8 +82,13 @@ def _read_file(
         message = f"The text was read as {encoding}. If names look wrong, give `encoding`."
         notes.repair("encoding_assumed", message)
     data = _as_utf8(data, encoding)
-    is_json = JSON_START.match(head := data[:_HEAD].decode(errors="ignore"))
-    table = read_json(data, limits) if is_json else read_delimited(data, head, options, limits)
+    if JSON_START.match(head := data[:_HEAD].decode(errors="ignore")):
+        table = read_json(data, limits)
+    else:
+        pieces, separator = split_delimited(data, head, options, limits)
+        del data  # Joining a column's pieces copies them, so the file and each column make room.
+        columns = [Column.of_texts("", pieces.pop(0)) for _ in range(len(pieces))]
+        table = Table.of(columns, separator=separator)
     return replace(table, origin=table.origin.model_copy(update={"encoding": encoding}))
 
 
@@ -100,7 +107,10 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
         problem = "Expected text, a workbook or Parquet, but the file holds other binary data."
         raise unreadable(f"{problem} If it is text, give its `encoding`.", "encoding")
     try:
-        return data.decode(encoding).encode()
+        if encoding == "ascii" and data.isascii():
+            return data
+        text = data.decode(encoding)
+        return data if encoding == "utf-8" else text.encode()
     except (LookupError, ValueError) as error:
         message = f"The file cannot be read as {shown(encoding)} ({error}). Give its `encoding`."
         raise unreadable(message, "encoding") from error
