@@ -94,6 +94,13 @@ def problem_of(error: Exception) -> Response:
         _log.error("disk_full")
         detail = "The disk for temporary files is full. Free some space, then try again."
         return problem(503, "disk_full", detail)
+    if isinstance(error, MemoryError):
+        _log.error("out_of_memory", exc_info=error)
+        detail = (
+            "The service ran out of memory. Try again, or send less at a time. Its operator can "
+            "lower FORECASTD_MAX_UNPACKED_BYTES to what the machine can hold."
+        )
+        return problem(503, errors.Overloaded.code, detail)
     if isinstance(error, HTTPException):
         return _http_problem(error)
     _log.error("request_crashed", exc_info=error)

@@ -1,10 +1,11 @@
-"""The one reader: a file becomes a table, `detect` finds its layout, and `apply` makes series."""
+"""The one reader: a file becomes a table, `detect` finds its layout, and that gives its series."""
 
 import pyarrow as pa
 
 from app.forecasting.series.merging import Observations
 from app.forecasting.series.series import Series
-from app.ingest.assembly.series import apply, apply_to_later
+from app.ingest.assembly.points import Points, points_of
+from app.ingest.assembly.series import observations_of, series_of
 from app.ingest.cells.table import Table, as_label, names_of
 from app.ingest.formats.files import Source, read_table
 from app.ingest.layout.detect import detect
@@ -19,12 +20,8 @@ def read_series(
     file: Source, options: ReadingOptions, limits: Limits, previous: Reading | None = None
 ) -> tuple[list[Series], Reading]:
     """`previous` is the reading of the file that this one replaces."""
-    table, notes = read_table(file, options, None, limits)
-    if previous:
-        options = options.with_defaults(previous.replacement_options(names_of(table.columns)))
-    layout = detect(table, options, None)
-    series, repairs = apply(table, layout, limits)
-    reading = _reading(table, layout, [notes, layout.notes, repairs])
+    points, layout, reading = _read_points(file, options, limits, replaced=previous)
+    series = series_of(points, layout, limits, reading)
     timelines = {item.timeline for item in series if item.timeline}
     frequencies, zones = {t.frequency for t in timelines}, {t.zone for t in timelines}
     reading.frequency = frequencies.pop() if len(frequencies) == 1 else None
@@ -38,12 +35,9 @@ def read_observations(
     """A later file for a dataset, read as its `first` one was wherever `options` are silent."""
     if not first:  # In a few rows any text may be constant, so only ids are surely attributes.
         options = options.with_defaults({"attribute_columns": options.id_columns or ["none"]})
-    table, notes = read_table(file, options, first, limits)
-    layout = detect(table, options, first)
-    observations, repairs = apply_to_later(table, layout, offset, limits)
-    reading = _reading(table, layout, [notes, layout.notes, repairs])
+    points, layout, reading = _read_points(file, options, limits, first=first)
     reading.frequency = first.frequency if first else options.frequency
-    return observations, reading
+    return observations_of(points, layout, offset, limits), reading
 
 
 def preview(file: Source, options: ReadingOptions, limits: Limits) -> Preview:
@@ -57,9 +51,28 @@ def preview(file: Source, options: ReadingOptions, limits: Limits) -> Preview:
     return Preview(**dict(table.origin), columns=names_of(columns), rows=rows, row_count=count)
 
 
-def _reading(table: Table, layout: Layout, notes: list[Notes]) -> Reading:
+def _read_points(
+    file: Source,
+    options: ReadingOptions,
+    limits: Limits,
+    *,
+    first: Reading | None = None,
+    replaced: Reading | None = None,
+) -> tuple[Points, Layout, Reading]:
+    """The table ends here, and so makes room for the series."""
+    table, notes = read_table(file, options, first, limits)
+    if replaced:
+        options = options.with_defaults(replaced.replacement_options(names_of(table.columns)))
+    layout = detect(table, options, first)
+    points = points_of(table, layout, limits, repairs := Notes())
+    reading = _reading(table, layout, [notes, layout.notes, repairs])
+    del table
     # Arrow keeps what it frees, which after a large file is more than the whole idle service.
     pa.default_memory_pool().release_unused()
+    return points, layout, reading
+
+
+def _reading(table: Table, layout: Layout, notes: list[Notes]) -> Reading:
     axis, named, subjects = layout.axis, layout.columns, layout.subjects
     roles = {name: role for role in reversed(list(named)) for name in named[role]}
     reading = Reading(

@@ -106,6 +106,10 @@ OVERSIZED = {
         "FORECASTD_MAX_UNPACKED_BYTES",
         lambda: upload(gzip.compress(b'{"v":1}\n' * 1_000_000, 1) * 30),
     ),
+    "cells in an archive": (
+        "FORECASTD_MAX_UNPACKED_BYTES",
+        lambda: upload(gzip.compress((b"1," * 9_999 + b"1\n") * 100, 1) * 60),
+    ),
     "empty lists": ("FORECASTD_MAX_UNPACKED_BYTES", lambda: raw("[" + "[]," * 10_000_000 + "[]]")),
     "horizon": ("FORECASTD_MAX_HORIZON", lambda: forecast(horizon=10_001)),
     "numbers in the reply": (

@@ -116,6 +116,12 @@ def test_a_full_disk_is_named_and_worth_a_retry():
     assert json.loads(reply.body)["code"] == "disk_full"
 
 
+def test_running_out_of_memory_is_named_and_worth_a_retry():
+    reply = problem_of(MemoryError())
+    assert (reply.status_code, reply.headers["retry-after"]) == (503, "1")
+    assert "FORECASTD_MAX_UNPACKED_BYTES" in json.loads(reply.body)["detail"]
+
+
 def test_a_crash_tells_the_caller_nothing_of_its_cause():
     reply = problem_of(KeyError("another caller's id"))
     assert (reply.status_code, json.loads(reply.body)["code"]) == (500, "internal_error")

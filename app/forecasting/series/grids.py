@@ -35,7 +35,6 @@ class SharedGrid:
         """With `common_end`, a moment, every series runs at least that far."""
         self._axis, self._alias, self._limits = axis, alias, limits
         self._may_be_coarser = not alias and common_end is None
-        self._placed: dict[tuple[bytes, bytes], Placement] = {}
         self._shared: Grid | None = None
         with suppress(InvalidInput):
             self._shared = self._grid(np.arange(len(axis.moments.clock)))
@@ -45,19 +44,18 @@ class SharedGrid:
 
     def place(self, moments: Integers, has_value: Flags) -> Placement | None:
         """None for a series without any value."""
-        key = moments.tobytes(), has_value.tobytes()  # Most series have the same moments.
-        if key not in self._placed and has_value.any():
-            timeline, positions = self._own_grid(moments, has_value)
-            known = positions[has_value]
-            first, end = int(known[0]), max(int(known[-1]), self._end) + 1
-            self._placed[key] = Placement(
-                timeline and timeline.shifted(first),
-                positions - first,
-                length=end - first,
-                reach=max(end, int(positions.max()) + 1) - first,
-                is_whole=end - first == len(moments) == len(known),
-            )
-        return self._placed.get(key)
+        if not has_value.any():
+            return None
+        timeline, positions = self._own_grid(moments, has_value)
+        known = positions[has_value]
+        first, end = int(known[0]), max(int(known[-1]), self._end) + 1
+        return Placement(
+            timeline and timeline.shifted(first),
+            positions - first,
+            length=end - first,
+            reach=max(end, int(positions.max()) + 1) - first,
+            is_whole=end - first == len(moments) == len(known),
+        )
 
     def _own_grid(self, moments: Integers, has_value: Flags) -> Grid:
         def by_values() -> Grid:

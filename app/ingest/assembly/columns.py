@@ -16,9 +16,13 @@ _SENTINELS = (-99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0
 
 def values_of(data: Table, layout: Layout, notes: Notes) -> dict[str, Floats]:
     """For each record, with NaN for an empty cell, or `UNREADABLE`."""
-    found = {c.name: _numbers(c, data, layout, notes) for c in data.find(layout.columns["value"])}
+    columns = data.find(layout.columns["value"])
     if layout.is_wide:
-        return {"value": np.column_stack(list(found.values())).ravel()}
+        cells = np.empty((len(data.rows), len(columns)))
+        for index, column in enumerate(columns):
+            cells[:, index] = _numbers(column, data, layout, notes)
+        return {"value": cells.ravel()}
+    found = {column.name: _numbers(column, data, layout, notes) for column in columns}
     # A later file may hold only the regressors' future.
     return found or dict.fromkeys(layout.columns["value"], np.full(len(data.rows), np.nan))
 
@@ -48,8 +52,12 @@ def attributes_of(data: Table, layout: Layout) -> list[dict[str, str]]:
         last, rows = np.full(len(groups.keys), -1), np.flatnonzero(column.filled)
         last[groups.of_row[rows]] = column.codes[rows]
         texts[column.name] = np.array([*column.distinct.to_pylist(), ""], object)[last].tolist()
-    named = [(name, texts[name]) for name in layout.columns["attribute"]]
-    return [{name: c[group] for name, c in named if c[group]} for group in range(len(groups.keys))]
+    attributes: list[dict[str, str]] = [{} for _ in groups.keys]
+    for name in layout.columns["attribute"]:
+        for own, text in zip(attributes, texts[name], strict=True):
+            if text:
+                own[name] = text
+    return attributes
 
 
 def _numbers(column: Column, data: Table, layout: Layout, notes: Notes) -> Floats:

@@ -1,18 +1,20 @@
 """From a table's records to each series' points: in order, and one for each moment."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from app.forecasting.arrays import Floats, Integers, paired
+from app.forecasting.arrays import Flags, Floats, Integers, paired
 from app.forecasting.series.axis import Axis, are_clock_changes
 from app.forecasting.series.ids import similar_ids
 from app.ingest.assembly.columns import attributes_of, regressors_of, values_of
 from app.ingest.cells.numbers import UNREADABLE
 from app.ingest.cells.table import Table, shown, unreadable
+from app.ingest.formats.sizes import RECORD_BYTES, SORTING_BYTES, check_bytes, check_repeats_size
 from app.ingest.layout.ids import LONGEST_ID
 from app.ingest.layout.layout import Layout
 from app.schemas.reading import Duplicates, Notes
@@ -31,6 +33,7 @@ class Points(NamedTuple):
 
 
 def points_of(table: Table, layout: Layout, limits: Limits, notes: Notes) -> Points:
+    check_bytes(RECORD_BYTES * len(layout.axis.index), limits)
     data, axis, rule = table.keep(layout.is_data), layout.axis, layout.options.duplicates or "error"
     values, regressors = values_of(data, layout, notes), regressors_of(data, layout, limits, notes)
     ids, attributes = _ids(layout, list(values), limits), attributes_of(data, layout)
@@ -39,19 +42,26 @@ def points_of(table: Table, layout: Layout, limits: Limits, notes: Notes) -> Poi
     for one, other in similar_ids(layout.groups.keys):
         notes.repair("similar_id", f"{shown(one)} and {shown(other)} are read as different series.")
     keys, count = paired(layout.record_groups, axis.index), len(axis.moments.clock)
-    order = keys.argsort(kind="stable") if (keys[1:] < keys[:-1]).any() else slice(None)
-    keys, values = keys[order], {name: cells[order] for name, cells in values.items()}
-    regressors = {name: cells[order] for name, cells in regressors.items()}
+    order: Integers | slice = slice(None)
+    if (keys[1:] < keys[:-1]).any():
+        check_bytes(SORTING_BYTES * len(keys), limits)
+        keys = keys[order := keys.argsort(kind="stable")]
+        for named in (values, regressors):
+            for name in named:  # In place, so that only one column is there twice.
+                named[name] = named[name][order]
     if not (is_first := np.append(True, keys[1:] != keys[:-1])).all():
+        repeats = ~is_first | np.append(~is_first[1:], False)
+        check_repeats_size(len(keys), int(repeats.sum()), len(values) + len(regressors), limits)
         if rule == "error":
-            rows = np.repeat(data.rows, len(keys) // len(data.rows))[order]
-            _check_repeats([*values.values(), *regressors.values()], rows, keys, layout, notes)
+            rows = np.repeat(data.rows, len(keys) // len(data.rows))[order][repeats]
+            columns = (cells[repeats] for cells in (*values.values(), *regressors.values()))
+            _check_repeats(columns, rows, keys[repeats], layout, notes)
         else:
             message = f"{len(keys):,} values came to {is_first.sum():,} by `duplicates={rule}`."
             notes.repair("duplicates_combined", message)
-        values = _combined(values, keys, rule)
+        _combine(values, keys, is_first, repeats, rule)
         # A price or a flag holds for its period, however many rows repeat it.
-        regressors = _combined(regressors, keys, "mean" if rule == "sum" else rule)
+        _combine(regressors, keys, is_first, repeats, "mean" if rule == "sum" else rule)
         keys = keys[is_first]
     bounds = np.searchsorted(keys, np.arange(len(layout.groups.keys) + 1, dtype=keys.dtype) * count)
     spans = list(map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
@@ -73,17 +83,24 @@ def _ids(layout: Layout, names: list[str], limits: Limits) -> dict[str, list[str
     return ids
 
 
-def _combined(columns: dict[str, Floats], keys: Integers, rule: Duplicates) -> dict[str, Floats]:
-    runs = pd.DataFrame(columns, keys).groupby(level=0, sort=False)
+def _combine(
+    columns: dict[str, Floats], keys: Integers, is_first: Flags, repeats: Flags, rule: Duplicates
+) -> None:
+    """Leave one entry for each key. `repeats` marks all those whose key comes more than once."""
+    table = pd.DataFrame({name: cells[repeats] for name, cells in columns.items()}, keys[repeats])
+    runs = table.groupby(level=0, sort=False)
     if rule in ("sum", "last"):
         table = runs.agg(rule, min_count=1)
     else:  # The mean of equal numbers must not be off by a rounding.
         table = runs.mean().where(runs.min() < runs.max(), runs.min())
-    return dict(zip(columns, table.to_numpy().T.copy(), strict=True))
+    is_combined = repeats[is_first]
+    for name, combined in zip(columns, table.to_numpy().T, strict=True):
+        columns[name] = columns[name][is_first]
+        columns[name][is_combined] = combined
 
 
 def _check_repeats(
-    columns: list[Floats], rows: Integers, keys: Integers, layout: Layout, notes: Notes
+    columns: Iterable[Floats], rows: Integers, keys: Integers, layout: Layout, notes: Notes
 ) -> None:
     """Repeats that agree count once, a clock change is averaged, and the rest are refused."""
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
@@ -110,7 +127,7 @@ def _check_repeats(
             "(sum, mean or last), or `id_columns` if they are different series.",
             code="duplicate_timestamp",
         )
-    for run in notes.to_list(sizes > 1):
+    for run in notes.to_list(np.ones(len(starts), bool)):
         code, outcome = "repeated_row", "agree, so they count once."
         if is_clock_change[run]:
             code, outcome = "clock_change", "were taken for a clock change, and averaged."

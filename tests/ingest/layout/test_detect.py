@@ -2,10 +2,11 @@ import io
 
 import pytest
 
-from app.ingest.assembly.series import apply
+from app.ingest.assembly.points import points_of
+from app.ingest.assembly.series import series_of
 from app.ingest.formats.files import read_table
 from app.ingest.layout.detect import detect
-from app.schemas.reading import ReadingOptions
+from app.schemas.reading import Notes, ReadingOptions
 from tests.ingest.reading import BODY, JAN, LIMITS, TWO, plain, refusal, rows, summary
 
 
@@ -160,5 +161,6 @@ def test_detection_changes_nothing_and_its_layout_can_be_applied_again():
     layout = detect(table, options, None)
     assert (options, layout.columns["value"]) == (ReadingOptions(gaps="zero"), ["v"])
     for _ in range(2):
-        (series,), notes = apply(table, layout, LIMITS)
+        points = points_of(table, layout, LIMITS, notes := Notes())
+        (series,) = series_of(points, layout, LIMITS, notes)
         assert (plain(series.values), notes.repair_count) == ([1, None, 0, 3], 1)
