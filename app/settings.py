@@ -83,8 +83,8 @@ class Limits(BaseSettings):
     max_transfer_seconds: PositiveFloat = 600
 
     def __hash__(self) -> int:
-        """Limits are part of a cache's key, and the settings beyond them hold dictionaries."""
-        return hash(tuple(getattr(self, name) for name in Limits.model_fields))
+        """Limits are part of caches' keys. A process has few, so any one field tells enough."""
+        return hash(self.max_points)
 
     def enforce(self, limit: str, amount: int, subject: str, location: str | None = None) -> None:
         """Refuse an `amount` above the setting named `limit`. `subject` says what was counted."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -30,8 +31,10 @@ def _collect(result: CursorResult[Any], limits: Limits, deadline: Deadline) -> A
     names = list(result.keys())
     batches: list[list[Any]] = []
     row_count, byte_count, batch_rows = 0, 0, 1
-    while rows := result.fetchmany(batch_rows):
-        batches.append([_to_array(cells) for cells in zip(*rows, strict=True)])
+    # SQLAlchemy has read the first row ahead. The driver gives the others unwrapped.
+    rows: Sequence[Any] = result.fetchmany(batch_rows)
+    while rows:
+        batches.append([_to_array(list(map(itemgetter(at), rows))) for at in range(len(names))])
         batch_bytes = sum(array.nbytes for array in batches[-1])
         row_count, byte_count = row_count + len(rows), byte_count + batch_bytes
         limits.enforce("max_pull_rows", row_count, "The number of rows so far", "query")
@@ -40,6 +43,7 @@ def _collect(result: CursorResult[Any], limits: Limits, deadline: Deadline) -> A
         # Batches start small, so that huge rows reach the limit before they fill the memory.
         fitting = _MAX_BATCH_BYTES * len(rows) // max(batch_bytes, 1)
         batch_rows = max(1, min(4 * batch_rows, fitting, _MAX_BATCH_ROWS))
+        rows = result.cursor.fetchmany(batch_rows)
     columns = [_joined([batch[index] for batch in batches]) for index in range(len(names))]
     return pa.Table.from_arrays(columns, names)
 

@@ -28,7 +28,8 @@ from app.settings import Limits
 
 MAX_REGRESSORS = 500
 MONTHLY_LEEWAY = 6  # Days. Monthly readings are often taken a little early or late.
-_FEW_TIMES = 100
+# A night's observations mostly share their few times, so what follows from those is remembered.
+_FEW_TIMES, _REMEMBERED = 100, 4096
 
 
 class Observations(NamedTuple):
@@ -78,8 +79,10 @@ def empty_series(new: Observations, usual: Timeline | None) -> Series:
             "The dataset has no such series, and a new one needs at least one value. Check the id.",
             code="no_values",
         )
-    nothing = np.empty(0)
-    timeline = _own_timeline(new.times, new.frequency, usual) if new.times else None
+    nothing, timeline = np.empty(0), None
+    if new.times:
+        find = _remembered_timeline if len(new.times.clock) <= _FEW_TIMES else _own_timeline
+        timeline = find(new.times, new.frequency, usual)
     return Series(new.id, nothing, timeline, dict.fromkeys(new.regressors, nothing))
 
 
@@ -94,10 +97,13 @@ def _own_timeline(times: Times, alias: str | None, usual: Timeline | None) -> Ti
     return timeline_from_times(without_jitter(times, alias), alias)
 
 
+_remembered_timeline = lru_cache(maxsize=_REMEMBERED)(_own_timeline)
+
+
 def merge(series: Series, new: Observations, limits: Limits, fill: GapFill = NO_FILL) -> Merged:
     """The series with the observations written into it."""
     merged = _merge_points(series, new, limits, fill)
-    if not new.attributes:
+    if not new.attributes or new.attributes.items() <= series.attributes.items():
         return merged
     labelled = with_attributes(merged.series, new.attributes)
     has_changed = merged.changes_anything or labelled.attributes != series.attributes
@@ -115,52 +121,91 @@ def with_attributes(series: Series, changes: Attributes) -> Series:
     return replace(series, attributes=attributes)
 
 
-def _merge_points(series: Series, new: Observations, limits: Limits, fill: GapFill) -> Merged:
-    check_numbers(new.values, "The series")
-    positions = _positions(series, new, limits)
-    if not (len(positions) or new.regressors):
-        return Merged(series, 0, 0, False, False, positions)
-    n, at, end = len(series.values), positions[: len(new.values)], int(positions.max(initial=0)) + 1
+class _Shape(NamedTuple):
+    """All that settles where observations go. It holds none of their numbers."""
+
+    timeline: Timeline | None
+    stored_count: int
+    times: Times | None
+    offset: int | None
+    frequency: str | None
+    value_count: int
+    entry_count: int  # Of the longest column.
+
+
+class _Plan(NamedTuple):
+    timeline: Timeline | None  # After the merge.
+    positions: Integers  # Of the longest column's entries, from the first point before the merge.
+    shift: int  # The steps that come before that point.
+    length: int  # Of the values after the merge.
+    growth: int  # In steps, the regressors' future included.
+    outside_count: int  # Of the values for times that the series lacked.
+    is_rezoned: bool
+
+
+def _plan(shape: _Shape, limits: Limits) -> _Plan:
+    timeline, n, positions = shape.timeline, shape.stored_count, _positions(shape, limits)
+    at, end = positions[: shape.value_count], int(positions.max(initial=0)) + 1
     shift = -int(positions.min(initial=0))
     if shift and not (len(at) and at.min() == -shift):
         raise InvalidInput("A regressor cannot start before the series' first value.")
     subject = "The number of points in the series, counting the gaps,"
     limits.enforce("max_points", max(n, end) + shift, subject)
-    growth = (max(end - n, 0) + shift) * (1 + len(series.regressors))
-    growth += n * len(new.regressors.keys() - series.regressors.keys())
-    check_size(new.number_count, growth, limits, "series")
     is_rezoned = False
-    if timeline := series.timeline:
+    if timeline:
         timeline.check_length(end)
-        if new.times and n and (zone := zone_after(timeline, n - 1, new.times)):
+        if shape.times and n and (zone := zone_after(timeline, n - 1, shape.times)):
             timeline, is_rezoned = replace(timeline, zone=zone), True
         timeline = timeline.shifted(-shift) if shift else timeline
+    length, growth = shift + max(n, int(at.max(initial=-1)) + 1), max(end - n, 0) + shift
+    outside_count = int(np.count_nonzero((at < 0) | (at >= n)))
+    return _Plan(timeline, positions, shift, length, growth, outside_count, is_rezoned)
 
-    values = _written(series.values, shift, at, new.values, 0.0 if fill.is_zero else np.nan)
+
+_remembered_plan = lru_cache(maxsize=_REMEMBERED)(_plan)
+
+
+def _plan_for(series: Series, new: Observations, limits: Limits) -> _Plan:
+    count = max(map(len, (new.values, *new.regressors.values())))
+    place = new.times, new.offset, new.frequency
+    shape = _Shape(series.timeline, len(series.values), *place, len(new.values), count)
+    is_small = max(count, len(new.times.clock) if new.times else 0) <= _FEW_TIMES
+    return (_remembered_plan if is_small else _plan)(shape, limits)
+
+
+def _merge_points(series: Series, new: Observations, limits: Limits, fill: GapFill) -> Merged:
+    check_numbers(new.values, "The series")
+    plan, n = _plan_for(series, new, limits), len(series.values)
+    timeline, positions, shift, length, growth, added, is_rezoned = plan
+    if not (len(positions) or new.regressors):
+        return Merged(series, 0, 0, False, False, positions)
+    unknown = [name for name in new.regressors if name not in series.regressors]
+    growth = growth * (1 + len(series.regressors)) + n * len(unknown)
+    check_size(new.number_count, growth, limits, "series")
+
+    at, skipped = positions[: len(new.values)], 0.0 if fill.is_zero else np.nan
+    values = _written(series.values, shift, length, at, new.values, skipped)
     if fill.is_zero and fill.unfinished and series.timeline:
         period = series.timeline.positions(fill.unfinished)
-        values[
-            shift + period[(period >= n) & (period < len(values) - shift) & ~np.isin(period, at)]
-        ] = np.nan
-    added = int(np.count_nonzero((at < 0) | (at >= n)))
+        values[shift + period[(period >= n) & (period < length - shift) & ~np.isin(period, at)]] = (
+            np.nan
+        )
     corrected = _differences(series.values, values[shift:]) if added < len(at) else 0
-    added = len(values) - n if fill.is_zero else added
-    unknown = [name for name in new.regressors if name not in series.regressors]
-    changes_past, changes_future, regressors = (
-        bool(shift or corrected or is_rezoned or unknown),
-        False,
-        {},
-    )
-    for name, before in {**series.regressors, **dict.fromkeys(unknown, values[:0])}.items():
+    added = length - n if fill.is_zero else added
+    changes_past, changes_future = bool(shift or corrected or is_rezoned or unknown), False
+    regressors = {}
+    for name in (*series.regressors, *unknown):
+        before = series.regressors.get(name, values[:0])
         column = new.regressors.get(name, before[:0])
         check_numbers(column, f"The regressor {name!r}")
-        known = np.flatnonzero(~np.isnan(column))
-        after = regressors[name] = _written(before, shift, positions[known], column[known])
+        places = positions[known := np.flatnonzero(~np.isnan(column))]
+        reach = shift + max(len(before), int(places.max(initial=-1)) + 1)
+        after = regressors[name] = _written(before, shift, reach, places, column[known])
         changes_past = changes_past or _differences(before[:n], after) > 0
         changes_future = (
             changes_future or len(after) > len(before) or _differences(before, after) > 0
         )
-    merged = replace(series, values=values, timeline=timeline, regressors=regressors)
+    merged = Series(series.id, values, timeline, regressors, series.attributes, series.ended)
     for name in unknown:
         _check_new_regressor(merged, name, list(series.regressors))
     has_changed = changes_past or changes_future or added > 0
@@ -183,64 +228,52 @@ def _check_new_regressor(series: Series, name: str, stored: list[str]) -> None:
 
 
 def _written(
-    column: Floats, shift: int, positions: Integers, entries: Floats, skipped: float = np.nan
+    column: Floats,
+    shift: int,
+    length: int,
+    positions: Integers,
+    entries: Floats,
+    skipped: float = np.nan,
 ) -> Floats:
-    end = max(len(column), int(positions.max()) + 1 if len(positions) else 0)
-    result = np.full(shift + end, skipped)
+    result = np.full(length, skipped)
     result[shift : shift + len(column)] = column
-    result[positions + shift] = entries
+    result[positions + shift if shift else positions] = entries
     return result
 
 
 def _differences(before: Floats, after: Floats) -> int:
     after = after[: len(before)]
+    if before.tobytes() == after.tobytes():  # The usual case, and ten times quicker to tell.
+        return 0
     return int(np.count_nonzero((before != after) & ~(np.isnan(before) & np.isnan(after))))
 
 
-def _positions(series: Series, new: Observations, limits: Limits) -> Integers:
+def _positions(shape: _Shape, limits: Limits) -> Integers:
     """Where the entries of the longest column go, counted from the series' first point."""
-    count, timeline = max(map(len, (new.values, *new.regressors.values()))), series.timeline
-    if new.times is None and new.offset is None and not len(new.values):
-        return len(series.values) + np.arange(count)
+    timeline, n, times, offset, frequency, value_count, count = shape
+    if times is None and offset is None and not value_count:
+        return n + np.arange(count)
     if timeline is None:
-        if new.times is not None or (new.offset is None and len(series.values)):
+        if times is not None or (offset is None and n):
             raise InvalidInput(
                 "The stored series has no time, so give the `offset` of the first value and no "
-                f"timestamps. An offset of {len(series.values)} appends.",
+                f"timestamps. An offset of {n} appends.",
                 code="offset_required",
             )
-        return (new.offset or 0) + np.arange(count)
-    if new.times is None:
+        return (offset or 0) + np.arange(count)
+    if times is None:
         raise InvalidInput(
             "The stored series has time, so give `timestamps` or `start`. Its next point is "
-            f"{timeline.label(len(series.values))}.",
+            f"{timeline.label(n)}.",
             code="timestamps_required",
         )
-    _check_frequency(timeline, new.frequency)
-    times = new.times
-    if len(times.clock) <= _FEW_TIMES:
-        utc = None if times.utc is None else times.utc.tobytes()
-        given = _remembered_places(timeline, times.clock.tobytes(), utc, times.zone, limits)
-    else:
-        given = _places(timeline, times, limits)
+    _check_frequency(timeline, frequency)
+    times = snapped_to(timeline, _as_seen_by(timeline, times))
+    given = distinct_positions(timeline, times, limits)
+    _check_days(timeline, times, given)
     if count <= len(given):
         return given[:count]
     return np.concatenate([given, given.max() + 1 + np.arange(count - len(given))])
-
-
-def _places(timeline: Timeline, times: Times, limits: Limits) -> Integers:
-    times = snapped_to(timeline, _as_seen_by(timeline, times))
-    positions = distinct_positions(timeline, times, limits)
-    _check_days(timeline, times, positions)
-    return positions
-
-
-@lru_cache(maxsize=4096)  # A night's observations mostly share their few times.
-def _remembered_places(
-    timeline: Timeline, clock: bytes, utc: bytes | None, zone: str | None, limits: Limits
-) -> Integers:
-    in_utc = None if utc is None else np.frombuffer(utc, np.int64)
-    return _places(timeline, Times(np.frombuffer(clock, np.int64), in_utc, zone), limits)
 
 
 def _check_frequency(timeline: Timeline, alias: str | None) -> None:

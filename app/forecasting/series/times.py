@@ -31,13 +31,22 @@ _FIXED_OFFSET = re.compile(r"[+-]\d\d:\d\d(:\d\d)?")
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Times:
-    """Microseconds since 1970."""
+    """Microseconds since 1970. They compare by value, so that they can be a cache's key."""
 
     clock: Integers
     utc: Integers | None = None  # Known if the timestamps came with offsets.
     zone: str | None = None  # An IANA name, or a fixed offset such as +02:00.
+
+    def __hash__(self) -> int:
+        return hash(self.clock.tobytes())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Times) and self._contents() == other._contents()
+
+    def _contents(self) -> tuple[bytes, bytes | None, str | None]:
+        return self.clock.tobytes(), None if self.utc is None else self.utc.tobytes(), self.zone
 
     def label(self, index: int) -> str:
         moment = np.datetime64(int(self.clock[index]), "us")

@@ -70,11 +70,14 @@ class TypoGuard:
         self._sample, self._stored = Extent.of(sample), stored
         self._accepted: set[Extent] = set()
         self._doubtful: list[_Arrival] = []
+        self._last_case: object = None
 
     def see(self, series: Series, positions: Integers, index: int) -> None:
         """Note that `series`, as it is stored, gets values at `positions`."""
-        if not len(positions):
+        case = series.timeline, len(series.values), positions.tobytes()
+        if not len(positions) or case == self._last_case:  # Most series are like the one before.
             return
+        self._last_case = case
         new = Extent(series.timeline, int(positions.min()), int(positions.max()))
         if new.is_near(Extent.of(series) if len(series.values) else self._sample):
             self._accepted.add(new)
