@@ -13,10 +13,9 @@ from app.forecasting.arrays import Floats, Number
 from app.forecasting.budget import Budget
 from app.forecasting.kernels.differencing import bridge_gaps
 from app.forecasting.preprocessing.seasonal_profiles import bridge_along_seasons
+from app.forecasting.statistics.stl import trend_and_season
 
 Method = Literal["stl", "classical", "multiplicative"]
-
-EXACT_STL_WORK = 20_000  # Points times season. Past it, STL interpolates as its authors advise.
 
 
 class Season(TypedDict):
@@ -112,19 +111,13 @@ def _stl(values: Floats, periods: list[int], budget: Budget) -> tuple[Floats, li
 
     statsmodels' MSTL cannot space its smoothers by each season, and costs points times season.
     """
-    from statsmodels.tsa.seasonal import STL
-
     parts, rest, is_single = [np.zeros(len(values)) for _ in periods], values, len(periods) == 1
     for _ in range(1 if is_single else 2):
         for i, period in enumerate(periods):
-            budget.check()
-            is_exact = len(values) * period <= EXACT_STL_WORK
-            jump = 1 if is_exact else math.ceil(period / 6)
             window, rest = 7 if is_single else 11 + 4 * i, rest + parts[i]
-            smoother = STL(rest, period, window, trend_jump=jump, low_pass_jump=jump)
-            found = smoother.fit(inner_iter=5 if is_exact else 2)
-            parts[i], rest = found.seasonal, rest - found.seasonal
-    return found.trend, parts
+            trend, parts[i] = trend_and_season(rest, period, window, budget)
+            rest = rest - parts[i]
+    return trend, parts
 
 
 def _classical(values: Floats, period: int, is_product: bool) -> tuple[Floats, list[Floats]]:
