@@ -12,15 +12,15 @@ from sqlalchemy import NullPool, create_engine
 from benchmarks.harness import print_table, serving, stopwatch
 from tests.databases import Postgres, postgres_programs
 
-SERIES, DAYS = 2_000, 500  # Also the horizon.
+SHAPES = [(2_000, 500), (50_000, 20)]  # Series and days. The days are also the horizon.
 QUERY = "SELECT day, sku, units FROM sales"
 
 
-def sales():
-    days = pd.date_range("2024-01-01", periods=DAYS).date
-    skus = [f"sku-{number}" for number in range(SERIES)]
-    units = np.random.default_rng(0).gamma(9, 10, SERIES * DAYS).round(2)
-    return pd.DataFrame({"day": np.repeat(days, SERIES), "sku": skus * DAYS, "units": units})
+def sales_table(count, days):
+    dates = pd.date_range("2024-01-01", periods=days).date
+    skus = [f"sku-{number}" for number in range(count)]
+    units = np.random.default_rng(0).gamma(9, 10, count * days).round(2)
+    return pd.DataFrame({"day": np.repeat(dates, count), "sku": skus * days, "units": units})
 
 
 def timed(action):
@@ -36,7 +36,7 @@ def call(server, method, path, body=None):
     return reply.json()
 
 
-def publication(server):
+def publication(server, rows):
     """The time that a run spends in its last stage."""
     number = server.client.post("/v1/models/m/runs?wait=0&pull=false").json()["number"]
     path = f"models/m/runs/{number}"
@@ -45,25 +45,26 @@ def publication(server):
     with stopwatch(server) as spent:
         while not (run := call(server, "GET", path))["finished_at"]:
             time.sleep(0.5)  # Each look costs the server CPU.
-    assert run["publication"]["rows"] == SERIES * DAYS
+    assert run["publication"]["rows"] == rows
     return spent
 
 
-def compare(url):
+def compare(url, count, days):
     """For each task, the service's times and those of pandas."""
     engine = create_engine(url, poolclass=NullPool)
-    sales().to_sql("sales", engine, index=False)
+    sales_table(count, days).to_sql("sales", engine, index=False)
     with serving(sources__db=url, destinations__db=url) as server:
         source = {"connection": "db", "query": QUERY}
-        call(server, "PUT", "datasets/begun/source", source | {"query": f"{QUERY} LIMIT 9000"})
+        first_days = source | {"query": f"{QUERY} LIMIT {4 * count}"}
+        call(server, "PUT", "datasets/begun/source", first_days)
         with stopwatch(server) as pulled:
             call(server, "PUT", "datasets/d/source?wait=120", source)
         with stopwatch(server) as appended:
             call(server, "PUT", "datasets/begun/source?wait=120", source)
-        model = {"dataset": "d", "model": {"type": "naive"}, "horizon": DAYS}
+        model = {"dataset": "d", "model": {"type": "naive"}, "horizon": days}
         call(server, "PUT", "models/m?wait=120", model)
         call(server, "PUT", "models/m/destination", {"connection": "db", "table": "ours"})
-        published = publication(server)
+        published = publication(server, count * days)
     table = pd.read_sql("SELECT * FROM ours", engine)
     with closing(engine.raw_connection()) as raw:
         # pandas is fastest on SQLite without SQLAlchemy.
@@ -77,13 +78,13 @@ def compare(url):
     }
 
 
-def main():
+def print_comparison(count, days):
     with tempfile.TemporaryDirectory() as folder:
-        results = {"SQLite": compare(f"sqlite:///{folder}/theirs.db")}
+        results = {"SQLite": compare(f"sqlite:///{folder}/theirs.db", count, days)}
     if postgres_programs():
         with Postgres() as postgres:
-            results["PostgreSQL"] = compare(postgres.create_database())
-    print(f"{SERIES:,} series of {DAYS} days. CPU is without PostgreSQL's own.\n")
+            results["PostgreSQL"] = compare(postgres.create_database(), count, days)
+    print(f"{count:,} series of {days} days. CPU is without PostgreSQL's own.\n")
     print_table(
         ["Database", "Task", "wall s", "CPU s", "pandas, wall s", "pandas, CPU s", "CPU ratio"],
         [
@@ -92,3 +93,8 @@ def main():
             for task, (ours, peer) in tasks.items()
         ],
     )
+
+
+def main():
+    for count, days in SHAPES:
+        print_comparison(count, days)

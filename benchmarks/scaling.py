@@ -1,46 +1,22 @@
-"""What ten times the input costs in CPU and in memory, for every feature.
+"""What ten times the input costs in CPU and in memory, for models, storage and files.
 
-A scenario takes a size and yields named requests, after which the server is as it was before.
+`feature_scaling` has the other features.
 """
 
-import os
 import tempfile
-import threading
-from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import patch
 
-import orjson
 import pandas as pd
-import psutil
 
+from benchmarks._tenfold import Growth, forecast, json, print_growths
 from benchmarks.files import DAYS, FILES
-from benchmarks.harness import peak_megabytes, print_table, stopwatch
 from benchmarks.models import CASES, simulated
-from benchmarks.storage import AIRLINE, LENGTH, monthly_values, series_from, serving_on
+from benchmarks.storage import AIRLINE, LENGTH, monthly_values, series_from
 from tests.databases import postgres_programs
 
-ROUNDS = 3
-SMALLEST_MEGABYTES = 3  # Less than this cannot be told from what the allocator has at hand.
-# Freed memory goes straight back to the system, so that a request cannot hide in what others left.
-THRIFTY = {
-    "MALLOC_MMAP_THRESHOLD_": "65536",
-    "MALLOC_TRIM_THRESHOLD_": "0",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-}
 HOURLY = {"start": "1990-01-01", "frequency": "h"}
 PARTS = ("candidates", "fitted", "diagnostics", "anomalies", "components", "total")
-
-
-def json(body):
-    return {"content": orjson.dumps(body), "headers": {"Content-Type": "application/json"}}
-
-
-def forecast(name, series, model, **fields):
-    body = {"series": series, "model": model, "horizon": 12} | fields
-    return name, "POST", "/v1/forecast", json(body)
 
 
 def longer_series(length):
@@ -133,8 +109,7 @@ def more_rows(kind, values):
         yield "Forecast", "POST", "/v1/forecast/file", upload | {"data": fields}
 
 
-# The usual size for CPU, and for memory. The allocator has a few MB at hand that no gauge sees,
-# so the second is as large as the limits allow.
+# The usual size for CPU, and for memory, where it is as large as the limits allow.
 SCENARIOS = [
     ("Points", longer_series, 30_000, 90_000, "SQLite"),
     ("Points, stored", one_longer_stored_series, 50_000, 100_000, "SQLite"),
@@ -151,61 +126,7 @@ SCENARIOS = [
 ]
 
 
-@contextmanager
-def memory_gauge(server):
-    """Afterwards, `.megabytes` is how far the server's peak rose, plus the peak of any child."""
-    process, done, children = psutil.Process(server.process.pid), threading.Event(), [0.0]
-
-    def watch_children():
-        while not done.wait(0.005):
-            with suppress(OSError, psutil.Error):
-                children.extend(peak_megabytes(child.pid) for child in process.children())
-
-    Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # Resets the peak.
-    used, before = SimpleNamespace(), peak_megabytes(process.pid)
-    threading.Thread(target=watch_children, daemon=True).start()
-    yield used
-    done.set()
-    used.megabytes = peak_megabytes(process.pid) - before + max(children)
-
-
-def measure(server, requests, gauge, reading):
-    readings = {}
-    for name, method, path, options in requests:
-        with gauge(server) as used:
-            reply = server.client.request(method, path, **options)
-        assert reply.status_code in (200, 201, 204), (name, reply.text)
-        readings[name] = getattr(used, reading)
-    return readings
-
-
-def cpu_ms(scenario, size, backend):
-    sizes = [list(scenario(size)), list(scenario(10 * size))]
-    with serving_on(backend) as server:
-        rounds = [[measure(server, r, stopwatch, "cpu") for r in sizes] for _ in range(ROUNDS)]
-    names = filter(None, rounds[0][1])
-    return {name: [1000 * min(both[i][name] for both in rounds) for i in (0, 1)] for name in names}
-
-
-def megabytes(scenario, size, backend):
-    with ExitStack() as stack:
-        with patch.dict(os.environ, THRIFTY):
-            server = stack.enter_context(serving_on(backend))
-        # The first round loads what is loaded on use.
-        sizes = (size // 10, size, 10 * size)
-        _, less, more = (measure(server, scenario(n), memory_gauge, "megabytes") for n in sizes)
-    return {name: [less[name], more[name]] for name in more if name}
-
-
 def main():
-    for title, scenario, cpu_size, memory_size, backend in SCENARIOS:
-        if backend != "SQLite" and not postgres_programs():
-            continue
-        cpu, memory = cpu_ms(scenario, cpu_size, backend), megabytes(scenario, memory_size, backend)
-        rows = []
-        for name, (usual, tenfold) in cpu.items():
-            less, more = memory.get(name, (0, 0))
-            ratio = more / less if less >= SMALLEST_MEGABYTES else ""
-            rows.append((name, usual, tenfold, tenfold / usual, less, more, ratio))
-        header = [title, f"CPU ms at {cpu_size:,}", "Tenfold", "Ratio"]
-        print_table([*header, f"MB at {memory_size:,}", "Tenfold", "Ratio"], rows)
+    for *growth, backend in SCENARIOS:
+        if backend == "SQLite" or postgres_programs():
+            print_growths([Growth(*growth)], backend)

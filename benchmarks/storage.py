@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import orjson
@@ -87,13 +87,11 @@ def peer_advance():
 
 
 @contextmanager
-def serving_on(backend):
-    if backend == "SQLite":
-        with serving() as server:
-            yield server
-    else:
-        with Postgres() as postgres, serving(database_url=postgres.create_database()) as server:
-            yield server
+def serving_on(backend, **settings):
+    with ExitStack() as stack:
+        if backend != "SQLite":
+            settings["database_url"] = stack.enter_context(Postgres()).create_database()
+        yield stack.enter_context(serving(**settings))
 
 
 def main():
