@@ -67,7 +67,7 @@ class Role(Caller):
     """`prepare` and `audit` run before and after the load, and `act` again and again during it."""
 
     mean_pause = 0.0
-    expected = (200, 201, 204)
+    expected = (200, 201, 202, 204)
 
     def __init__(self, port, number):
         super().__init__(port)
@@ -102,6 +102,12 @@ class Role(Caller):
         if not self.send(kind, "POST", f"models/{model}/runs?wait=120", {"mode": mode}):
             return None
         run = json.loads(self.reply)
+        while not run["finished_at"]:
+            time.sleep(1)
+            if self.send("look at a late run", "GET", f"models/{model}/runs/{run['number']}"):
+                run = json.loads(self.reply)
+            elif self.faults:
+                return None
         if run["status"] != "succeeded" or (run["publication"] or {}).get("error"):
             self.faults.append(f"A run went wrong: {run}")
             return None
