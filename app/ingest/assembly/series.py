@@ -38,7 +38,9 @@ def series_of(points: Points, layout: Layout, limits: Limits, notes: Notes) -> l
         span, attributes = points.spans[group], points.attributes[group]
         values = points.values[name][span]
         values = values if is_whole else spread(values, positions, length, gap)
-        regressors = {k: spread(c[span], positions, reach) for k, c in points.regressors.items()}
+        regressors = {}
+        for key, cells in points.regressors.items():
+            regressors[key] = spread(cells[span], positions, reach)
         series.append(Series(points.ids[name][group], values, timeline, regressors, attributes))
     if not series:
         raise _no_values(points, layout)
