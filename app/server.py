@@ -12,6 +12,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.middleware.gzip import GZipMiddleware
 from threadpoolctl import threadpool_limits
 
+from app.allocator import releasing_memory
 from app.api import (
     accuracy,
     alerts,
@@ -83,7 +84,7 @@ def running(settings: Settings) -> Iterator[Parts]:
         gc.freeze()  # Otherwise each full collection stops every thread to walk the libraries.
         kernels_ready.set()
 
-    with closing(Database(settings)) as database:
+    with releasing_memory(arenas=settings.call_threads), closing(Database(settings)) as database:
         migrate(database)
         engine = JobEngine(settings, database, kernels_ready)
         threading.Thread(target=compile_kernels, daemon=True).start()

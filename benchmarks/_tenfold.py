@@ -25,7 +25,6 @@ SMALLEST_MEGABYTES = 3  # Less than this cannot be told from what the allocator 
 THRIFTY = {
     "MALLOC_MMAP_THRESHOLD_": "65536",
     "MALLOC_TRIM_THRESHOLD_": "0",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
 

@@ -1,7 +1,5 @@
 """The one reader: a file becomes a table, `detect` finds its layout, and that gives its series."""
 
-import pyarrow as pa
-
 from app.forecasting.series.merging import Observations
 from app.forecasting.series.series import Series
 from app.ingest.assembly.points import Points, points_of
@@ -22,7 +20,8 @@ def read_series(
     """`previous` is the reading of the file that this one replaces."""
     points, layout, reading = _read_points(file, options, limits, replaced=previous)
     series = series_of(points, layout, limits, reading)
-    timelines = {item.timeline for item in series if item.timeline}
+    # Most share one object, whose identity is quicker to hash than its fields.
+    timelines = {id(item.timeline): item.timeline for item in series if item.timeline}.values()
     frequencies, zones = {t.frequency for t in timelines}, {t.zone for t in timelines}
     reading.frequency = frequencies.pop() if len(frequencies) == 1 else None
     reading.timezone = zones.pop() if len(zones) == 1 else reading.timezone
@@ -65,11 +64,7 @@ def _read_points(
         options = options.with_defaults(replaced.replacement_options(names_of(table.columns)))
     layout = detect(table, options, first)
     points = points_of(table, layout, limits, repairs := Notes())
-    reading = _reading(table, layout, [notes, layout.notes, repairs])
-    del table
-    # Arrow keeps what it frees, which after a large file is more than the whole idle service.
-    pa.default_memory_pool().release_unused()
-    return points, layout, reading
+    return points, layout, _reading(table, layout, [notes, layout.notes, repairs])
 
 
 def _reading(table: Table, layout: Layout, notes: list[Notes]) -> Reading:

@@ -46,8 +46,6 @@ def read_table(
     except (*_DAMAGED, TypeError, AttributeError, pa.ArrowException) as error:
         message = f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
         raise unreadable(message) from error
-    finally:
-        pa.default_memory_pool().release_unused()  # What parsing left, before NumPy asks for more.
     return with_header(table, previous, notes), notes
 
 
