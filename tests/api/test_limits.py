@@ -25,6 +25,13 @@ def test_input_past_a_limit_is_refused_by_its_name(capped, case):
     assert words in reply.json()["detail"]
 
 
+def test_a_file_of_many_columns_is_read_in_little_address_space(capped):
+    header = ",".join(f"s{number}" for number in range(3_000))
+    content = header + ("\n" + ",".join(["12.5"] * 3_000)) * 400
+    reply = capped.post("/v1/preview", files={"file": content.encode()})
+    assert reply.json()["row_count"] == 400
+
+
 def test_every_route_that_takes_json_refuses_deep_nesting(client, name):
     paths = client.get("/openapi.json").json()["paths"]
     details = {
