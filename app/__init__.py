@@ -9,3 +9,4 @@ zoneinfo.reset_tzpath([])
 
 # Arrow's own allocator keeps memory for each thread, and shares none of it with NumPy.
 os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")  # For parsing CSV, which still uses it.

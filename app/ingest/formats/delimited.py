@@ -21,7 +21,7 @@ _SAMPLE_LINES = 200
 # The parser reserves a whole block's size for each column, and gives most of it back. glibc cannot
 # use such holes again, so a wide file would take gigabytes of address space.
 _HAS_MIMALLOC = "mimalloc" in pa.supported_memory_backends()
-PARSING_POOL = pa.mimalloc_memory_pool() if _HAS_MIMALLOC else pa.default_memory_pool()
+_PARSING_POOL = pa.mimalloc_memory_pool() if _HAS_MIMALLOC else pa.default_memory_pool()
 
 
 def split_delimited(
@@ -113,7 +113,7 @@ def _parse(data: bytes, delimiter: str, line_count: int, width: int, limits: Lim
                 pad_short_rows=True,
             ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            memory_pool=PARSING_POOL,
+            memory_pool=_PARSING_POOL,
         )
         if len(table) != line_count or data.rfind(b'"') > data.rfind(b"\n", 0, -1):
             _check_quotes(table, delimiter, is_unbalanced=data.count(b'"') % 2 == 1)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from app.ingest.cells.table import Column, Table, shown, unreadable
 from app.ingest.formats.arrow import read_arrow, read_parquet
-from app.ingest.formats.delimited import PARSING_POOL, split_delimited
+from app.ingest.formats.delimited import split_delimited
 from app.ingest.formats.header import with_header
 from app.ingest.formats.json_documents import JSON_START, read_json
 from app.ingest.formats.sizes import MARK_BYTES, check_bytes
@@ -46,8 +46,6 @@ def read_table(
     except (*_DAMAGED, TypeError, AttributeError, pa.ArrowException) as error:
         message = f"The file is damaged or cut short ({str(error)[:200]}). Export it again."
         raise unreadable(message) from error
-    finally:
-        PARSING_POOL.release_unused()  # What parsing left, before NumPy asks for more.
     return with_header(table, previous, notes), notes
 
 
