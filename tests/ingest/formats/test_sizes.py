@@ -47,7 +47,7 @@ def test_the_estimate_is_no_less_than_the_arrays_that_reading_takes(layout):
 
 
 def test_a_lack_of_memory_is_not_blamed_on_the_file(monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise pa.ArrowMemoryError
 
     monkeypatch.setattr("pyarrow.csv.read_csv", fail)
