@@ -19,7 +19,7 @@ Lags = tuple[int, int, int, int, float]
 CYCLES = 8  # The season at an origin comes from so many.
 SPANS = (0.5, 1.0, 2.0, 4.0, 13.0, 52.0)  # Of the means, in level windows.
 HISTORY_FEATURES, PER_REGRESSOR, COMMON_FEATURES = 37, 6, 2
-LARGEST, LEAST_UNIT = 30.0, 1e-6
+LARGEST = 30.0
 
 
 @inner
@@ -131,7 +131,7 @@ def history_features(
         unit = (
             (seen * unit + 0.2 * abs(level) * (seen < 12)) / (seen + 2) if seen else abs(level) / 10
         )
-        bases[i], units[i] = base, max(unit, LEAST_UNIT)
+        bases[i], units[i] = base, max(unit, 1e-6)
         for k in range(3):
             row[k] = _at(adjusted, origin - 1 - k) - level
         for k in range(len(SPANS)):

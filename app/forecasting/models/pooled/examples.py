@@ -14,7 +14,7 @@ from app.forecasting.models.pooled.features import Features, Rows, Scaled, reach
 MOST_ROWS, ROWS_PER_POINT = 48_000, 15
 YEARS = 3  # How far back examples are drawn from.
 RECENCY, NEARNESS = 1.5, 1.7  # Powers that favour recent times and near steps.
-NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 10, 8
+NEW_ITEM_SHARE, NEW_ITEM_ROWS, FEWEST_FOR_NEW_ITEMS = 0.08, 16, 8
 
 
 class Examples(NamedTuple):

@@ -9,7 +9,6 @@ import numpy as np
 
 from app.forecasting.arrays import Floats
 from app.forecasting.budget import Budget, map_on_threads
-from app.forecasting.kernels.features import LEAST_UNIT
 from app.forecasting.kernels.robust import huber_centres
 from app.forecasting.models.history import History
 from app.forecasting.models.pooled.examples import Examples, draw_examples
@@ -69,7 +68,6 @@ def fit_pool(
     examples = draw_examples(features, histories, budget)
     rows, is_early = examples.rows, examples.ages >= held_out
     targets = ((examples.values - rows.bases) / rows.units).clip(-LARGEST_TARGET, LARGEST_TARGET)
-    targets[rows.units == LEAST_UNIT] = 0  # After nothing but zeros, any sale would seem huge.
     points = sum(history.observations for history in histories)
     dropout, leaves, widening = (
         float(np.interp(np.log(points), np.log(FEW_AND_MANY_POINTS), ends))

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.stats import poisson
 
 from app.forecasting.pipeline.batch import forecast_batch
 from app.forecasting.pipeline.report import ForecastOptions, report
@@ -114,3 +115,15 @@ def test_an_awkward_panel_gives_ordered_numbers_or_a_clear_refusal(kinds, spec):
             assert np.isfinite(table).all()
             assert (np.diff(table[:5], axis=0) >= -1e-12 * np.abs(table[:5]).max()).all()
         assert np.nanmin(row) < 0 or np.nanmin(table) >= 0
+
+
+@both_types
+@pytest.mark.parametrize("rate", [0.6, 5])
+def test_counts_keep_their_mean_and_their_far_tail(spec, rate):
+    rows = np.random.default_rng(0).poisson(rate, (60, 200)).astype(float)
+    options = ForecastOptions(14, quantiles=(0.999,))
+    outcomes = forecast_batch(spec_of(spec), shops(rows), options, budget(), keep_models=False)
+    forecasts = [result["forecast"] for _, result in outcomes]
+    assert np.mean([one["mean"] for one in forecasts]) == pytest.approx(rate, rel=0.06)
+    highest = np.mean([one["quantiles"][0]["values"] for one in forecasts])
+    assert highest == pytest.approx(poisson.ppf(0.999, rate), rel=0.25)
