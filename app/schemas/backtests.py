@@ -49,7 +49,7 @@ class FoldOptions(Body):
             raise ValueError("window_length applies to sliding windows, so set window to sliding")
         return self
 
-    def design(self, specs: Sequence[Spec], horizon: int, levels: Sequence[float]) -> BacktestPlan:
+    def to_plan(self, specs: Sequence[Spec], horizon: int, levels: Sequence[float]) -> BacktestPlan:
         stated = filter(None, [self.season_length, *map(_stated_season, specs)])
         return BacktestPlan(
             horizon,

@@ -47,15 +47,15 @@ class Backtest(NamedTuple):
     """What is done with each series."""
 
     contenders: list[Contender]
-    design: BacktestPlan
+    plan: BacktestPlan
     learned: LearnedByCutoff = LearnedByCutoff()
 
     @staticmethod
     def of_model(model: ModelRequest, options: StoredBacktestRequest) -> "Backtest":
         specs = [model.model, *options.models]
         levels = model.levels if options.levels is None else options.levels
-        design = options.design(specs, options.horizon or model.horizon, levels)
-        return Backtest(contenders(specs), design)
+        plan = options.to_plan(specs, options.horizon or model.horizon, levels)
+        return Backtest(contenders(specs), plan)
 
     @staticmethod
     def of_run(run: RunRecord) -> "Backtest":
@@ -63,31 +63,31 @@ class Backtest(NamedTuple):
 
     @property
     def numbers_per_series(self) -> int:
-        folds, horizon = self.design.windows or USUAL_WINDOWS, self.design.horizon
-        bounds = 2 * len(self.design.levels)
+        folds, horizon = self.plan.windows or USUAL_WINDOWS, self.plan.horizon
+        bounds = 2 * len(self.plan.levels)
         forecasts, scores = folds * horizon * (3 + bounds), (folds + horizon + 1) * (11 + bounds)
         return len(self.contenders) * (forecasts + scores)
 
     def check(self, limits: Limits, series: int = 1) -> None:
         """Refuse, before any work, a horizon or a reply that would be too large."""
-        limits.enforce("max_horizon", self.design.horizon, "The horizon", "horizon")
+        limits.enforce("max_horizon", self.plan.horizon, "The horizon", "horizon")
         numbers = series * self.numbers_per_series
         limits.enforce("max_reply_numbers", numbers, "The count of numbers in the reply")
 
     def standings(self, cards: Sequence[bytes]) -> list[Standing]:
-        return standings(cards, [entry.name for entry in self.contenders], self.design.levels)
+        return standings(cards, [entry.name for entry in self.contenders], self.plan.levels)
 
     @property
     def specs(self) -> list[Spec]:
         return [contender.spec for contender in self.contenders if contender.spec]
 
     def having_learned(self, series: Sequence[Series], budget: Budget) -> "Backtest":
-        return self._replace(learned=learn_by_cutoff(self.specs, series, self.design, budget))
+        return self._replace(learned=learn_by_cutoff(self.specs, series, self.plan, budget))
 
     def for_groups(self) -> "Backtest":
         """The same, for the summed series of groups."""
         entries = [c._replace(spec=c.spec and group_spec(c.spec)) for c in self.contenders]
-        return Backtest(entries, self.design)
+        return Backtest(entries, self.plan)
 
     def run_all(
         self,
@@ -120,9 +120,9 @@ class Backtest(NamedTuple):
         return Scored({**result, "models": to_json(result["models"])}, card)
 
     def run(self, series: Series, budget: Budget) -> SeriesBacktest:
-        splits = split(series, self.design, budget)
+        splits = split(series, self.plan, budget)
         runners = [
-            FoldRunner(contender, splits, self.design, self.learned.for_folds(i, splits))
+            FoldRunner(contender, splits, self.plan, self.learned.for_folds(i, splits))
             for i, contender in enumerate(self.contenders)
         ]
         reports: dict[int, ModelBacktest] = {}

@@ -30,8 +30,8 @@ from app.store.runs import RunRecord, get_run
 
 
 def backtest_all(request: BacktestRequest, budget: Budget, threads: int) -> dict[str, Any]:
-    design = request.design(request.models, request.horizon, request.levels)
-    backtest = Backtest(contenders(request.models), design)
+    backtest_plan = request.to_plan(request.models, request.horizon, request.levels)
+    backtest = Backtest(contenders(request.models), backtest_plan)
     groupings, attributes = request.groups, [item.attributes or {} for item in request.series]
     check_attributes(groupings, {name for named in attributes for name in named})
     backtest.check(budget.limits, len(attributes) + count_groups(groupings, attributes))

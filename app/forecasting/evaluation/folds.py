@@ -48,52 +48,52 @@ class Split(NamedTuple):
         return replace(train, regressors={name: _carried_on(x, first) for name, x in columns})
 
 
-def split(series: Series, design: BacktestPlan, budget: Budget) -> list[Split]:
+def split(series: Series, plan: BacktestPlan, budget: Budget) -> list[Split]:
     """The folds, oldest first. The last one ends with the last known value."""
-    offsets = _offsets(series, design)
-    length = design.window_length or offsets[0]
+    offsets = _offsets(series, plan)
+    length = plan.window_length or offsets[0]
     columns = {name: padded(x, len(series.values)) for name, x in series.regressors.items()}
     splits = []
     for offset in offsets:
         budget.check()
         # A model that is not refitted is filtered on from where its training began.
-        start = (offset if design.refit else offsets[0]) - length if design.is_sliding else 0
-        end = offset + design.horizon
+        start = (offset if plan.refit else offsets[0]) - length if plan.is_sliding else 0
+        end = offset + plan.horizon
         regressors = {name: column[start:end] for name, column in columns.items()}
         timeline = series.timeline and series.timeline.shifted(start) if start else series.timeline
         train = replace(
             series, values=series.values[start:offset], timeline=timeline, regressors=regressors
         )
-        labels = series.timestamps(offset - 1, design.horizon + 1)
+        labels = series.timestamps(offset - 1, plan.horizon + 1)
         cutoff, timestamps = (labels[0], labels[1:]) if labels else (offset - 1, None)
-        season = _season(train, design)
+        season = _season(train, plan)
         season = season if season <= len(train.values) else 1
         actual, scale = series.values[offset:end], naive_error(train.values, season)
         splits.append(Split(train, offset, cutoff, timestamps, actual, season, scale))
     return splits
 
 
-def _season(series: Series, design: BacktestPlan) -> int:
-    return round(min(season_lengths(series, design.season_length), default=1))
+def _season(series: Series, plan: BacktestPlan) -> int:
+    return round(min(season_lengths(series, plan.season_length), default=1))
 
 
-def _offsets(series: Series, design: BacktestPlan) -> range:
+def _offsets(series: Series, plan: BacktestPlan) -> range:
     known = np.flatnonzero(~np.isnan(series.values))
     first, end = (int(known[0]), int(known[-1]) + 1) if len(known) else (0, 0)
-    last, windows = end - design.horizon, design.windows
+    last, windows = end - plan.horizon, plan.windows
     if windows is None:
-        least = design.window_length or max((end - first) // 2, 2 * _season(series, design))
-        windows = min(max((last - first - least) // design.step + 1, 1), USUAL_WINDOWS)
-    tested, trained = design.horizon + (windows - 1) * design.step, design.window_length or 1
+        least = plan.window_length or max((end - first) // 2, 2 * _season(series, plan))
+        windows = min(max((last - first - least) // plan.step + 1, 1), USUAL_WINDOWS)
+    tested, trained = plan.horizon + (windows - 1) * plan.step, plan.window_length or 1
     if tested + trained > end - first:
-        sizes = "window_length, step or horizon" if design.window_length else "step or horizon"
+        sizes = "window_length, step or horizon" if plan.window_length else "step or horizon"
         raise InvalidInput(
-            f"A backtest with windows={windows}, step={design.step} and horizon={design.horizon} "
+            f"A backtest with windows={windows}, step={plan.step} and horizon={plan.horizon} "
             f"needs {tested:,} points to test on and at least {trained:,} to train on, but the "
             f"series has {end - first:,}. Use fewer windows, or a smaller {sizes}.",
             code="too_short",
         )
-    return range(end - tested, last + 1, design.step)
+    return range(end - tested, last + 1, plan.step)
 
 
 def _carried_on(column: Floats, first: int) -> Floats:
