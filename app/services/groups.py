@@ -17,10 +17,10 @@ from app.forecasting.series.series import Series
 from app.settings import Limits
 from app.store.database import Database
 from app.store.datasets import DatasetRecord
-from app.store.groups import attribute_names, longest_extents
+from app.store.groups import attribute_names
 from app.store.results import IssuedForecast, failed_ids, issued_at
 from app.store.runs import RunRecord
-from app.store.series import data_ends, next_position, series_between
+from app.store.series import data_ends, extents, next_position, series_between
 from app.store.snapshots import ended_entries, series_seen
 
 _BATCH_SERIES, _BATCH_BYTES = 1_000, 16_000_000
@@ -36,7 +36,7 @@ def checked_span(connection: Connection, edition_id: int, groupings: Groupings) 
     """The span of a dataset, or an error if its series cannot be summed into these groups."""
     wanted = {name for names in groupings.values() for name in names}
     check_attributes(groupings, attribute_names(connection, edition_id, wanted))
-    return common_span(longest_extents(connection, edition_id))
+    return common_span(extents(connection, edition_id))
 
 
 def check_size(series: int, horizon: int, limits: Limits) -> None:
@@ -102,7 +102,7 @@ def current_sums(
     edition_id = dataset.edition_id
     with database.read() as connection:
         with_zeros = data_ends(connection, dataset).with_zeros
-        span = common_span(longest_extents(connection, edition_id))
+        span = common_span(extents(connection, edition_id))
         failed, end = failed_ids(connection, run.id), next_position(connection, edition_id)
     ends = []
 

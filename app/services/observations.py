@@ -23,10 +23,10 @@ from app.store.series import (
     add_series,
     all_ids,
     encode,
-    extents,
     first_series,
     next_position,
     series_named,
+    stretches,
     supersede,
     update_series,
 )
@@ -76,7 +76,7 @@ def add_observations(
         sum(new.number_count for new in observations),
     )
     sample = first_series(connection, edition_id)
-    guard = TypoGuard(sample, lambda: extents(connection, edition_id, with_ended=True))
+    guard = TypoGuard(sample, lambda: stretches(connection, edition_id, with_ended=True))
     for first in range(0, len(observations), BATCH):
         batch, outcomes = observations[first : first + BATCH], []
         stored = series_named(connection, edition_id, [new.id for new in batch])

@@ -5,14 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, select
 
 from app.forecasting.arrays import Floats
-from app.forecasting.groups.alignment import Extent
 from app.forecasting.groups.hierarchy import EFFECT
 from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
-from app.forecasting.series.timeline import Timeline
 from app.store.bulk import batches, insert_rows
 from app.store.compression import compress, decompress
 from app.store.results import StoredResult
@@ -50,17 +48,6 @@ def add_groups(connection: Connection, run_id: int, rows: Iterable[GroupRow]) ->
     """The groups of one name must come together. Their positions count from 0 over all names."""
     values = ((run_id, position, *row) for position, row in enumerate(rows))
     insert_rows(connection, group_results, ("run_id", "position", *GroupRow._fields), values)
-
-
-def longest_extents(connection: Connection, edition_id: int) -> list[Extent]:
-    """For each timeline in a dataset, the greatest length on it and the id of any of its series."""
-    columns = stored_series.c
-    query = select(func.min(columns.id), columns.timeline, func.max(columns.length), columns.ended)
-    query = query.where(columns.edition_id == edition_id).group_by(columns.timeline, columns.ended)
-    return [
-        Extent(series_id, timeline and Timeline(**orjson.loads(timeline)), length, ended)
-        for series_id, timeline, length, ended in connection.execute(query)
-    ]
 
 
 def attribute_names(connection: Connection, edition_id: int, wanted: set[str]) -> set[str]:

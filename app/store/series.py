@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, zip_longest
@@ -19,14 +19,14 @@ from sqlalchemy import (
     delete,
     func,
     select,
-    true,
     update,
 )
 
+from app.forecasting.groups.alignment import Extent
 from app.forecasting.series.ends import DataEnds
 from app.forecasting.series.series import Series, padded
 from app.forecasting.series.timeline import Timeline
-from app.forecasting.series.typo_guard import Extent
+from app.forecasting.series.typo_guard import Stretch
 from app.store.bulk import BATCH, insert_rows, update_rows
 from app.store.compression import compress, decompress
 from app.store.datasets import DatasetRecord
@@ -194,13 +194,6 @@ def first_series(connection: Connection, edition_id: int) -> Series:
     return _decode(connection.execute(query, {"edition": edition_id}).one()).series
 
 
-def series_ends(connection: Connection, edition_id: int) -> list[tuple[Timeline, int]]:
-    """Each timeline of the dataset, and the length of its longest series."""
-    query = select(series.c.timeline, func.max(series.c.length)).group_by(series.c.timeline)
-    rows = connection.execute(query.where(series.c.edition_id == edition_id))
-    return [(timeline, length) for text, length in rows if (timeline := _timeline(text))]
-
-
 def series_between(
     connection: Connection, edition_id: int, first: int, end: int
 ) -> list[SeriesRow]:
@@ -226,18 +219,33 @@ def series_from(
     return rows, found[count].position if count < len(found) else None
 
 
-def extents(connection: Connection, edition_id: int, *, with_ended: bool) -> dict[Extent, int]:
+def extents(connection: Connection, edition_id: int) -> dict[Extent, int]:
+    """How many series have each extent. It bears the lowest of their ids."""
+    timeline, length, ended = series.c["timeline", "length", "ended"]
+    lowest_id = func.min(series.c.id)
+    query = select(lowest_id, timeline, length, ended, func.count())
+    query = query.where(series.c.edition_id == edition_id).group_by(timeline, length, ended)
+    rows = connection.execute(query.order_by(timeline, ended, lowest_id))
+    return {Extent(row[0], _timeline(row[1]), row[2], row[3]): row[4] for row in rows}
+
+
+def series_ends(connection: Connection, edition_id: int) -> list[tuple[Timeline, int]]:
+    """The timelines and lengths of the series that have time."""
+    return [(e.timeline, e.length) for e in extents(connection, edition_id) if e.timeline]
+
+
+def stretches(connection: Connection, edition_id: int, *, with_ended: bool) -> Counter[Stretch]:
     """How many series cover each stretch of time."""
-    query = select(series.c.timeline, series.c.length, func.count()).where(
-        series.c.edition_id == edition_id, true() if with_ended else ~series.c.ended
-    )
-    rows = connection.execute(query.group_by(series.c.timeline, series.c.length))
-    return {Extent(_timeline(text), 0, length - 1): count for text, length, count in rows}
+    counts = Counter[Stretch]()
+    for extent, count in extents(connection, edition_id).items():
+        if with_ended or not extent.ended:
+            counts[Stretch(extent.timeline, 0, extent.length - 1)] += count
+    return counts
 
 
 def data_ends(connection: Connection, dataset: DatasetRecord) -> DataEnds:
     """As a run would see them now."""
-    counts = extents(connection, dataset.edition_id, with_ended=False)
+    counts = stretches(connection, dataset.edition_id, with_ended=False)
     return DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
 
 

@@ -19,7 +19,7 @@ from app.forecasting.series.series import Series
 from app.store.datasets import DatasetRecord
 from app.store.lookup import Lookup
 from app.store.runs import RunRecord, update_run
-from app.store.series import SIZE, contents_at, decode, extents
+from app.store.series import SIZE, contents_at, decode, stretches
 from app.store.tables import Key, series, snapshots
 
 
@@ -48,7 +48,7 @@ def take_snapshot(connection: Connection, run: RunRecord, dataset: DatasetRecord
     rows = select(literal(run.id, Key), position, series.c.position, *copied)
     rows = rows.where(series.c.edition_id == dataset.edition_id)
     connection.execute(insert(snapshots).from_select(["run_id", *SnapshotEntry._fields], rows))
-    counts = extents(connection, dataset.edition_id, with_ended=False)
+    counts = stretches(connection, dataset.edition_id, with_ended=False)
     ends = DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
     return update_run(
         connection,

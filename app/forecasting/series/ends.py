@@ -7,7 +7,7 @@ import numpy as np
 
 from app.forecasting.series.series import Series
 from app.forecasting.series.timeline import Timeline
-from app.forecasting.series.typo_guard import Extent
+from app.forecasting.series.typo_guard import Stretch
 
 MAX_IMPLIED_ZEROS = 100_000  # A series that is further behind stays as it is.
 
@@ -30,8 +30,8 @@ class DataEnds:
     share_behind: float = 0.0  # Of the series.
 
     @staticmethod
-    def of(counts: Mapping[Extent, int], *, implies_zeros: bool) -> "DataEnds":
-        """From the number of series that have each extent."""
+    def of(counts: Mapping[Stretch, int], *, implies_zeros: bool) -> "DataEnds":
+        """From the number of series that have each stretch."""
         latest: dict[str, int] = {}
         for timeline, _, last in counts:
             if timeline:

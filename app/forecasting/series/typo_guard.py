@@ -15,7 +15,7 @@ from app.forecasting.series.timeline import Timeline
 FAR_STEPS, FAR_SHARE = 30, 0.25
 
 
-class Extent(NamedTuple):
+class Stretch(NamedTuple):
     """Consecutive positions on a timeline, or of a series without time."""
 
     timeline: Timeline | None
@@ -23,8 +23,8 @@ class Extent(NamedTuple):
     last: int
 
     @staticmethod
-    def of(series: Series) -> "Extent":
-        return Extent(series.timeline, 0, len(series.values) - 1)
+    def of(series: Series) -> "Stretch":
+        return Stretch(series.timeline, 0, len(series.values) - 1)
 
     @property
     def step(self) -> float:
@@ -39,7 +39,7 @@ class Extent(NamedTuple):
     def label(self, position: int) -> str:
         return self.timeline.label(position) if self.timeline else f"position {position}"
 
-    def is_near(self, other: "Extent") -> bool:
+    def is_near(self, other: "Stretch") -> bool:
         """Whether all of it lies within `FAR_STEPS` of `other`."""
         (start, end), (other_start, other_end) = self.bounds, other.bounds
         overhang = max(other_start - start, end - other_end)
@@ -53,7 +53,7 @@ def _is_far(distance: float, step: float) -> bool:
 class _Arrival(NamedTuple):
     """New points with no long gap among them."""
 
-    extent: Extent
+    stretch: Stretch
     series_id: str
     place: int  # Of the series in the request.
 
@@ -66,55 +66,55 @@ class TypoGuard:
     before those points are written.
     """
 
-    def __init__(self, sample: Series, stored: Callable[[], Iterable[Extent]]) -> None:
-        self._sample, self._stored = Extent.of(sample), stored
-        self._accepted: set[Extent] = set()
+    def __init__(self, sample: Series, stored: Callable[[], Iterable[Stretch]]) -> None:
+        self._sample, self._stored = Stretch.of(sample), stored
+        self._accepted: set[Stretch] = set()
         self._doubtful: list[_Arrival] = []
 
     def see(self, series: Series, positions: Integers, index: int) -> None:
         """Note that `series`, as it is stored, gets values at `positions`."""
         if not len(positions):
             return
-        new = Extent(series.timeline, int(positions.min()), int(positions.max()))
-        if new.is_near(Extent.of(series) if len(series.values) else self._sample):
+        new = Stretch(series.timeline, int(positions.min()), int(positions.max()))
+        if new.is_near(Stretch.of(series) if len(series.values) else self._sample):
             self._accepted.add(new)
             return
         if not self._doubtful:
             self._accepted.update(self._stored())
         ordered = np.sort(positions)
         for part in np.split(ordered, np.flatnonzero(np.diff(ordered) > FAR_STEPS) + 1):
-            extent = Extent(series.timeline, int(part[0]), int(part[-1]))
-            self._doubtful.append(_Arrival(extent, series.id, index))
+            stretch = Stretch(series.timeline, int(part[0]), int(part[-1]))
+            self._doubtful.append(_Arrival(stretch, series.id, index))
 
     def check(self) -> None:
         for has_time in (True, False):
-            accepted = [extent for extent in self._accepted if bool(extent.timeline) == has_time]
-            doubtful = [new for new in self._doubtful if bool(new.extent.timeline) == has_time]
+            accepted = [stretch for stretch in self._accepted if bool(stretch.timeline) == has_time]
+            doubtful = [new for new in self._doubtful if bool(new.stretch.timeline) == has_time]
             if accepted and doubtful:
                 _check_gaps(accepted, doubtful)
 
 
-def _check_gaps(accepted: list[Extent], doubtful: list[_Arrival]) -> None:
+def _check_gaps(accepted: list[Stretch], doubtful: list[_Arrival]) -> None:
     """Walk outwards from the span in both directions, and stop at the first long gap."""
-    earliest = min(accepted, key=lambda extent: extent.bounds[0])
-    latest = max(accepted, key=lambda extent: extent.bounds[1])
+    earliest = min(accepted, key=lambda stretch: stretch.bounds[0])
+    latest = max(accepted, key=lambda stretch: stretch.bounds[1])
     start, end = earliest.bounds[0], latest.bounds[1]
     span = f"from {earliest.label(earliest.first)} to {latest.label(latest.last)}"
     allowed = FAR_SHARE * (end - start)
 
     def check(new: _Arrival, position: int, gap: float) -> None:
-        if _is_far(gap, new.extent.step) and gap > allowed and not math.isclose(gap, allowed):
+        if _is_far(gap, new.stretch.step) and gap > allowed and not math.isclose(gap, allowed):
             raise InvalidInput(
-                f"Series {new.series_id!r}: the point at {new.extent.label(position)} lies far "
+                f"Series {new.series_id!r}: the point at {new.stretch.label(position)} lies far "
                 f"outside the dataset, which runs {span}. Correct its time, or add "
                 "?allow_gap=true if it is right.",
                 code="distant_point",
                 location=f"series.{new.place}",
             )
 
-    for new in sorted(doubtful, key=lambda new: new.extent.bounds[0]):
-        check(new, new.extent.first, new.extent.bounds[0] - end)
-        end = max(end, new.extent.bounds[1])
-    for new in sorted(doubtful, key=lambda new: -new.extent.bounds[1]):
-        check(new, new.extent.last, start - new.extent.bounds[1])
-        start = min(start, new.extent.bounds[0])
+    for new in sorted(doubtful, key=lambda new: new.stretch.bounds[0]):
+        check(new, new.stretch.first, new.stretch.bounds[0] - end)
+        end = max(end, new.stretch.bounds[1])
+    for new in sorted(doubtful, key=lambda new: -new.stretch.bounds[1]):
+        check(new, new.stretch.last, start - new.stretch.bounds[1])
+        start = min(start, new.stretch.bounds[0])

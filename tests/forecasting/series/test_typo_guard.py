@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from app.errors import InvalidInput
 from app.forecasting.series.series import Series
 from app.forecasting.series.timeline import Timeline
-from app.forecasting.series.typo_guard import Extent, TypoGuard
+from app.forecasting.series.typo_guard import Stretch, TypoGuard
 
 DAILY = Timeline("day", 1, 19_000)
 
 
 def is_refused(stored, *arrivals):
     """`arrivals` are pairs of a series and the positions of its new points."""
-    guard = TypoGuard(stored[0], lambda: map(Extent.of, stored))
+    guard = TypoGuard(stored[0], lambda: map(Stretch.of, stored))
     for index, (series, positions) in enumerate(arrivals):
         guard.see(series, np.array(positions), index)
     try:
