@@ -19,7 +19,7 @@ from app.schemas.forecasts import FileForecastReply, ForecastForm
 from app.schemas.observations import AppendOptions, ObservationsReply
 from app.schemas.reading import Preview, Reading, ReadingOptions, ReadReply
 from app.schemas.series import stored_series
-from app.services.calls import check_forecast_options, forecast_all
+from app.services.calls import check_forecast_options
 from app.services.datasets import put_dataset, size_of
 from app.services.files import add_file, first_reading
 from app.store.datasets import find_dataset
@@ -75,8 +75,8 @@ async def forecast_file(
 
     def work(budget: Budget) -> Response:
         series, reading = form.read(budget)
-        done = forecast_all(spec, series, groups, options, budget, service.settings.call_threads)
-        return reply.response(done, options, reading=reading.model_dump())
+        threads, read = service.settings.call_threads, reading.model_dump()
+        return reply.forecast(spec, series, groups, options, budget, threads, reading=read)
 
     return await compute(request, work)
 

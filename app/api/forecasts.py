@@ -42,7 +42,6 @@ from app.schemas.stored_forecasts import (
     StoredForecastOptions,
     WhatIfRequest,
 )
-from app.services.calls import forecast_all
 from app.services.forecasts import Selection, result_bodies, select_results
 from app.services.paging import page_of_positions
 from app.store.results import body_in_service
@@ -61,8 +60,7 @@ async def forecast(
     reply.check(options, body.groups)
 
     def work(budget: Budget) -> Response:
-        done = forecast_all(body.model, body.series, body.groups, options, budget, threads)
-        return reply.response(done, options)
+        return reply.forecast(body.model, body.series, body.groups, options, budget, threads)
 
     return await compute(request, work)
 

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Annotated, Any, Literal
 
@@ -11,10 +11,15 @@ from fastapi.responses import StreamingResponse
 
 from app.api.replies import json_reply
 from app.errors import InvalidInput
+from app.forecasting.budget import Budget
 from app.forecasting.groups.hierarchy import Groupings, check_group
+from app.forecasting.models.spec import Spec
 from app.forecasting.pipeline.report import ForecastOptions
+from app.forecasting.series.series import Series
 from app.schemas.common import GroupName
-from app.schemas.forecasts import ForecastReply, TableFormat
+from app.schemas.forecasts import TableFormat
+from app.schemas.series import SeriesInput
+from app.services.calls import forecast_all, forecast_as_json
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -59,16 +64,29 @@ class _CallReply:
             message = "`group` chooses the rows of a table. In JSON, see the reply's `groups`."
             raise InvalidInput(message, location="group")
 
-    def response(self, reply: ForecastReply, options: ForecastOptions, **more: object) -> Response:
+    def forecast(
+        self,
+        spec: Spec,
+        series: Sequence[SeriesInput | Series],
+        groupings: Groupings,
+        options: ForecastOptions,
+        budget: Budget,
+        threads: int,
+        **more: object,
+    ) -> Response:
+        """Forecast the series, and answer in this form. Only JSON has room for `more`."""
+        if self.kind == "json" and not groupings:
+            results = forecast_as_json(spec, series, options, budget, threads)
+            return json_reply({"results": results, **more})
+        reply = forecast_all(spec, series, groupings, options, budget, threads)
         if self.kind == "json":
             return json_reply({**reply, **more})
         from app.exports.forecast_table import ForecastTable
 
-        results = reply["results"] if self.group is None else reply["groups"][self.group]
-        table = ForecastTable.of_results(results, options)
-        return prepared(
-            self.kind, "forecast", table.batches(results), table.fewest_rows(len(results))
-        )
+        chosen = reply["results"] if self.group is None else reply["groups"][self.group]
+        table = ForecastTable.of_results(chosen, options)
+        rows = table.fewest_rows(len(chosen))
+        return prepared(self.kind, "forecast", table.batches(chosen), rows)
 
 
 CallReply = Annotated[_CallReply, Depends()]
