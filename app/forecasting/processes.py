@@ -9,9 +9,13 @@ import subprocess
 import sys
 import threading
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import fields
 from multiprocessing.connection import Connection
+from operator import attrgetter
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,6 +43,12 @@ def _reduce_array(array: np.ndarray) -> Any:
     return array.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
 
 
+def pickle_by_fields(kind: type[Any]) -> None:
+    """Speed up the pickling of a frozen dataclass with slots, which otherwise runs in Python."""
+    values_of = attrgetter(*(field.name for field in fields(kind)))
+    copyreg.pickle(kind, lambda item: (kind, values_of(item)))
+
+
 def pickled(content: object) -> bytes:
     pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = copyreg.dispatch_table | {np.ndarray: _reduce_array}
@@ -56,7 +66,7 @@ class WorkerProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
-                stdin=subprocess.PIPE,  # Never written to. It closes when this process dies.
+                stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the parent, which then finishes its work.
@@ -66,37 +76,48 @@ class WorkerProcess:
         threading.Thread(target=self._process.wait, daemon=True).start()
 
     @property
+    def was_ended(self) -> bool:
+        return self._pipe.closed
+
+    @property
     def is_alive(self) -> bool:
         """Between calls, there is something to read only if the other end has closed."""
-        return not (self._pipe.closed or self._pipe.poll())
+        return not (self.was_ended or self._pipe.poll())
 
-    def call(
-        self,
-        budget: Budget,
-        function: Callable[..., Answer],
-        *arguments: Any,
-        meanwhile: Callable[[], None] = lambda: None,
-    ) -> Answer:
+    def call(self, budget: Budget, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """What `function` returns there. It must not raise. If time runs out, the process ends."""
+        self.send(function, *arguments)
+        answer: Answer = self.receive(budget)
+        return answer
+
+    def send(self, function: Callable[..., object], *arguments: Any) -> None:
+        """The first half of `call`. Calls that are sent ahead wait there for their turn."""
         message = pickled((function, arguments))
-        try:
+        with self._ending_on_error():
             self._pipe.send_bytes(message)
-            meanwhile()
+
+    def receive(self, budget: Budget) -> Any:
+        """The second half of the oldest call."""
+        with self._ending_on_error():
             while not self._pipe.poll(0.05):
                 if budget.seconds_left < 0 and not self._pipe.poll(GRACE_SECONDS):
                     budget.check()
-            answer: Answer = self._pipe.recv()
+            return self._pipe.recv()
+
+    @contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        try:
+            yield
         except (EOFError, OSError) as error:
             self.end()
             raise ProcessDied from error
         except BaseException:
             self.end()
             raise
-        return answer
 
     def end(self) -> None:
         self._process.kill()
-        self._process.communicate()
+        self._process.wait()
         self._pipe.close()
 
 
@@ -130,18 +151,25 @@ class IdleProcesses:
         return answer
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+def _listen(pipe: Connection, calls: SimpleQueue[bytes]) -> None:
+    """The pipe closes when the parent dies, which ends this process whatever it is doing."""
+    try:
+        while True:
+            calls.put(pipe.recv_bytes())
+    finally:
+        os._exit(0)
 
 
 def _serve(pipe: Connection) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    """Other threads read and write, so that computing never waits for the parent."""
+    calls, writer = SimpleQueue[bytes](), ThreadPoolExecutor(1)
+    threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()
     configure_logs("warning")
     warnings.simplefilter("ignore")
-    with suppress(EOFError, ConnectionError):
-        while pipe.poll(IDLE_SECONDS):
-            pipe.send_bytes(pickled(_answer(*pipe.recv())))
+    with suppress(Empty):
+        while True:
+            answer = pickled(_answer(*pickle.loads(calls.get(timeout=IDLE_SECONDS))))
+            writer.submit(pipe.send_bytes, answer)
     os._exit(0)  # At once, so that no caller finds it half gone.
 
 

@@ -64,7 +64,7 @@ class ResultRow(NamedTuple):
     warning_codes: Collection[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # With slots, it would take longer to send to a worker process.
 class StoredResult:
     """The result of a series or a group, with the model behind it."""
 
@@ -82,7 +82,7 @@ class StoredResult:
         return self.learned.joined(FittedModel.from_record(self.record), series)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class IssuedForecast(StoredResult):
     """One series' result in a run."""
 

@@ -13,12 +13,15 @@ from app.forecasting.pipeline.learning import NOTHING_LEARNED, Learned, learn, u
 from app.forecasting.pipeline.parallel import explained, map_on_cores
 from app.forecasting.pipeline.refresh import Previous, refresh
 from app.forecasting.pipeline.report import ForecastOptions, report
+from app.forecasting.processes import pickle_by_fields
 from app.forecasting.results import Action, Result, failed
 from app.forecasting.series.attributes import Attributes
 from app.forecasting.series.series import Series
 
 Value = TypeVar("Value", bound=Mapping[str, Any] | Series)
 Packed = TypeVar("Packed", covariant=True)
+
+pickle_by_fields(Series)
 
 
 class Outcome(NamedTuple):

@@ -8,7 +8,7 @@ import gc
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import structlog
@@ -44,7 +44,7 @@ class Cores:
     def __init__(self) -> None:
         self.own = threading.Lock()  # Held by a thread that computes in this process.
         self._idle = IdleProcesses()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._batches = 0
         self._busy = 0  # Processes that are starting or lent out.
         self._missed, self._last_miss, self._no_start_until = 0.0, 0.0, 0.0
@@ -59,9 +59,23 @@ class Cores:
         finally:
             with self._lock:
                 self._batches -= 1
+                self._lock.notify_all()
 
     def fair_share(self, cores: int) -> int:
         return math.ceil(cores / max(self._batches, 1))
+
+    @property
+    def has_idle_process(self) -> bool:
+        return bool(self._idle)
+
+    def wait_until(self, is_ready: Callable[[], bool], seconds: float) -> None:
+        """`is_ready` is asked when a batch ends, a process is given back, or `notify` is called."""
+        with self._lock:
+            self._lock.wait_for(is_ready, seconds)
+
+    def notify(self) -> None:
+        with self._lock:
+            self._lock.notify_all()
 
     def borrow(self) -> WorkerProcess | None:
         with self._lock:
@@ -72,8 +86,9 @@ class Cores:
     def give_back(self, process: WorkerProcess | None) -> None:
         with self._lock:
             self._busy -= 1
-            if process and process.is_alive:
+            if process and not process.was_ended:
                 self._idle.give_back(process)
+                self._lock.notify_all()
 
     def note_shortage(self, seconds: float, cores: int) -> None:
         """Work found no idle process for so long. Start another, if that goes on."""

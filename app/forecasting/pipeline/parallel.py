@@ -9,9 +9,10 @@ import heapq
 import pickle
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import count, takewhile
+from itertools import chain, count, takewhile
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import structlog
@@ -26,14 +27,15 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 SMALL_SECONDS = 0.005  # A batch that takes less never leaves this process.
+SMALL_COUNT = 50  # More series than this take longer, whatever their model.
 PARCEL_SECONDS = 0.1  # Long beside the cost of a handover, and short beside a caller's patience.
+LARGEST_FIRST_PARCEL = 16
 POLL_SECONDS = 0.01
 _CRASHED = (
     "The process died each time that it worked on this series, most likely for lack of memory. "
     "Give it more, or use a smaller model."
 )
 
-_batch_numbers = count()
 _log = structlog.get_logger()
 
 
@@ -84,8 +86,8 @@ def explained(error: Exception) -> ForecastdError:
 
 
 class _Answer(NamedTuple):
-    indices: list[int]
-    outcomes: bytes  # Pickled.
+    outcomes: list[Any]  # Of a parcel's first items.
+    seconds: float
 
 
 class _Batch(Generic[Item, Outcome]):
@@ -102,55 +104,58 @@ class _Batch(Generic[Item, Outcome]):
         self.outcomes: dict[int, Outcome] = {}
         self._work, self._failure, self._items, self._budget = work, failure, items, budget
         self._cores, self._threads, self._keep_going = cores, threads, keep_going
-        self._number, self._started = next(_batch_numbers), time.monotonic()
+        self._small_until = time.monotonic() + SMALL_SECONDS * (len(items) <= SMALL_COUNT)
         self._waiting = list(range(len(items)))  # A heap, so that the first are done first.
-        self._lock, self._lane_left = threading.Lock(), threading.Event()
-        self._is_stopped = False
-        self._parcel_size = 1
-        self._informed: set[WorkerProcess] = set()
+        self._lock = threading.Lock()
+        self._is_stopped = self._has_lane_left = False
+        # Until their speed is known, so few that slow ones leave no other core without work.
+        self._parcel_size = min(max(len(items) // (8 * cores), 1), LARGEST_FIRST_PARCEL)
 
     def drive(self, lane: int) -> None:
         """Lane 0 never waits for a core, so that a short call is not held up by a long one.
 
         Nor does a lane that still has work after another has left.
         """
-        unread: list[_Answer] = []
         try:
             if lane >= self._threads:
-                self._lane_left.wait(SMALL_SECONDS)
+                self._wait(self._small_until - time.monotonic())
             while self._waiting and not self._is_stopped:
-                self._take_turn(lane, unread)
-            self._read(unread)
+                self._take_turn(lane)
         except BaseException:
             self._is_stopped = True
             raise
         finally:
-            self._lane_left.set()
+            self._has_lane_left = True
+            CORES.notify()
 
-    def _take_turn(self, lane: int, unread: list[_Answer]) -> None:
-        started, is_last = time.monotonic(), self._lane_left.is_set()
-        is_small = started - self._started < SMALL_SECONDS
-        if lane >= CORES.fair_share(self._cores) and not is_last:
-            self._lane_left.wait(POLL_SECONDS)
+    def _wait(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+        CORES.wait_until(lambda: self._has_lane_left or until(), seconds)
+
+    def _has_share(self, lane: int) -> bool:
+        return self._has_lane_left or lane < CORES.fair_share(self._cores)
+
+    def _take_turn(self, lane: int) -> None:
+        started = time.monotonic()
+        if not self._has_share(lane):
+            self._wait(POLL_SECONDS, until=partial(self._has_share, lane))
         elif CORES.own.acquire(blocking=False):
             try:
                 self._compute_here()
             finally:
                 CORES.own.release()
-        elif is_small or self._cores == 1 or self._budget.seconds_left < 0:
+        elif started < self._small_until or self._cores == 1 or self._budget.seconds_left < 0:
             self._compute_here()
         elif process := CORES.borrow():
             try:
-                return self._compute_in(process, unread)
+                self._compute_in(process, lane)
             finally:
                 CORES.give_back(process)
         else:
-            if lane < self._threads or is_last:
+            if lane < self._threads or self._has_lane_left:
                 self._compute_here()
             else:
-                self._lane_left.wait(POLL_SECONDS)
+                self._wait(POLL_SECONDS, until=lambda: CORES.has_idle_process)
             CORES.note_shortage(time.monotonic() - started, self._cores)
-        return self._read(unread)
 
     def _take(self, most: int) -> list[int]:
         with self._lock:
@@ -158,7 +163,7 @@ class _Batch(Generic[Item, Outcome]):
             size = min(most, -(-len(self._waiting) // (2 * self._cores)))
             return [heapq.heappop(self._waiting) for _ in range(size)]
 
-    def _put_back(self, indices: Sequence[int]) -> None:
+    def _put_back(self, indices: Iterable[int]) -> None:
         with self._lock:
             for index in indices:
                 heapq.heappush(self._waiting, index)
@@ -172,36 +177,43 @@ class _Batch(Generic[Item, Outcome]):
         for index in self._take(1):
             self._keep(index, _attempt(self._work, self._failure, self._items[index], self._budget))
 
-    def _compute_in(self, process: WorkerProcess, unread: list[_Answer]) -> None:
-        """The last answer is read while the process works on the next parcel, so it never idles."""
-        parcel, started = self._take(self._parcel_size), time.monotonic()
+    def _compute_in(self, process: WorkerProcess, lane: int) -> None:
+        """While the lane has its share. One parcel is sent ahead, so the process never idles."""
+        sent, work = deque[list[int]](), self._pickled_work
         try:
-            answer = self._send(process, parcel, unread)
+            while (parcel := self._next_parcel(lane, len(sent))) or sent:
+                if parcel:
+                    sent.append(parcel)
+                    self._send(process, parcel, work)
+                    work = b""
+                else:
+                    self._receive(process, sent[0])
+                    sent.popleft()
         except TimeLimit:
-            self._put_back(parcel)  # They then fail here, at once.
+            self._put_back(chain(*sent))  # They then fail here, at once.
         except ProcessDied:
-            _log.warning("worker_process_died", series=len(parcel))
-            self._retry_each(parcel)
-        else:
-            unread.append(answer)
-            self._put_back(parcel[len(answer.indices) :])
-            rate = len(answer.indices) / (time.monotonic() - started)
-            self._parcel_size = max(1, int(PARCEL_SECONDS * rate))
+            _log.warning("worker_process_died", series=sum(map(len, sent)))
+            self._retry_each(chain(*sent))
+        except BaseException:
+            process.end()  # Or its next borrower would get these answers.
+            raise
 
-    def _read(self, unread: list[_Answer]) -> None:
-        while unread:
-            indices, outcomes = unread.pop()
-            for index, outcome in zip(indices, pickle.loads(outcomes), strict=True):
-                self._keep(index, outcome)
+    def _next_parcel(self, lane: int, unanswered: int) -> list[int]:
+        if self._is_stopped or self._budget.seconds_left < 0 or not self._has_share(lane):
+            return []
+        # A slow series, or one of the last, is better left to whichever core is free first.
+        may_send_ahead = self._parcel_size > 1 and len(self._waiting) >= 2 * self._cores
+        return self._take(self._parcel_size) if unanswered < (2 if may_send_ahead else 1) else []
 
-    def _retry_each(self, parcel: Sequence[int]) -> None:
+    def _retry_each(self, indices: Iterable[int]) -> None:
         """One at a time, and not in this process, which the same series might kill."""
         process = None
-        for index in parcel:
+        for index in indices:
             try:
                 self._budget.check()
                 process = process or start_process(self._budget)
-                self._read([self._send(process, [index], [])])
+                self._send(process, [index], self._pickled_work)
+                self._receive(process, [index])
             except TimeLimit:
                 self._put_back([index])
             except ProcessDied:
@@ -215,39 +227,33 @@ class _Batch(Generic[Item, Outcome]):
         shared = (self._work, self._failure, self._budget.limits)
         return pickled((*shared, structlog.contextvars.get_contextvars()))
 
-    def _send(self, process: WorkerProcess, parcel: list[int], unread: list[_Answer]) -> _Answer:
-        work = None if process in self._informed else self._pickled_work
-        self._informed.add(process)
-        items = {index: self._items[index] for index in parcel}
-        arguments = (self._number, work, items, self._budget.deadline[0])
-        read = partial(self._read, unread)
-        if answer := process.call(self._budget, _do_parcel, *arguments, meanwhile=read):
-            return answer
-        self._informed.remove(process)
-        return self._send(process, parcel, unread)
+    def _send(self, process: WorkerProcess, parcel: list[int], work: bytes) -> None:
+        items = [self._items[index] for index in parcel]
+        process.send(_do_parcel, work, items, self._budget.deadline[0])
+
+    def _receive(self, process: WorkerProcess, parcel: list[int]) -> None:
+        outcomes, seconds = process.receive(self._budget)
+        self._parcel_size = max(1, int(PARCEL_SECONDS * len(outcomes) / seconds))
+        self._put_back(parcel[len(outcomes) :])
+        for index, outcome in zip(parcel, outcomes, strict=False):
+            self._keep(index, outcome)
 
 
-# In a worker process: what the latest batches share among their parcels, by their numbers.
-_shared: dict[int, tuple[Any, Any, Limits, dict[str, Any]]] = {}
-_BATCHES_KEPT = 4
+# In a worker process: what the parcels of the latest batch share.
+_shared: tuple[Any, Any, Limits, dict[str, Any]]
 
 
-def _do_parcel(
-    batch: int, pickled_work: bytes | None, items: dict[int, Any], deadline: float
-) -> _Answer | None:
-    """The outcomes of the first items, or None if the batch's work has to be sent again."""
+def _do_parcel(pickled_work: bytes, items: list[Any], deadline: float) -> _Answer:
+    """Without `pickled_work`, the work is that of the parcel before."""
+    global _shared
     if pickled_work:
-        _shared[batch] = pickle.loads(pickled_work)
-        for old in list(_shared)[:-_BATCHES_KEPT]:
-            del _shared[old]
-    if batch not in _shared:
-        return None
-    work, failure, limits, log_fields = _shared[batch]
+        _shared = pickle.loads(pickled_work)
+    work, failure, limits, log_fields = _shared
     started, outcomes = time.monotonic(), []
     budget = Budget(limits, deadline - started)  # The clock is the machine's, not a process's.
     with structlog.contextvars.bound_contextvars(**log_fields):
-        for item in items.values():
+        for item in items:
             outcomes.append(_attempt(work, failure, item, budget))
             if time.monotonic() - started > 2 * PARCEL_SECONDS:  # Slower than those before.
                 break
-    return _Answer(list(items)[: len(outcomes)], pickled(outcomes))
+    return _Answer(outcomes, time.monotonic() - started)

@@ -98,6 +98,21 @@ def test_a_batch_that_is_stopped_gives_its_first_outcomes(elsewhere):
     assert 1 <= len(outcomes_of(["nothing"] * 200, keep_going=lambda _: False)) < 200
 
 
+def test_calls_that_are_sent_ahead_are_answered_in_order_however_large():
+    process, budget = WorkerProcess(), Budget(Limits())
+    texts = [letter * 5_000_000 for letter in "abc"]
+    for text in texts:
+        process.send(str.upper, text)
+    assert [process.receive(budget) for _ in texts] == [text.upper() for text in texts]
+    process.end()
+
+
+def test_a_batch_that_fails_leaves_no_answers_for_the_next(elsewhere):
+    with pytest.raises(ZeroDivisionError):
+        outcomes_of(["raise"] * 200, keep_going=lambda _: 1 / 0)
+    assert all(isinstance(pid, int) for pid in outcomes_of(["nothing"] * 5))
+
+
 def test_a_busy_process_ends_when_its_parent_is_killed():
     program = f"""
 import time
