@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, TypeVar
 
@@ -27,6 +28,7 @@ from app.schemas.runs import UNFINISHED, Mode, Run, RunKind, RunRequest
 from app.schemas.sources import Pull
 from app.services import runs
 from app.services.pulling import required_source
+from app.services.run_ends import RunName, on_end
 from app.services.runs import describe_run, request_run
 from app.store import runs as stored
 from app.store.models import get_model
@@ -36,6 +38,7 @@ router = APIRouter(prefix="/v1/models/{name}/runs", tags=["Runs"], route_class=J
 Job = TypeVar("Job", Run, Pull)
 
 DEFAULT_WAIT, MAX_WAIT = 30.0, 120.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.25  # Between two looks at a run.
 Wait = Annotated[
     float,
     Query(ge=0, allow_inf_nan=False, description="Seconds to wait for its end, at most 120."),
@@ -62,14 +65,27 @@ async def wait_for_run(
 ) -> Run:
     path = f"/v1/models/{name}/{'runs' if kind == 'forecast' else 'backtests'}/{number}"
     read = partial(runs.read_run, name=name, kind=kind, number=number)
-    return await wait_for_end(request, response, read, path, wait)
+    ended, loop = asyncio.Event(), asyncio.get_running_loop()
+    with on_end(RunName(name, kind, number), partial(loop.call_soon_threadsafe, ended.set)):
+        return await wait_for_end(request, response, read, path, wait, ended)
 
 
 async def wait_for_end(
-    request: Request, response: Response, read: Callable[[Connection], Job], path: str, wait: float
+    request: Request,
+    response: Response,
+    read: Callable[[Connection], Job],
+    path: str,
+    wait: float,
+    ended: asyncio.Event | None = None,
 ) -> Job:
-    """Wait for the run or pull at `path` to end. The status is 201 if it did, and else 202."""
-    service, started = parts_of(request), time.monotonic()
+    """Wait for the run or pull at `path` to end. The status is 201 if it did, and else 202.
+
+    `ended` is set if it ends in this process.
+    """
+    service, started, wait = parts_of(request), time.monotonic(), min(wait, MAX_WAIT)
+    # SQLite admits no other process, and each look takes time from the work that is awaited.
+    shortest_pause = _LONGEST_PAUSE if ended and service.database.is_sqlite else _SHORTEST_PAUSE
+    ended = ended or asyncio.Event()
 
     def look() -> Job:
         with service.database.read() as connection:
@@ -78,10 +94,13 @@ async def wait_for_end(
     while True:
         job = await run_in_threadpool(look)
         waited = time.monotonic() - started
-        is_time_up = waited >= min(wait, MAX_WAIT) or service.stopping.is_set()
+        is_time_up = waited >= wait or service.stopping.is_set()
         if job.status not in UNFINISHED or is_time_up:
             break
-        await asyncio.sleep(min(0.005 + waited / 10, 0.25))
+        pause = min(shortest_pause + waited / 10, _LONGEST_PAUSE, wait - waited)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(ended.wait(), pause)
+        ended.clear()
     response.headers["Location"] = request.scope.get("root_path", "") + path
     response.status_code = 202 if job.status in UNFINISHED else 201
     return job

@@ -14,6 +14,7 @@ from app.errors import ForecastdError, Unavailable
 from app.forecasting.results import notice
 from app.jobs.queues import COMPUTING, DELIVERIES, TRANSFERS, queue_of, wake
 from app.jobs.read_write_lock import ReadWriteLock
+from app.jobs.turns import Turns
 from app.outbound.targets import Targets
 from app.outbound.webhooks import Outcome, send
 from app.services.chunks import begin_isolated_retry, plan_slice, record_results
@@ -52,6 +53,7 @@ class Worker:
         self._tasks: set[Task] = set()
         self._deliveries: set[int] = set()
         self._cores = ReadWriteLock()
+        self._turns = Turns(settings.threads)
         self._is_draining = False
         self._job_ended = threading.Event()
         self._freed: set[str] = set()  # The queues in which a job has lately ended.
@@ -69,7 +71,8 @@ class Worker:
             batch, compute = planned
             if batch.run.status == "queued":
                 self._write(mark_running, chunk.run_id)
-            rows = compute_slice(task, batch, compute, self._settings.threads)
+            with self._turns.take(task) as pass_on:
+                rows = compute_slice(task, batch, compute, self._settings.threads, pass_on)
             self._write(record_results, self._queue, chunk, rows)
 
     def do_stage(self, job: StageJob) -> None:

@@ -12,6 +12,7 @@ from app.forecasting.results import Notice, notice
 from app.schemas.runs import Mode, Progress, Run, RunKind, RunStatus, StageName, Trigger
 from app.services.groups import checked_span
 from app.services.queue import Chunk, JobQueue, StageJob
+from app.services.run_ends import RunName, tell_of_end
 from app.services.stages import STAGES
 from app.services.webhooks import announce
 from app.store.database import after_commit
@@ -36,7 +37,7 @@ from app.store.tables import now
 
 STAGE_ORDER: tuple[StageName, ...] = get_args(StageName)
 MAX_CHUNK, USUAL_CHUNKS = 1_000, 8
-SECONDS_WORTH_A_CHUNK = 0.1  # Handing one out costs about a tenth of this.
+SECONDS_WORTH_A_CHUNK = 0.25  # Handing one out costs about a tenth of this.
 
 _log = structlog.get_logger()
 
@@ -223,4 +224,5 @@ def finish_run(
     _start_next_run(connection, queue, model, run.kind)
     log = _log.bind(run_id=run.id, model=model.name, kind=run.kind, run=run.number)
     after_commit(connection, lambda: log.info("run_finished", status=status, **run.counts))
+    after_commit(connection, lambda: tell_of_end(RunName(model.name, run.kind, run.number)))
     return run

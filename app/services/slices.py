@@ -60,15 +60,30 @@ class Task:
         self.budget.cancel()
 
 
-def compute_slice(task: Task, batch: Batch, compute: Compute, threads: int) -> list[ResultRow]:
-    """The results of as many of the first series as there is time for."""
-    stop, finished = time.monotonic() + SLICE_SECONDS, set()
+def compute_slice(
+    task: Task,
+    batch: Batch,
+    compute: Compute,
+    threads: int,
+    on_spare_core: Callable[[], None] = lambda: None,
+) -> list[ResultRow]:
+    """The results of as many of the first series as there is time for.
+
+    `on_spare_core` is called, perhaps repeatedly, once there is no work left for every core.
+    """
+    stop, finished = time.monotonic() + SLICE_SECONDS, set[str]()
+
+    def check_cores(goes_on: bool) -> None:
+        if not goes_on or len(batch.series) - len(finished) < threads:
+            on_spare_core()
 
     def keep_going(series_id: str) -> bool:
         # An interrupted series looks as if it ran out of time, which must not be stored.
         if not task.is_interrupted:
             finished.add(series_id)
-        return not task.is_ending and time.monotonic() < stop
+        check_cores(goes_on := not task.is_ending and time.monotonic() < stop)
+        return goes_on
 
+    check_cores(not task.is_ending)
     rows = [] if task.is_ending else compute(task.budget, threads, keep_going)
     return rows[: len(list(takewhile(lambda series: series.id in finished, batch.series)))]

@@ -93,6 +93,18 @@ def test_an_interrupted_series_is_not_stored_as_out_of_time(bench):
     assert [row.position for row in compute_slice(task, batch, interrupted, 1)] == [0]
 
 
+@pytest.mark.parametrize(("count", "done_by_then"), [(24, 2), (8, 0)])
+def test_a_slice_says_when_it_has_too_few_series_left_for_the_cores(bench, count, done_by_then):
+    bench.add_model(count)
+    (batch, compute), done, told_at = bench.plan(bench.chunks[0]), [], []
+
+    def one_by_one(budget, _threads, keep_going):
+        return compute(budget, 1, lambda series_id: done.append(series_id) or keep_going(series_id))
+
+    compute_slice(Task(0, Limits()), batch, one_by_one, 2, lambda: told_at.append(len(done)))
+    assert told_at[0] == done_by_then
+
+
 def test_a_slice_reads_no_more_series_than_fit_in_memory(bench, monkeypatch):
     bench.add_model(80)
     monkeypatch.setattr(chunks, "BYTES_PER_NUMBER", 1)
@@ -120,7 +132,7 @@ def test_runs_of_one_model_never_overlap(bench):
     assert results_of(bench, first) == []
 
 
-@pytest.mark.parametrize(("seconds", "expected"), [(0.01, 1), (0.25, 3), (60, 8)])
+@pytest.mark.parametrize(("seconds", "expected"), [(0.01, 1), (0.6, 3), (60, 8)])
 def test_a_run_that_was_quick_last_time_is_cut_into_fewer_chunks(bench, seconds, expected):
     model = bench.add_model(24)
     bench.work_off()
