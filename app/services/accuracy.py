@@ -26,12 +26,7 @@ from app.store.models import get_model
 from app.store.results import bodies_at, decode_result
 from app.store.runs import RunRecord, newest_runs
 from app.store.series import SeriesRow, data_ends, next_position, series_between, series_named
-from app.store.snapshots import (
-    SnapshotEntry,
-    entries_at,
-    positions_by_dataset_position,
-    positions_by_id,
-)
+from app.store.snapshots import SnapshotEntry, entries_at, positions_followed
 
 BATCH = 500
 NewTally = Callable[[Sequence[Series]], Tally]
@@ -179,17 +174,13 @@ def _results(
     connection: Connection, run: RunRecord, edition_id: int, rows: Sequence[SeriesRow]
 ) -> Iterator[tuple[int, int, Result]]:
     """For each forecast that may have actuals: its index in `rows`, its origin and its result."""
-    if is_current := run.edition_id == edition_id:
-        found = positions_by_dataset_position(connection, run.id, [row.position for row in rows])
-        positions = [found.get(row.position) for row in rows]
-    else:
-        named = positions_by_id(connection, run.id, [row.series.id for row in rows])
-        positions = [named.get(row.series.id) for row in rows]
+    places = [(row.position, row.series.id) for row in rows]
+    positions = positions_followed(connection, run, edition_id, places)
     indices = {position: index for index, position in enumerate(positions) if position is not None}
     lengths = {
         entry.position: entry.length
         for entry in entries_at(connection, run.id, list(indices))
-        if not is_current or _may_have_grown(entry, rows[indices[entry.position]])
+        if run.edition_id != edition_id or _may_have_grown(entry, rows[indices[entry.position]])
     }
     for position, body in bodies_at(connection, run.id, list(lengths)).items():
         if "forecast" in (result := decode_result(body)):

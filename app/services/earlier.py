@@ -8,12 +8,7 @@ from sqlalchemy import Connection
 from app.forecasting.series.series import Series
 from app.store.results import IssuedForecast, issued_at
 from app.store.runs import RunRecord, run_in_service
-from app.store.snapshots import (
-    SnapshotEntry,
-    positions_by_dataset_position,
-    positions_by_id,
-    series_seen,
-)
+from app.store.snapshots import SnapshotEntry, positions_followed, series_seen
 
 
 class Earlier(NamedTuple):
@@ -34,16 +29,13 @@ def earlier_results(
     entries: Sequence[SnapshotEntry],
     series: Sequence[Series],
 ) -> list[Earlier | None]:
-    """One for each entry. A series is followed through a new id, or by id through a replacement."""
+    """One for each entry."""
     old = run_in_service(connection, run.model_id)
     if old is None or old.request.dataset != run.request.dataset:
         return [None] * len(entries)
-    if is_same_edition := old.edition_id == run.edition_id:
-        places = [entry.dataset_position for entry in entries]
-        positions = list(map(positions_by_dataset_position(connection, old.id, places).get, places))
-    else:
-        ids = [entry.id for entry in entries]
-        positions = list(map(positions_by_id(connection, old.id, ids).get, ids))
+    is_same_edition = old.edition_id == run.edition_id
+    places = [(entry.dataset_position, entry.id) for entry in entries]
+    positions = positions_followed(connection, old, run.pinned_edition, places)
     found = issued_at(connection, old.id, [at for at in positions if at is not None])
     issued = {item.entry.position: item for item in found}
     seen, revised = {}, []

@@ -95,6 +95,20 @@ def positions_by_dataset_position(
     return {row[0]: row[1] for row in rows}
 
 
+def positions_followed(
+    connection: Connection, run: RunRecord, edition_id: int, places: Sequence[tuple[int, str]]
+) -> list[int | None]:
+    """The run's position for each series, which is given by its position and id in an edition.
+
+    A series is followed through a new id, or by its id through a replacement of the dataset.
+    """
+    if run.edition_id == edition_id:
+        known = [position for position, _ in places]
+        return list(map(positions_by_dataset_position(connection, run.id, known).get, known))
+    ids = [series_id for _, series_id in places]
+    return list(map(positions_by_id(connection, run.id, ids).get, ids))
+
+
 def attributes_in(connection: Connection, run_id: int) -> Iterator[tuple[int, str, Attributes]]:
     """The position, the id and the attributes of each of the run's series."""
     columns = snapshots.c["position", "id", "attributes"]
