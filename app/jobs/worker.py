@@ -53,6 +53,8 @@ class Worker:
         self._tasks: set[Task] = set()
         self._deliveries: set[int] = set()
         self._cores = ReadWriteLock()
+        # Chunks that read SQLite together only take the GIL from each other, and all start late.
+        self._reading = threading.Lock() if database.is_sqlite else nullcontext()
         self._turns = Turns(settings.threads)
         self._is_draining = False
         self._job_ended = threading.Event()
@@ -66,7 +68,9 @@ class Worker:
         with self._task(chunk.run_id, COMPUTING, is_isolated=chunk.is_isolated) as task:
             if chunk.is_isolated and not self._write(begin_isolated_retry, self._queue, chunk):
                 return
-            if (planned := self._read(plan_slice, chunk)) is None:
+            with self._reading:
+                planned = self._read(plan_slice, chunk)
+            if planned is None:
                 return
             batch, compute = planned
             if batch.run.status == "queued":
