@@ -29,7 +29,6 @@ Outcome = TypeVar("Outcome")
 SMALL_SECONDS = 0.005  # A batch that takes less never leaves this process.
 SMALL_COUNT = 50  # More series than this take longer, whatever their model.
 PARCEL_SECONDS = 0.1  # Long beside the cost of a handover, and short beside a caller's patience.
-LARGEST_FIRST_PARCEL = 16
 POLL_SECONDS = 0.01
 _CRASHED = (
     "The process died each time that it worked on this series, most likely for lack of memory. "
@@ -108,8 +107,7 @@ class _Batch(Generic[Item, Outcome]):
         self._waiting = list(range(len(items)))  # A heap, so that the first are done first.
         self._lock = threading.Lock()
         self._is_stopped = self._has_lane_left = False
-        # Until their speed is known, so few that slow ones leave no other core without work.
-        self._parcel_size = min(max(len(items) // (8 * cores), 1), LARGEST_FIRST_PARCEL)
+        self._parcel_size = 1
 
     def drive(self, lane: int) -> None:
         """Lane 0 never waits for a core, so that a short call is not held up by a long one.
