@@ -1,7 +1,6 @@
 """Reading JSON bodies. FastAPI would do it on the event loop, where a large one stops everyone."""
 
 import json
-from functools import partial
 from typing import Any
 
 from fastapi import Request, Response, params
@@ -9,11 +8,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from app.api.computing import compute
 from app.api.context import parts_of
+from app.api.parsing import parse_json
 from app.api.problems import Refusal
 from app.api.routing import Handler, Route
 from app.errors import InvalidInput, LimitExceeded
-from app.schemas.encoding import parsed_size
-from app.schemas.series import compact
+from app.schemas.encoding import count_of, parsed_size
 from app.schemas.validation import invalid_input
 from app.settings import Limits
 
@@ -98,8 +97,7 @@ def _check_media_type(header: str) -> None:
 def _parse(body: bytearray, limits: Limits) -> object:
     _check_size(body, limits)
     try:
-        # The parser holds the GIL throughout, except while it calls a hook written in Python.
-        return json.loads(body, object_hook=partial(compact, {}))
+        return parse_json(body)
     except RecursionError:
         raise LimitExceeded(
             "The JSON is nested too deeply: it passes Python's recursion limit, and no request "
@@ -122,7 +120,7 @@ def _check_size(body: bytearray, limits: Limits) -> None:
     size, in_list, in_object = 0, 0, 0
     for start in range(0, len(body) - _STRIDE, _STRIDE):
         piece = body[start : start + _STRIDE]
-        commas, size = piece.count(b","), size + parsed_size(piece)
+        commas, size = count_of(piece, ","), size + parsed_size(piece)
         in_list = 0 if b"[" in piece else in_list + commas
         limits.enforce(
             "max_points", in_list, "The number of points read so far in one list", "body"

@@ -19,7 +19,7 @@ from app.forecasting.series.series import Series
 from app.store.datasets import DatasetRecord
 from app.store.lookup import Lookup
 from app.store.runs import RunRecord, update_run
-from app.store.series import SIZE, contents_at, decode, extents
+from app.store.series import SIZE, contents_at, decode, stretches
 from app.store.tables import Key, series, snapshots
 
 
@@ -48,7 +48,7 @@ def take_snapshot(connection: Connection, run: RunRecord, dataset: DatasetRecord
     rows = select(literal(run.id, Key), position, series.c.position, *copied)
     rows = rows.where(series.c.edition_id == dataset.edition_id)
     connection.execute(insert(snapshots).from_select(["run_id", *SnapshotEntry._fields], rows))
-    counts = extents(connection, dataset.edition_id, with_ended=False)
+    counts = stretches(connection, dataset.edition_id, with_ended=False)
     ends = DataEnds.of(counts, implies_zeros=dataset.implies_zeros)
     return update_run(
         connection,
@@ -93,6 +93,20 @@ def positions_by_dataset_position(
     """The positions in the run of these series of its edition, even if they were renamed."""
     rows = _BY_DATASET_POSITION.rows(connection, dataset_positions, run=run_id)
     return {row[0]: row[1] for row in rows}
+
+
+def positions_followed(
+    connection: Connection, run: RunRecord, edition_id: int, places: Sequence[tuple[int, str]]
+) -> list[int | None]:
+    """The run's position for each series, which is given by its position and id in an edition.
+
+    A series is followed through a new id, or by its id through a replacement of the dataset.
+    """
+    if run.edition_id == edition_id:
+        known = [position for position, _ in places]
+        return list(map(positions_by_dataset_position(connection, run.id, known).get, known))
+    ids = [series_id for _, series_id in places]
+    return list(map(positions_by_id(connection, run.id, ids).get, ids))
 
 
 def attributes_in(connection: Connection, run_id: int) -> Iterator[tuple[int, str, Attributes]]:
