@@ -30,7 +30,7 @@ Attributes = Annotated[dict[Label, Label], Field(max_length=MAX_ATTRIBUTES)]
 Timestamp = Annotated[
     str, Field(max_length=64), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
 ]
-SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.
+_SHORTEST_COMPACTED, _LONGEST_SHARED = 8, 2_000  # In points.
 
 
 def compact(seen: dict[object, object], fields: dict[str, Any]) -> dict[str, Any]:
@@ -39,19 +39,17 @@ def compact(seen: dict[object, object], fields: dict[str, Any]) -> dict[str, Any
     Numbers become arrays, and timestamps that were `seen` before are shared. Otherwise a large
     body takes several times the memory, and mapping that costs more than the parsing.
     """
-    values = fields.get("values")
-    if isinstance(values, (list, np.ndarray)) and len(values) >= SHORTEST_COMPACTED:
+    if isinstance(values := fields.get("values"), list) and len(values) >= _SHORTEST_COMPACTED:
         with suppress(TypeError, ValueError, OverflowError):  # Pydantic will say what is wrong.
-            fields["values"] = packed(values)
+            fields["values"] = _packed(values)
             if isinstance(regressors := fields.get("regressors"), dict):
-                fields["regressors"] = {name: packed(c) for name, c in regressors.items()}
+                fields["regressors"] = {name: _packed(c) for name, c in regressors.items()}
             if isinstance(times := fields.get("timestamps"), list):
                 fields["timestamps"] = seen.setdefault(key := tuple(times), key)
     return fields
 
 
-def packed(numbers: Any) -> Any:
-    """A list as an array, and anything else as it is."""
+def _packed(numbers: object) -> object:
     return np.fromiter(numbers, np.float64, len(numbers)) if isinstance(numbers, list) else numbers
 
 

@@ -126,7 +126,7 @@ def forecast_as_json(
     jobs = list(map(_JsonJob, series))
     written = forecast_jobs(spec, jobs, options, budget, learning=learning, threads=threads)
     return [
-        result if "id" in result else orjson.Fragment(result["json"])
+        orjson.Fragment(result["json"]) if "json" in result else result
         for result in _in_order(items, written)
     ]
 
