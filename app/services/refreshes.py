@@ -59,9 +59,7 @@ def plan(connection: Connection, batch: Batch) -> Compute:
 
 def _without_learned(earlier: Earlier | None) -> Earlier | None:
     """That is large, so it goes to a worker process once, and not with every series."""
-    if earlier is None or earlier.issued.learned is NOTHING_LEARNED:
-        return earlier
-    return earlier._replace(issued=replace(earlier.issued, learned=NOTHING_LEARNED))
+    return earlier and earlier._replace(issued=replace(earlier.issued, learned=NOTHING_LEARNED))
 
 
 @dataclass
@@ -132,24 +130,9 @@ class _Refresh:
         issued, then = self._earlier_result, self.earlier.series
 
         def earlier_model() -> FittedModel | None:
-            if not self._earlier_model or self._would_repeat_itself(self._earlier_model, result):
-                return None  # Its successor then explains the whole change.
-            return learning.before.joined(self._earlier_model, then)
+            return self._earlier_model and learning.before.joined(self._earlier_model, then)
 
         is_same = result["refresh"]["action"] == "advance" and learning.now is learning.before
         return forecast_change(
             issued, len(then.values), earlier_model, result, series, budget, has_same_model=is_same
-        )
-
-    def _would_repeat_itself(self, earlier_model: FittedModel, result: Result) -> bool:
-        """Whether the earlier model, given today's series, would forecast just what it issued."""
-        assert self.earlier
-        (_, before, then), now, issued = self.earlier, self.series, self._earlier_result
-        return (
-            len(issued["forecast"]["mean"]) == len(result["forecast"]["mean"])
-            and not (earlier_model.is_outdated or "adjustment" in issued)
-            and not (then.regressors or now.regressors)
-            and (before.entry.id, before.entry.attributes) == (self.entry.id, self.entry.attributes)
-            and then.timeline == now.timeline
-            and then.values.tobytes() == now.values.tobytes()
         )

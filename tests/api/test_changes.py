@@ -58,17 +58,6 @@ def test_a_change_is_followed_through_another_spec_and_a_window_that_moves(clien
     assert [change[part] for part in PARTS] == pytest.approx([0, 0, means(result, slice(3)) - 18])
 
 
-def test_without_new_data_the_whole_change_is_the_models_but_not_after_a_correction(client, name):
-    stored = Stored(client, name, monthly([1, 2, 3, 4]))
-    stored.define()
-    stored.define({"type": "drift"})
-    change = stored.results()[0]["refresh"]["change"]
-    assert [change[part] for part in PARTS] == pytest.approx([0, 0, 1 + 2 + 3])
-    stored.write(3, [7])
-    change = stored.refreshed("reselect")["refresh"]["change"]
-    assert [change[part] for part in PARTS] == pytest.approx([3 * 3, 0, 1 + 2 + 3])
-
-
 def test_with_groups_the_change_is_that_of_the_reconciled_forecasts(client, name):
     rising = [value + step**1.5 for step, value in enumerate(wave(37)[::-1])]
     stored = Stored(client, name, monthly(wave(37)[:36]), monthly(rising[:36], "b"))
