@@ -122,7 +122,7 @@ def forecast_as_json(
     """
     items = _checked_for_forecast(inputs, {}, options, budget.limits)
     series = [item for item in items if isinstance(item, Series)]
-    learning = Learning(learn(spec, series, budget))
+    learning = Learning(learn(spec, series, budget, threads))
     jobs = list(map(_JsonJob, series))
     written = forecast_jobs(spec, jobs, options, budget, learning=learning, threads=threads)
     return [

@@ -29,7 +29,8 @@ def _work(context: StageContext) -> Save:
         if run.kind == "forecast" and (earlier := _still_good(connection, run, sample)):
             return partial(_use_again, earlier.id, run.id)
     if run.kind == "forecast":
-        name, record = OF_RUN, learn(run.request.model, sample, budget).to_record()
+        learned = learn(run.request.model, sample, budget, context.settings.threads)
+        name, record = OF_RUN, learned.to_record()
     else:
         backtest = Backtest.of_run(run).having_learned(sample, budget)
         name, record = OF_BACKTEST, backtest.learned.to_record()
