@@ -126,7 +126,7 @@ def forecast_as_json(
     jobs = list(map(_JsonJob, series))
     written = forecast_jobs(spec, jobs, options, budget, learning=learning, threads=threads)
     return [
-        orjson.Fragment(result["json"]) if "json" in result else result
+        result if "id" in result else orjson.Fragment(result["json"])
         for result in _in_order(items, written)
     ]
 

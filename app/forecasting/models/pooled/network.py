@@ -67,4 +67,4 @@ class Training:
         for layer, size in zip(layers, (1.0, 1.4, 0.1), strict=True):
             layer *= size / np.sqrt(len(layer))
         layers[0][:, FIRST_UNITS:], layers[2][-1] = 0, self._quantiles
-        return weights
+        return np.asarray(weights)
