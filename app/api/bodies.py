@@ -1,29 +1,24 @@
 """Reading JSON bodies. FastAPI would do it on the event loop, where a large one stops everyone."""
 
 import json
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from fastapi import Request, Response, params
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import from_json
 
 from app.api.computing import compute
 from app.api.context import parts_of
 from app.api.problems import Refusal
 from app.api.routing import Handler, Route
 from app.errors import InvalidInput, LimitExceeded
-from app.schemas.encoding import count_of, parsed_size
+from app.schemas.encoding import parsed_size
 from app.schemas.series import compact
 from app.schemas.validation import invalid_input
 from app.settings import Limits
 
 # Below this, reading takes about as long as handing it to a thread.
 SMALL_BODY = 50_000
-# Pydantic's parser reads numbers three times as fast as Python's, but holds the GIL and all of them
-# to the end. At this size, that is about 40 ms and 50 MB.
-_LARGEST_READ_AT_ONCE = 8_000_000
 _MOST_COMPLAINTS = 20_000  # Pydantic lists all or none, at about a kilobyte each.
 _STRIDE = 1 << 18
 
@@ -102,22 +97,6 @@ def _check_media_type(header: str) -> None:
 
 def _parse(body: bytearray, limits: Limits) -> object:
     _check_size(body, limits)
-    if len(body) <= _LARGEST_READ_AT_ONCE:
-        with suppress(ValueError):  # Python's parser accepts more, or will say what is wrong.
-            return _with_compact_series(from_json(body))
-    return _parse_in_turns(body)
-
-
-def _with_compact_series(document: object) -> object:
-    seen: dict[object, object] = {}
-    if isinstance(document, dict) and isinstance(series := document.get("series"), list):
-        for fields in series:
-            if isinstance(fields, dict):
-                compact(seen, fields)
-    return document
-
-
-def _parse_in_turns(body: bytearray) -> object:
     try:
         # The parser holds the GIL throughout, except while it calls a hook written in Python.
         return json.loads(body, object_hook=partial(compact, {}))
@@ -143,7 +122,7 @@ def _check_size(body: bytearray, limits: Limits) -> None:
     size, in_list, in_object = 0, 0, 0
     for start in range(0, len(body) - _STRIDE, _STRIDE):
         piece = body[start : start + _STRIDE]
-        commas, size = count_of(piece, ","), size + parsed_size(piece)
+        commas, size = piece.count(b","), size + parsed_size(piece)
         in_list = 0 if b"[" in piece else in_list + commas
         limits.enforce(
             "max_points", in_list, "The number of points read so far in one list", "body"
