@@ -6,7 +6,10 @@ import orjson
 from benchmarks.harness import peak_megabytes, print_table, serving, stopwatch
 
 LENGTHS = {60: 20, 600: 20, 6_000: 10, 60_000: 3}  # How many series of each length are averaged.
-TAKING_REGRESSORS = [{"type": name} for name in ("auto", "auto_arima", "autoreg", "arima_ann")] + [
+TAKING_REGRESSORS = [
+    {"type": "auto"},
+    {"type": "auto", "members": ["local"]},
+    *({"type": name} for name in ("auto_arima", "autoreg", "arima_ann")),
     {"type": "sarimax", "order": [1, 1, 1], "seasonal_order": [0, 1, 1, 12]},
     {"type": "sarimax_grid", "p": [0, 1], "q": [0, 1], "P": [0], "D": [1]},
 ]
@@ -18,6 +21,10 @@ CASES = [
     for spec in TAKING_REGRESSORS + OTHERS
     for variant in ("plain", "gaps", "regressors")[: 3 if spec in TAKING_REGRESSORS else 2]
 ]
+
+
+def name_of(spec):
+    return spec.get("members", [spec["type"]])[0]
 
 
 def simulated(length, variant="plain", season=12, seed=0):
@@ -61,7 +68,7 @@ def main():
                 _cpu_ms(server, [simulated(n, variant, seed=i) for i in range(count)], model=spec)
                 for n, count in LENGTHS.items()
             ]
-            rows.append((spec["type"], variant, *times, max(np.divide(times[1:], times[:-1]))))
+            rows.append((name_of(spec), variant, *times, max(np.divide(times[1:], times[:-1]))))
     header = ("Type", "Series", *(f"CPU ms, {n:,} points" for n in LENGTHS), "Steepest step")
     print_table(header, rows)
     print_table(("A year of minutes", "CPU s", "Server's peak MB"), [_year_of_minutes()])

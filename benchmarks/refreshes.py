@@ -1,9 +1,8 @@
 """What a refresh costs: an advance of each type of model, and a night with the default one."""
 
 import time
-from typing import get_args
 
-from app.forecasting.models import ModelSpec
+from app.forecasting.models import FAMILIES
 from benchmarks.harness import print_table, serving, stopwatch
 from benchmarks.storage import LENGTH, call, monthly_values, series_from
 
@@ -37,8 +36,7 @@ def night(server):
 
 def families(server):
     values = monthly_values(FAMILY_SERIES)
-    for spec in get_args(get_args(ModelSpec)[0]):
-        (name,) = get_args(spec.model_fields["type"].annotation)
+    for name in (name for name in FAMILIES if name != "pretrained"):  # `panels` times that.
         dataset, model = f"/v1/datasets/type-{name}", f"/v1/models/type-{name}"
         call(server, "PUT", dataset, series_from(values, 0, LENGTH))
         definition = {"dataset": f"type-{name}", "model": {"type": name}, "horizon": 12}

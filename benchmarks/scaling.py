@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks._tenfold import Growth, forecast, json, print_growths
 from benchmarks.files import DAYS, FILES
-from benchmarks.models import CASES, simulated
+from benchmarks.models import CASES, name_of, simulated
 from benchmarks.storage import AIRLINE, LENGTH, monthly_values, series_from
 from tests.databases import postgres_programs
 
@@ -21,7 +21,7 @@ PARTS = ("candidates", "fitted", "diagnostics", "anomalies", "components", "tota
 
 def longer_series(length):
     for spec, variant in CASES:
-        yield forecast(f"`{spec['type']}`, {variant}", [simulated(length, variant)], spec)
+        yield forecast(f"`{name_of(spec)}`, {variant}", [simulated(length, variant)], spec)
     series, hourly = [simulated(length)], simulated(length, season=24) | HOURLY
     arima = AIRLINE | {"season_length": 12}
     for part in PARTS:
@@ -60,7 +60,7 @@ def one_longer_stored_series(length):
 def further_horizon(horizon):
     series = [simulated(120)]
     for spec in (spec for spec, variant in CASES if variant == "plain"):
-        yield forecast(f"`{spec['type']}`", series, spec, horizon=horizon)
+        yield forecast(f"`{name_of(spec)}`", series, spec, horizon=horizon)
     yield forecast("`include`: total", series, AIRLINE, horizon=horizon, include=["total"])
 
 
