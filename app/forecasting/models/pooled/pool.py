@@ -39,17 +39,18 @@ class Pool:
     trees: Trees
     networks: tuple[Network, ...]  # From different random starts.
     widening: float  # New values lie so much further out than those that it learned from.
-    # The values that it learned from, over the trees' and the networks' means for them.
-    mean_ratios: tuple[float, ...] = (1.0, 1.0)
+    # For the trees and the networks: how much further above their medians the mean truly lay.
+    skews: tuple[float, ...] = (1.0, 1.0)
 
     def forecasts(self, history: History, horizon: int) -> list[TableForecast]:
         """Those of the trees and of the network, for a `horizon` within its reach."""
         n, scaled = len(history.values), Scaled.of(history)
         rows = self.features.rows(history, scaled, np.full(horizon, n), n + np.arange(horizon))
         tables = (scaled.restore(table) for table in self.scaled_quantiles(rows))
-        ratios = (1.0, 1.0) if scaled.is_signed else self.mean_ratios
+        skews = (1.0, 1.0) if scaled.is_signed else self.skews
         return [
-            TableForecast(t, ratio * table_mean(t)) for t, ratio in zip(tables, ratios, strict=True)
+            TableForecast(table, table[MEDIAN] + skew * _excess(table))
+            for table, skew in zip(tables, skews, strict=True)
         ]
 
     def scaled_quantiles(self, rows: Rows) -> list[Floats]:
@@ -90,18 +91,26 @@ def fit_pool(
         Pool(features=features, reach=reach, trees=trees, networks=networks, widening=widening)
         for trees, networks in zip(*map_on_threads(operator.call, learners, threads), strict=True)
     )
-    return replace(pool, mean_ratios=_mean_ratios(pool, examples)), twin
+    return replace(pool, skews=_skews(pool, examples)), twin
 
 
-def _mean_ratios(pool: Pool, examples: Examples) -> tuple[float, ...]:
-    """Quantiles say little of rare, large values, which belong in the mean all the same."""
+def _excess(table: Floats) -> Floats:
+    """How far the mean of the quantiles lies above their median."""
+    return np.asarray(table_mean(table) - table[MEDIAN])
+
+
+def _skews(pool: Pool, examples: Examples) -> tuple[float, ...]:
+    """Quantiles say little of rare, large values, which belong in the mean all the same.
+
+    Only the `_excess` is corrected, so that a pool's sparse series do not move its steady ones.
+    """
     # Forecasts from a short history can be wild, and would swamp the sums.
     ages = examples.ages[: examples.whole]
     chosen = np.flatnonzero((ages <= np.median(ages)) & ~examples.is_signed[: examples.whole])[::6]
     if not len(chosen):
-        return pool.mean_ratios
+        return pool.skews
     features, bases, units = examples.rows
     tables = pool.scaled_quantiles(Rows(features[chosen], bases[chosen], units[chosen]))
-    expected = np.array([table_mean(np.maximum(table, 0) ** 2).sum() for table in tables])
-    ratios = np.sum(examples.values[chosen] ** 2) / np.maximum(expected, 1e-9)
-    return tuple(ratios.clip(0.5, 2).tolist())
+    tables, actual = [np.maximum(table, 0) ** 2 for table in tables], examples.values[chosen] ** 2
+    skews = [(actual - table[MEDIAN]).sum() / max(_excess(table).sum(), 1e-9) for table in tables]
+    return tuple(np.clip(skews, 0.5, 2).tolist())

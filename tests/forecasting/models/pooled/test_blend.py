@@ -127,3 +127,11 @@ def test_counts_keep_their_mean_and_their_far_tail(spec, rate):
     assert np.mean([one["mean"] for one in forecasts]) == pytest.approx(rate, rel=0.06)
     highest = np.mean([one["quantiles"][0]["values"] for one in forecasts])
     assert highest == pytest.approx(poisson.ppf(0.999, rate), rel=0.25)
+
+
+def test_sparse_series_in_the_pool_do_not_move_the_mean_of_steady_ones():
+    rng = np.random.default_rng(0)
+    sparse = (rng.random((30, 200)) < 0.005) * 500.0 + (np.arange(200) == 0)
+    results = forecast_panel(GLOBAL, shops(np.r_[rng.normal(100, 3, (30, 200)), sparse]))
+    means = [results[f"shop{i}"]["forecast"]["mean"] for i in range(30)]
+    assert np.mean(means) == pytest.approx(100, abs=1)
