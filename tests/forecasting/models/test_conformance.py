@@ -103,7 +103,8 @@ def test_a_refit_on_the_same_data_changes_little(spec):
         numbers(report(model, series, ForecastOptions(6), budget()))
         for model in (fitted, fitted.refit(series, budget()))
     )
-    assert after == pytest.approx(before, rel=2e-3)
+    # A combination's members stop short of their peaks, and a refit climbs the rest.
+    assert after == pytest.approx(before, rel=5e-3 if spec["type"] == "auto" else 2e-3)
 
 
 @every_family

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy.stats import spearmanr
 
 from tests.forecasts import MONTHLY, run
 
@@ -48,6 +49,7 @@ def test_a_steady_series_gets_no_absurd_mean_or_bound(kind, process, length, spi
     rng = np.random.default_rng(seed)
     values = STEADY[process](rng, length).astype(float)
     values[rng.choice(length, min(spikes, length // 10))] = 20 * values.mean()
+    assume(not spearmanr(values, range(length)).pvalue < 0.01)  # By chance, it plainly trends.
     ahead = run({"type": kind}, values, 30 if fields is DAILY else 12, **fields)["forecast"]
     assert ahead["mean"].max() <= values.max()
     assert ahead["intervals"][1]["upper"].max() <= 5 * values.max()
