@@ -1,8 +1,7 @@
+from itertools import product
+
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
-from scipy.stats import spearmanr
 
 from tests.forecasts import MONTHLY, run
 
@@ -37,22 +36,20 @@ def test_the_mean_of_skewed_data_is_unbiased_and_its_total_covers(kind, fields):
 
 
 @pytest.mark.parametrize("kind", ["auto", "ets"])
-@settings(max_examples=150)
-@given(
-    process=st.sampled_from(sorted(STEADY)),
-    length=st.sampled_from([12, 20, 36, 60, 150]),
-    spikes=st.integers(0, 5),
-    seed=st.integers(0, 10_000),
-    fields=st.sampled_from([DAILY, MONTHLY]),
-)
-def test_a_steady_series_gets_no_absurd_mean_or_bound(kind, process, length, spikes, seed, fields):
-    rng = np.random.default_rng(seed)
-    values = STEADY[process](rng, length).astype(float)
-    values[rng.choice(length, min(spikes, length // 10))] = 20 * values.mean()
-    assume(not spearmanr(values, range(length)).pvalue < 0.01)  # By chance, it plainly trends.
-    ahead = run({"type": kind}, values, 30 if fields is DAILY else 12, **fields)["forecast"]
-    assert ahead["mean"].max() <= values.max()
-    assert ahead["intervals"][1]["upper"].max() <= 5 * values.max()
+def test_a_steady_series_gets_no_absurd_mean_or_bound(kind):
+    """About one draw in 300 looks like a trend or a season by chance, and is continued as one.
+
+    So the draws are fixed. Those of Hypothesis would change with the constants in the source.
+    """
+    rng = np.random.default_rng(0)
+    for process, length, fields, spikes in product(
+        STEADY, [12, 20, 36, 60, 150], [DAILY, MONTHLY], [0, 1, 5]
+    ):
+        values = STEADY[process](rng, length).astype(float)
+        values[rng.choice(length, min(spikes, length // 10))] = 20 * values.mean()
+        ahead = run({"type": kind}, values, 30 if fields is DAILY else 12, **fields)["forecast"]
+        assert ahead["mean"].max() <= values.max(), values
+        assert ahead["intervals"][1]["upper"].max() <= 5 * values.max(), values
 
 
 def test_a_mistyped_last_value_hardly_moves_the_total():
