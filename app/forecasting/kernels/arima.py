@@ -199,7 +199,7 @@ def maximise(
     """Climb from `point` (partial autocorrelations, regression) and return the peak's height.
 
     A climb that will plainly stay below the log-likelihood `rival` ends early. If `is_rough`,
-    the filter is exact only for the first lags, which takes a third of the time.
+    the filter is exact only for the first lags, which is quicker.
     """
     if sample.scale == 0:
         return np.inf

@@ -95,8 +95,8 @@ class Repairs:
 def find_repairs(values: Floats, seasons: tuple[float, ...], timeline: Timeline | None) -> Repairs:
     if count_known(values) < FEWEST_POINTS:
         return Repairs()
-    if outages := find_outages(values, seasons, timeline):
-        values = Repairs(outages=outages).apply(values)
+    outages = find_outages(values, seasons, timeline)
+    values = Repairs(outages=outages).apply(values)
     # The noise of a positive series grows with its level, which the square root evens out.
     is_positive = extremes(values)[0] >= 0
     even = np.sqrt(values) if is_positive else values.copy()

@@ -48,11 +48,11 @@ def find_outages(
             continue
         usual = mean * np.exp(before + season[first:end])
         share = float(np.nansum(values[first:end]) / usual[~np.isnan(values[first:end])].sum())
-        is_plausible = True
         if end == n:
             chance = chance_of_return(end - first, seasons, timeline)
-            is_plausible = share < STOPPED and chance > LEAST_CHANCE_OF_RETURN
-        if is_plausible and not _recurs(adjusted, first, end, before, seasons, period):
+            if not (share < STOPPED and chance > LEAST_CHANCE_OF_RETURN):
+                continue
+        if not _recurs(adjusted, first, end, before, seasons, period):
             outages.append(Outage(first=first, end=end, usual=float(usual[0]), share=share))
     is_habit = sum(outage.end - outage.first for outage in outages) > MOST_SET_ASIDE * n
     return () if is_habit else tuple(outages)

@@ -130,8 +130,7 @@ def fit_local(history: History, earlier: Model | None = None) -> Auto:
             regression=Regression(dropped=dropped), repairs=Repairs(), skipped=skipped, inner=inner
         )
     closures = find_closures(history, skipped)
-    if closures.labels:
-        history = history._replace(values=closures.blanked(history))
+    history = history._replace(values=closures.blanked(history))
     has_sparse_demand, start = is_sparse(history.after(skipped)), launch(history)
     regression = fit_effects(history, start, with_season=has_sparse_demand)
     plain, _ = regression.taken_from(history, history.values, 0)

@@ -32,7 +32,7 @@ PROFILE_MEMORY = 3.0  # Cycles, for the members that follow a changing season.
 STRAIGHT = 0.8  # The share of the variance that a line must explain.
 LONGEST_HOLDOUT = 3_000  # Steps. Its variances take time that is quadratic in them.
 
-# Higher orders take three times as long, and add nothing to a combination on M3 and M1.
+# Higher orders take about twice as long, and add nothing to a combination on M3 and M1.
 _ARIMA = AutoArimaSpec(type="auto_arima", max_d=1, max_p=2, max_q=1, max_P=1, max_Q=1)
 _ETS = EtsSpec(type="ets")
 _HOLT = EtsSpec(type="ets", error="add", trend="add", seasonal="none", damped=False)

@@ -75,8 +75,7 @@ class Regression:
         total = np.full(length, self.intercept)
         for term in self.terms:
             total += term.coefficient * term.column(history, length)
-        if self.calendar:
-            total += calendar_sum(self.calendar, history, length)
+        total += calendar_sum(self.calendar, history, length)
         if self.link == "add":
             return total
         total = np.minimum(total, np.inf if self.largest is None else self.largest)
